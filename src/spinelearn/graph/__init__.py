@@ -1,0 +1,1 @@
+"""Graphs: the type, its builders and generators, and files."""

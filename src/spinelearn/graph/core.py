@@ -1,0 +1,146 @@
+"""The immutable, undirected, weighted graph that everything else works on."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from spinelearn.arrays import Array, Floats, Rows, as_values, frozen
+from spinelearn.graph import _csr, gate
+from spinelearn.graph.ids import VertexIds, number_ids
+
+
+class Components(NamedTuple):
+    """Connected components, numbered in order of their lowest rows."""
+
+    of: Rows  # each row's component
+    roots: Rows  # each component's lowest row
+
+    @property
+    def sizes(self) -> Array:
+        return np.bincount(self.of, minlength=len(self.roots))
+
+
+class Graph:
+    """An undirected graph whose weights are similarities.
+
+    `adjacency` is a SciPy sparse matrix, a dense square array or a networkx graph, and is copied. Self loops and
+    zero weights are dropped, repeats in one direction add, and the two directions merge by the larger weight.
+
+    >>> Graph([[0, 2, 0], [1, 0, 1], [0, 0, 5]]).adjacency.toarray()
+    array([[0., 2., 0.],
+           [2., 0., 1.],
+           [0., 1., 0.]])
+    """
+
+    def __init__(self, adjacency: Any) -> None:
+        if isinstance(adjacency, Graph):
+            adjacency = adjacency._parts
+        self._parts: gate.Parts = adjacency if isinstance(adjacency, gate.Parts) else gate.from_any(adjacency)
+
+    @classmethod
+    def from_edges(cls, source: Any, target: Any, weight: Any = None, vertices: Any = None) -> "Graph":
+        """The graph of an edge list. Ids are integers or strings, and get rows in sorted order.
+
+        `vertices` adds ids that no edge names. Without `weight`, a repeated edge counts once.
+
+        >>> Graph.from_edges(["b", "a"], ["c", "b"], vertices=["z"]).vertices.tolist()
+        ['a', 'b', 'c', 'z']
+        """
+        extra = as_values([] if vertices is None else vertices, "vertices")
+        ids, (a, b, _) = number_ids([as_values(source, "source"), as_values(target, "target"), extra])
+        return cls(gate.from_rows(ids, a, b, None if weight is None else gate.as_weights(weight)))
+
+    @property
+    def n_vertices(self) -> int:
+        return self._parts.ids.n
+
+    @property
+    def n_edges(self) -> int:
+        return len(self._parts.indices) // 2
+
+    @property
+    def ids(self) -> VertexIds:
+        """Translates between vertex ids and rows."""
+        return self._parts.ids
+
+    @property
+    def vertices(self) -> Array:
+        """The vertex ids, in row order."""
+        return self.ids.take()
+
+    @property
+    def indptr(self) -> Rows:
+        return self._parts.indptr
+
+    @property
+    def indices(self) -> Rows:
+        return self._parts.indices
+
+    @property
+    def weights(self) -> Floats | None:
+        """The weight of each entry of `indices`, or None where every edge weighs `unit`."""
+        return self._parts.weights
+
+    @property
+    def unit(self) -> float:
+        """The largest weight."""
+        return self._parts.unit
+
+    @property
+    def adjacency(self) -> sp.csr_array:
+        """A new symmetric SciPy CSR array."""
+        data = np.full(len(self.indices), self.unit) if self.weights is None else self.weights.copy()
+        return sp.csr_array((data, self.indices.copy(), self.indptr.copy()), shape=(self.n_vertices,) * 2)
+
+    @cached_property
+    def degrees(self) -> Floats:
+        """The total weight at each vertex."""
+        counts = np.diff(self.indptr)
+        if self.weights is None:
+            return frozen(counts * self.unit)
+        degrees = np.zeros(self.n_vertices)
+        degrees[counts > 0] = np.add.reduceat(self.weights, self.indptr[:-1][counts > 0])
+        return frozen(degrees)
+
+    @cached_property
+    def components(self) -> Components:
+        return Components(*map(frozen, _csr.components(self.indptr, self.indices)))
+
+    @property
+    def n_components(self) -> int:
+        return len(self.components.roots)
+
+    def edges(self) -> tuple[Rows, Rows, Floats | None]:
+        """Each edge once, in row order: its lower row, its higher row, and its weight as in `weights`."""
+        return _csr.edge_list(self.indptr, self.indices, self.weights)
+
+    def with_vertices(self, vertices: Any) -> "Graph":
+        """This graph plus, in new last rows, those of `vertices` that it lacks."""
+        extra = self.ids.absent(vertices)
+        if not extra:
+            return self
+        ids = VertexIds(self.n_vertices + len(extra), as_values(self.vertices.tolist() + extra, "vertices"))
+        return Graph(self._parts._replace(ids=ids, indptr=frozen(np.pad(self.indptr, (0, len(extra)), "edge"))))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, tuple(self._parts)
+
+    def __repr__(self) -> str:
+        kind = "unweighted" if self.weights is None and self.unit == 1 else "weighted"
+        return f"<Graph: {self.n_vertices:,} vertices, {self.n_edges:,} edges, {kind}>"
+
+
+def _unpickled(*parts: Any) -> Graph:
+    return Graph(gate.sealed(*parts))
+
+
+def as_graph(graph: Any) -> Graph:
+    return graph if isinstance(graph, Graph) else Graph(graph)
+
+
+def graph_of_rows(n: int, source: Array, target: Array, weight: Array | None = None) -> Graph:
+    """The graph on rows 0 to n - 1 of an edge list that the library made itself, with every end in range."""
+    ends = np.ascontiguousarray(source, np.int32), np.ascontiguousarray(target, np.int32)
+    return Graph(gate.from_rows(VertexIds(n), *ends, weight))

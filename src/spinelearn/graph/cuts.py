@@ -1,0 +1,38 @@
+"""How well a labelling fits a graph."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from spinelearn.arrays import Rows, as_values, factorize, is_missing
+from spinelearn.graph.core import Graph, as_graph
+
+
+def labelling_codes(graph: Graph, labels: Any) -> Rows:
+    """Class numbers for a full labelling: a sequence in row order, or a mapping from every vertex."""
+    if isinstance(labels, Mapping):
+        labels = [labels.get(vertex) for vertex in graph.vertices.tolist()]
+    values = as_values(labels, "labels")
+    if len(values) != graph.n_vertices:
+        raise ValueError(f"expected one label for each of the {graph.n_vertices} vertices, not {len(values)}")
+    codes, distinct = factorize(values + 0.0 if values.dtype.kind == "f" else values)  # -0.0 becomes 0.0
+    for code, label in enumerate(distinct):
+        if is_missing(label):
+            raise ValueError(f"vertex {graph.ids.name(int(np.argmax(codes == code)))} has no label")
+    return codes
+
+
+def cut(graph: Any, labels: Any, weighted: bool = True) -> float:
+    """The total weight of the edges whose ends have different labels, or their number if not `weighted`.
+
+    >>> cut([[0, 2, 0], [2, 0, 3], [0, 3, 0]], ["a", "a", "b"])
+    3.0
+    """
+    graph = as_graph(graph)
+    codes = labelling_codes(graph, labels)
+    low, high, weight = graph.edges()
+    crossing = codes[low] != codes[high]
+    if weighted and weight is not None:
+        return float(weight[crossing].sum())
+    return int(np.count_nonzero(crossing)) * (graph.unit if weighted else 1.0)

@@ -1,0 +1,1 @@
+"""Graphs, labels and features from the files that people have."""

@@ -1,0 +1,158 @@
+"""Vertex ids, and the way from an id to its row."""
+
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from spinelearn.arrays import Array, Rows, as_values, factorize, frozen, is_missing, plain
+
+
+class VertexIds:
+    """The ids of `n` vertices in row order. `values` is None where each id is its row number."""
+
+    def __init__(self, n: int, values: Array | None = None) -> None:
+        self.n = n
+        if n == 0 or (values is not None and values.dtype.kind in "iu" and np.array_equal(values, np.arange(n))):
+            values = None
+        self.values = None if values is None else frozen(values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return VertexIds, (self.n, self.values)
+
+    def take(self, rows: Array | None = None) -> Array:
+        """The ids of `rows`, or of all vertices."""
+        if self.values is None:
+            return np.arange(self.n) if rows is None else rows.astype(np.int64)
+        return self.values if rows is None else self.values[rows]
+
+    def name(self, row: int) -> str:
+        """A row's id as a message shows it."""
+        return repr(plain(row if self.values is None else self.values[row]))
+
+    @cached_property
+    def _table(self) -> dict[Any, int]:
+        return dict(zip(self.take().tolist(), range(self.n)))
+
+    @cached_property
+    def _ascending(self) -> bool:
+        values = self.values
+        return values is not None and values.dtype == np.int64 and bool((values[1:] > values[:-1]).all())
+
+    def find(self, vertex: Any) -> int:
+        """The row of `vertex`, or -1."""
+        if self.values is None:
+            whole = isinstance(vertex, Integral) or (isinstance(vertex, Real) and float(vertex).is_integer())
+            return int(vertex) if whole and 0 <= int(vertex) < self.n else -1
+        row = self._table.get(vertex, -1)
+        if row < 0 and isinstance(vertex, Integral):  # a label file's 7 names the "7" among ids that are text
+            return self._table.get(str(vertex), -1)
+        return row
+
+    def row(self, vertex: Any) -> int:
+        row = self.find(vertex)
+        if row < 0:
+            raise self._unknown(vertex)
+        return row
+
+    def rows(self, vertices: Any) -> Rows:
+        """The rows of `vertices`, in a new array."""
+        wanted = as_values(vertices, "vertices")
+        rows = self._find_all(wanted)
+        if len(rows) and rows.min() < 0:
+            raise self._unknown(wanted[rows.argmin()])
+        return rows
+
+    def absent(self, vertices: Any) -> list[Any]:
+        """Those of `vertices` that have no row, each once."""
+        wanted = as_values(vertices, "vertices")
+        return list(dict.fromkeys(wanted[self._find_all(wanted) < 0].tolist()))
+
+    def _find_all(self, wanted: Array) -> Rows:
+        if len(wanted) == 0:
+            return np.empty(0, np.int32)
+        if wanted.dtype.kind == "b":
+            raise TypeError("vertices must be ids, not a boolean mask: use graph.vertices[mask]")
+        if wanted.dtype.kind in "iu" and self.values is None:
+            rows = wanted.astype(np.int32)
+            if wanted.min() < 0 or wanted.max() >= self.n:
+                rows[(wanted < 0) | (wanted >= self.n)] = -1
+            return rows
+        if wanted.dtype.kind == "i" and self._ascending:
+            rows = np.minimum(np.searchsorted(self.take(), wanted), self.n - 1).astype(np.int32)
+            rows[self.take(rows) != wanted] = -1
+            return rows
+        return np.fromiter(map(self.find, wanted.tolist()), np.int32, len(wanted))
+
+    def _unknown(self, vertex: Any) -> ValueError:
+        if self.n == 0:
+            hint = "it has no vertices"
+        elif self.values is None:
+            hint = f"its vertices are 0 to {self.n - 1}"
+        else:
+            hint = f"its ids look like {self.name(0)}"
+        return ValueError(f"vertex {plain(vertex)!r} is not in the graph: {hint}")
+
+
+def number_ids(columns: list[Array]) -> tuple[VertexIds, list[Rows]]:
+    """The sorted ids that appear in `columns`, and each column as rows."""
+    columns = [_id_column(column) for column in columns]
+    filled = [column for column in columns if len(column)]
+    if not filled:
+        return VertexIds(0), [np.empty(0, np.int32) for _ in columns]
+    integers = all(column.dtype.kind == "i" for column in filled)
+    if integers:
+        low, high = min(int(column.min()) for column in filled), max(int(column.max()) for column in filled)
+        if high - low < 4 * sum(map(len, filled)):
+            return _number_dense(columns, low, high)
+    codes, distinct = factorize(np.concatenate(columns, dtype=np.int64 if integers else object, casting="unsafe"))
+    if not integers:
+        distinct = _checked_ids(distinct)
+    order = (
+        np.argsort(distinct) if integers else np.array(sorted(range(len(distinct)), key=distinct.tolist().__getitem__))
+    )
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order), dtype=np.int32)
+    return VertexIds(len(order), distinct[order]), np.split(rank[codes], np.cumsum([len(c) for c in columns[:-1]]))
+
+
+def _id_column(column: Array) -> Array:
+    """Whole numbers as signed integers, if they fit."""
+    if len(column) == 0:
+        return np.empty(0, np.int64)
+    if column.dtype.kind == "f":
+        whole = (column == np.floor(column)) & (np.abs(column) <= 2.0 ** (np.finfo(column.dtype).nmant + 1))
+        if not whole.all():
+            raise ValueError(f"vertex ids must be integers or strings, not {column[~whole][0]}")
+        return column.astype(np.int64)
+    if column.dtype.kind == "u" and column.max() < 2**63:
+        return column.astype(np.int64)
+    return column
+
+
+def _checked_ids(distinct: Array) -> Array:
+    items = distinct.tolist()
+    texts = [isinstance(item, str) for item in items]
+    if all(texts):
+        return distinct
+    for item, text in zip(items, texts):
+        if not text and not isinstance(item, Integral):
+            cause = "a vertex id is missing" if is_missing(item) else "vertex ids must be integers or strings"
+            raise ValueError(f"{cause}: found {item!r}")
+    if any(texts):
+        examples = f"{items[texts.index(False)]!r} and {items[texts.index(True)]!r}"
+        raise ValueError(f"vertex ids must be all integers or all strings, but there are both {examples}")
+    return as_values([int(item) for item in items], "vertices")
+
+
+def _number_dense(columns: list[Array], low: int, high: int) -> tuple[VertexIds, list[Rows]]:
+    offsets = [column.astype(np.int64) - low if low else column for column in columns]
+    seen = np.zeros(high - low + 1, bool)
+    for column in offsets:
+        seen[column] = True
+    values = np.flatnonzero(seen) + low
+    if len(values) == len(seen):
+        return VertexIds(len(values), values), [column.astype(np.int32) for column in offsets]
+    rank = np.cumsum(seen, dtype=np.int32) - np.int32(1)
+    return VertexIds(len(values), values), [rank[column] for column in offsets]

@@ -1,0 +1,1 @@
+"""Spanning trees, and the spines and support trees made from them."""

@@ -1,0 +1,200 @@
+"""Walks over a graph or a forest. A forest is an array of parents, with -1 at the lowest row of each component."""
+
+import numpy as np
+
+from libcpp.algorithm cimport lower_bound, upper_bound
+
+from spinelearn._common cimport Random, choose, i32, i64, prefetch, tick, u8, u64
+
+
+cdef struct Span:  # the entries of a row that are yet to be tried
+    i32 next
+    i32 stop
+
+
+cdef inline bint all_seen(const u8* seen, const i32* v) noexcept nogil:
+    """Seven vertices behind one branch."""
+    return seen[v[0]] & seen[v[1]] & seen[v[2]] & seen[v[3]] & seen[v[4]] & seen[v[5]] & seen[v[6]]
+
+
+cdef int search(i32 n, const i32* indptr, const i32* indices, i32* order, u8* seen, Span* stack) except -1 nogil:
+    cdef i64 root = 0, v, e = 0, stop = 0, depth = 0, count
+    for count in range(n):
+        tick(count)
+        while True:
+            while e + 8 <= stop and seen[indices[e]] and all_seen(seen, indices + e + 1):
+                e += 8
+            while e < stop and seen[indices[e]]:
+                e += 1
+            if e < stop or depth == 0:
+                break
+            depth -= 1
+            e, stop = stack[depth].next, stack[depth].stop
+            prefetch(indices + stack[max(depth - 16, 0)].next)
+        if e < stop:
+            v = indices[e]
+            if e + 1 < stop:
+                stack[depth].next, stack[depth].stop = <i32>e + 1, <i32>stop
+                depth += 1
+        else:
+            while seen[root]:
+                root += 1
+            v = root
+        seen[v], order[count], e, stop = True, <i32>v, indptr[v], indptr[v + 1]
+    return 0
+
+
+def depth_first(const i32[::1] indptr, const i32[::1] indices):
+    """The preorder of a depth-first search that always tries the lowest row first."""
+    cdef i32 n = indptr.shape[0] - 1
+    result = np.arange(n, dtype=np.int32) if indices.shape[0] == 0 else np.empty(n, np.int32)
+    cdef i32[::1] order = result
+    cdef i32[::1] stack = np.empty(2 * <i64>n, np.int32)
+    cdef u8[::1] seen = np.zeros(n, np.uint8)
+    if indices.shape[0]:
+        with nogil:
+            search(n, &indptr[0], &indices[0], &order[0], &seen[0], <Span*>&stack[0])
+    return result
+
+
+def depth_first_parents(const i32[::1] indptr, const i32[::1] indices, const i32[::1] order):
+    """The forest of a depth-first preorder: a vertex's parent is the last of its neighbours to come before it."""
+    cdef i32 n = order.shape[0], v, e, latest
+    parents, positions = np.empty(n, np.int32), np.empty(n, np.int32)
+    positions[np.asarray(order)] = np.arange(n, dtype=np.int32)
+    cdef i32[::1] parent = parents, position = positions
+    with nogil:
+        for v in range(n):
+            tick(v)
+            latest = -1
+            for e in range(indptr[v], indptr[v + 1]):
+                latest = max(latest, choose(position[indices[e]] < position[v], position[indices[e]], -1))
+            parent[v] = order[latest] if latest >= 0 else -1
+    return parents
+
+
+cdef struct Node:
+    i32 degree
+    i32 others  # the exclusive-or of the neighbours not yet peeled: the parent, once it is the only one
+    i32 size
+    i32 offset  # from the parent's position
+
+
+def preorder(i32 n, const i32[::1] a, const i32[::1] b, const i32[::1] roots):
+    """A preorder of the spanning forest with edges (a, b), and its parents.
+
+    Leaves are peeled off in waves, and children are placed in the order peeled. Shallow subtrees thus come first,
+    which keeps most children near their parent.
+    """
+    cdef i32 e, v, up, at, tail = 0, start = 0
+    orders, parents = np.empty(n, np.int32), np.empty(n, np.int32)
+    cdef i32[::1] order = orders, parent = parents, queue = np.empty(n + 1, np.int32)
+    cdef i32[:, ::1] storage = np.zeros((n + 1, 4), np.int32)
+    cdef Node* node = <Node*>&storage[0, 0]
+    with nogil:
+        for e in range(a.shape[0]):
+            tick(e)
+            node[a[e]].degree += 1
+            node[b[e]].degree += 1
+            node[a[e]].others ^= b[e]
+            node[b[e]].others ^= a[e]
+        for e in range(roots.shape[0]):
+            node[roots[e]].degree += 2  # never a leaf
+        for v in range(n):
+            queue[tail] = v
+            tail += node[v].degree == 1
+        for at in range(a.shape[0]):
+            tick(at)
+            v = queue[at]
+            up = node[v].others
+            node[v].offset = node[up].size + 1
+            node[up].size += node[v].size + 1
+            node[up].others ^= v
+            node[up].degree -= 1
+            queue[tail] = up
+            tail += node[up].degree == 1
+        for e in range(roots.shape[0]):
+            v = roots[e]
+            node[v].offset, order[start], parent[v] = start, v, -1
+            start += node[v].size + 1
+        for at in range(a.shape[0] - 1, -1, -1):
+            tick(at)
+            v = queue[at]
+            parent[v] = node[v].others
+            node[v].offset += node[parent[v]].offset
+            order[node[v].offset] = v
+    return orders, parents
+
+
+def wilson(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights, const i32[::1] roots,
+           u64 seed, i64 budget):
+    """Each vertex's next hop to `roots` in a random spanning forest, by loop-erased walks; None after `budget` steps.
+
+    A forest's probability is proportional to the product of its weights.
+    """
+    cdef i32 n = indptr.shape[0] - 1, start, v, e
+    hops = np.full(n, -1, np.int32)
+    cdef i32[::1] hop = hops
+    cdef u8[::1] joined = np.zeros(n, np.uint8)
+    cdef double[::1] running = None if weights is None else np.array(weights)
+    cdef double* row
+    cdef Random random = Random(seed)
+    with nogil:
+        for e in range(roots.shape[0]):
+            joined[roots[e]] = True
+        if weights is not None:
+            for v in range(n):
+                for e in range(indptr[v] + 1, indptr[v + 1]):
+                    running[e] += running[e - 1]
+        for start in range(n):
+            v = start
+            while not joined[v] and budget > 0:
+                tick(budget)
+                budget -= 1
+                e = indptr[v + 1] - indptr[v]
+                if weights is None:
+                    e = random.below(e)
+                else:
+                    row = &running[indptr[v]]
+                    e = upper_bound(row, row + e - 1, random.uniform() * row[e - 1]) - row
+                hop[v] = indices[indptr[v] + e]
+                v = hop[v]
+            if budget == 0:
+                break
+            v = start
+            while not joined[v]:
+                joined[v] = True
+                v = hop[v]
+    return hops if budget else None
+
+
+def parent_weights(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights, const i32[::1] parent):
+    """The weight of the edge from each vertex to its parent, and 0 at a root."""
+    result = np.zeros(parent.shape[0])
+    cdef double[::1] weight = result
+    cdef i32* row
+    cdef i32 v
+    with nogil:
+        for v in range(parent.shape[0]):
+            tick(v)
+            if parent[v] >= 0:
+                row = <i32*>&indices[indptr[v]]
+                weight[v] = weights[indptr[v] + (lower_bound(row, row + indptr[v + 1] - indptr[v], parent[v]) - row)]
+    return result
+
+
+def bottlenecks(const i32[::1] order, const i32[::1] parent, const double[::1] weight):
+    """The least weight on the tree path from each vertex of a preorder to the one before it, and 0 at a root."""
+    result = np.zeros(order.shape[0])
+    cdef double[::1] least = result
+    cdef i32 at, v
+    with nogil:
+        for at in range(order.shape[0]):
+            tick(at)
+            if parent[order[at]] >= 0:
+                least[at] = weight[order[at]]
+                v = order[at - 1]
+                while v != parent[order[at]]:
+                    least[at] = min(least[at], weight[v])
+                    v = parent[v]
+    return result
