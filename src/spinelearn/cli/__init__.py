@@ -1,0 +1,55 @@
+"""The `spinelearn` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from spinelearn import __version__
+from spinelearn.cli import demo, label
+
+COMMANDS = (demo, label)
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit codes: 0 for success, 1 for bad input, 2 for bad usage, 130 for Ctrl-C."""
+    parser = Parser(prog="spinelearn", description="Predict the labels of a graph's vertices from a few known ones.")
+    parser.add_argument("--version", action="version", version=f"spinelearn {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in COMMANDS:
+        summary = str(command.__doc__).splitlines()[0]
+        subparser = commands.add_parser(
+            command.__name__.rpartition(".")[2],
+            help=summary,
+            description=command.__doc__,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        command.configure(subparser)
+        subparser.set_defaults(run=command.run)
+    arguments = parser.parse_args(argv)
+    try:
+        arguments.run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("spinelearn: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush would complain again
+        return 141
+    except (OSError, ValueError, TypeError, LookupError, ImportError, MemoryError, ArithmeticError) as error:
+        print(f"spinelearn: error: {_one_line(error)}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _one_line(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    text = " ".join(str(error).split()) or ("out of memory" if isinstance(error, MemoryError) else repr(error))
+    return "".join(character if character.isprintable() else "?" for character in text)

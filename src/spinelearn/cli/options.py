@@ -1,0 +1,70 @@
+"""Options that several commands share: the method, its parameters, and how files are read."""
+
+import argparse
+import ast
+from typing import Any
+
+from spinelearn.learners.methods import METHODS, parameters
+
+
+def add_method(parser: argparse.ArgumentParser, default: str | None, shown: str | None = None) -> None:
+    group = parser.add_argument_group("method")
+    help_text = f"one of those listed below (default: {shown or default})"
+    group.add_argument("-m", "--method", type=str.lower, choices=METHODS, default=default, metavar="M", help=help_text)
+    add_parameters(group)
+    parser.epilog = methods_help()
+
+
+def add_parameters(group: Any) -> None:
+    group.add_argument(
+        "-P",
+        "--param",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a parameter of the method; may be repeated",
+    )
+    group.add_argument("--seed", type=int, help="for the randomised parts (default: 0)")
+    group.add_argument("-j", "--n-jobs", type=int, metavar="N", help="threads (default: every core)")
+
+
+def methods_help() -> str:
+    lines = ["methods, with their parameters and defaults:"]
+    for method in METHODS:
+        own = {name: value for name, value in parameters(method).items() if name not in ("seed", "n_jobs")}
+        lines.append(f"  {method:21}{' '.join(f'{name}={value}' for name, value in own.items())}".rstrip())
+    return "\n".join(lines)
+
+
+def method_params(arguments: argparse.Namespace) -> dict[str, Any]:
+    common = {name: getattr(arguments, name) for name in ("seed", "n_jobs") if getattr(arguments, name) is not None}
+    return common | dict(arguments.param)
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    name, value = name.strip().replace("-", "_"), value.strip()
+    try:
+        return name, ast.literal_eval(value.capitalize() if value.lower() in ("true", "false", "none") else value)
+    except (ValueError, SyntaxError):
+        return name, value
+
+
+def add_graph_options(parser: argparse.ArgumentParser) -> Any:
+    group = parser.add_argument_group("reading files (the layout is detected; columns go by name, or by number from 0)")
+    group.add_argument("--source", metavar="COLUMN", help="one end of each edge")
+    group.add_argument("--target", metavar="COLUMN", help="the other end")
+    group.add_argument("--weight", metavar="COLUMN", help="the edge weights")
+    group.add_argument("--no-weight", dest="weight", action="store_const", const=False, help="ignore any weights")
+    group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether GRAPH has a header row")
+    group.add_argument("--separator", metavar="CHAR", type=_separator, help="of GRAPH's cells: a character, or 'tab'")
+    group.add_argument("--comments", metavar="CHARS", help="characters that start a comment line (default: #%%)")
+    group.add_argument("--encoding", default="utf-8", help="of text files (default: utf-8)")
+    return group
+
+
+def _separator(text: str) -> str:
+    return {"tab": "\t", r"\t": "\t", "space": " "}.get(text.lower(), text)

@@ -1,0 +1,82 @@
+"""Write a table as CSV, TSV, JSON Lines or Parquet."""
+
+import argparse
+import csv
+import io
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, BinaryIO
+
+from spinelearn.atomic import replacing
+from spinelearn.graph.files.source import OPENERS, suffix_of
+
+FORMATS = ("csv", "tsv", "jsonl", "parquet")
+Columns = dict[str, list[Any]]  # None is an empty cell
+
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+_SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="OUT", help="replaced only once complete (default: standard output)")
+    parser.add_argument("--format", type=str.lower, choices=FORMATS, help="default: by the suffix of OUT, else csv")
+
+
+def refuse_overwriting(output: str | None, *inputs: str | None) -> None:
+    for path in inputs:
+        if output and path and os.path.isfile(output) and os.path.exists(path) and os.path.samefile(output, path):
+            raise ValueError(f"{output} is also an input: choose another file to write to")
+
+
+def opened(output: str | None) -> AbstractContextManager[BinaryIO]:
+    """Enter this before the work, so that a path that cannot be written fails at once."""
+    return nullcontext(sys.stdout.buffer) if output in (None, "-") else replacing(str(output))
+
+
+def inert(cell: Any) -> Any:
+    """`cell`, behind an apostrophe if a spreadsheet would run it as a formula."""
+    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell)
+    return "'" + cell if risky else cell
+
+
+def write(file: BinaryIO, columns: Columns, output: str | None, form: str | None) -> None:
+    suffix = suffix_of(output or "out")[1:]
+    form = form or {"ndjson": "jsonl", "pq": "parquet"}.get(suffix, suffix)
+    compress = OPENERS.get(os.path.splitext(output or "")[1].lower())
+    with compress(file, "wb") if compress else nullcontext(file) as target:
+        if form == "parquet":
+            _write_parquet(target, columns)
+        elif form == "jsonl":
+            encode = json.JSONEncoder(ensure_ascii=False).encode
+            target.writelines(f"{encode(dict(zip(columns, row)))}\n".encode() for row in zip(*columns.values()))
+        else:
+            cells = [[inert(cell) for cell in column] if _has_text(column) else column for column in columns.values()]
+            target.write(delimited([list(columns)], form).encode())
+            target.write(delimited(zip(*cells), form).encode())
+
+
+def delimited(rows: Iterable[Iterable[Any]], form: str) -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t" if form == "tsv" else ",", lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def _has_text(column: list[Any]) -> bool:
+    return str in set(map(type, column))
+
+
+def _write_parquet(file: BinaryIO, columns: Columns) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    def array(column: list[Any]) -> Any:
+        try:
+            return pa.array(column)
+        except (pa.ArrowException, OverflowError):  # mixed types, or integers past 64 bits
+            return pa.array([None if cell is None else str(cell) for cell in column])
+
+    pyarrow.parquet.write_table(pa.table({name: array(column) for name, column in columns.items()}), file)

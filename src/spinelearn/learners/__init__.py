@@ -1,0 +1,1 @@
+"""The learners: a base class, then one module for each algorithm."""

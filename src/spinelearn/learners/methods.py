@@ -1,0 +1,46 @@
+"""Learners by name, and batch labelling in one call."""
+
+import inspect
+from typing import Any
+
+from spinelearn.checks import option
+from spinelearn.learners.base import Learner
+from spinelearn.learners.committee import Committee
+from spinelearn.learners.noisy_spine import NoisySpine
+from spinelearn.learners.results import Prediction
+from spinelearn.learners.spine import Spine
+
+LEARNERS: tuple[type[Learner], ...] = (Committee, Spine, NoisySpine)
+METHODS = {learner.method: learner for learner in LEARNERS}
+DEFAULT_METHOD = "committee"
+
+
+def parameters(method: str) -> dict[str, Any]:
+    """The parameters of `method`, with their defaults."""
+    signature = inspect.signature(METHODS[option("method", method, METHODS)].__init__)
+    return {name: parameter.default for name, parameter in list(signature.parameters.items())[2:]}
+
+
+def make_learner(graph: Any, method: str = DEFAULT_METHOD, **params: Any) -> Learner:
+    """The learner that `method` names. `seed` and `n_jobs` are dropped for a method that has no use for them."""
+    learner = METHODS[option("method", method, METHODS)]
+    known = parameters(method) if params else {}
+    for name in params.keys() - known.keys() - {"seed", "n_jobs"}:
+        raise TypeError(f"method {method!r} has no parameter {name!r}; it takes {', '.join(known) or 'none'}")
+    return learner(graph, **{name: value for name, value in params.items() if name in known})
+
+
+def label(graph: Any, vertices: Any, labels: Any, method: str = DEFAULT_METHOD, **params: Any) -> Prediction:
+    """Predict the label of every vertex of `graph`, given that `vertices` have `labels`.
+
+    `graph` is anything that `Graph` takes, and `params` go to the learner that `method` names.
+
+    >>> from spinelearn import generators
+    >>> label(generators.barbell(3)[0], [0, 5], ["a", "b"]).labels.tolist()
+    ['a', 'a', 'a', 'b', 'b', 'b']
+    """
+    learner = make_learner(graph, method, **params)
+    learner.learn_many(vertices, labels)
+    if not len(learner.classes):
+        raise ValueError("no labels were given: at least one vertex needs a label")
+    return learner.predict_many()

@@ -1,0 +1,80 @@
+"""The Bayes vote on a spine whose labels are noisy (thesis 4.4.3)."""
+
+from typing import Any
+
+import numpy as np
+
+from spinelearn.arrays import Array, Floats, Rows
+from spinelearn.checks import number
+from spinelearn.learners._comb import CombKernel
+from spinelearn.learners._line import Line
+from spinelearn.learners.base import Learner, Traits
+from spinelearn.trees.spanning import linearize
+
+SMALLEST_ALPHA = 1e-12  # float64 cannot tell 1 - alpha from 1 much below this
+
+
+class NoisySpine(Learner):
+    """Predict the likeliest label, if each step along a spine changes the class with probability `alpha` and each
+    observation is wrong with probability `beta`.
+
+    The posterior is exact for two classes; more are each set against the rest, then normalised. A trial costs
+    O(log n) for each class. Every observation counts, also a repeated or contradictory one. At `beta` = 0 this is
+    `Spine`, and a vertex with contradictory labels follows their majority.
+
+    >>> from spinelearn import generators
+    >>> learner = NoisySpine(generators.path(3)[0], alpha=0.1, beta=0.2)
+    >>> learner.learn_many([0, 0, 0], ["a", "b", "a"])
+    >>> {label: round(p, 2) for label, p in learner.predict_proba_one(1).items()}
+    {'a': 0.74, 'b': 0.26}
+    """
+
+    method = "noisy-spine"
+    traits = Traits(keeps_labels=False, counts_repeats=True, probabilities=True)
+
+    def __init__(
+        self,
+        graph: Any,
+        alpha: float = 0.02,
+        beta: float = 0.1,
+        tree: str = "strong",
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        alpha, beta = number("alpha", alpha, SMALLEST_ALPHA, 0.5, "[)"), number("beta", beta, 0, 0.5, "[)")
+        super().__init__(graph, alpha=alpha, beta=beta, tree=tree, seed=seed, n_jobs=n_jobs)
+        graph = self.graph
+        order = self._saved_or("order", np.int32, (None,), lambda: linearize(graph, tree, seed, n_jobs))
+        self._separate_components()
+        self._line = Line(order, graph.components)
+        self._kernel = CombKernel(self._ledger, self._line, alpha, beta)
+
+    @property
+    def order(self) -> Rows:
+        """The spine, as row numbers."""
+        return self._line.order()
+
+    def _predict_rows(self, rows: Rows) -> tuple[Rows, Floats]:
+        codes, chances = self._kernel.posteriors(rows)
+        totals = chances.sum(axis=1, keepdims=True)
+        return codes, np.divide(chances, totals, out=chances, where=totals > 0)
+
+    def _learn_rows(self, rows: Rows, codes: Rows) -> None:
+        if 16 * len(rows) <= self.graph.n_vertices:
+            self._kernel.learn_rows(rows, codes)
+        else:
+            batch: tuple[Array, ...] = rows, codes, np.ones(len(rows), np.int64)
+            self._kernel.rebuild(len(self._classes), *[np.concatenate(pair) for pair in zip(self._tally(), batch)])
+            self._kernel.mark(rows, codes)
+
+    def _make_room(self, n_classes: int) -> None:
+        if n_classes > 2 or not self._classes:
+            self._kernel.rebuild(n_classes, *self._tally())
+
+    def _own_state(self) -> dict[str, Array]:
+        return {"order": self.order}
+
+    def _resume(self, rows: Rows, codes: Rows, repeats: Array) -> None:
+        self._kernel.mark(rows, codes)
+        self._ledger.add_repeats(repeats)
+        self._kernel.rebuild(len(self._classes), *self._tally())

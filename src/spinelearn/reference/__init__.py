@@ -1,0 +1,7 @@
+"""Pure-Python twins of the kernels, short enough to check against the thesis by eye, behind the same interface."""
+
+from spinelearn.reference.comb import NoisySpine
+from spinelearn.reference.spine import Committee, Spine
+from spinelearn.reference.trees import linearize
+
+__all__ = ["Committee", "NoisySpine", "Spine", "linearize"]

@@ -1,0 +1,113 @@
+"""The nearest labelled vertex on a spine (thesis 4.4.2), and the committee of such spines."""
+
+import math
+from collections import defaultdict
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from sortedcontainers import SortedDict
+
+from spinelearn.arrays import Array, Rows
+from spinelearn.bounds.mistakes import COMMITTEE_SLACK
+from spinelearn.graph.core import Graph
+from spinelearn.learners import committee
+from spinelearn.reference.base import Reference
+from spinelearn.reference.trees import forest_of, neighbours
+
+
+class Line:
+    """A spine with labels on it."""
+
+    def __init__(self, graph: Graph, order: Rows) -> None:
+        self.position = {row: at for at, row in enumerate(order.tolist())}
+        self.component = graph.components.of.tolist()
+        self.labelled: dict[int, SortedDict] = defaultdict(SortedDict)
+
+    def mark(self, row: int, code: int) -> None:
+        self.labelled[self.component[row]][self.position[row]] = code
+
+    def around(self, row: int) -> list[tuple[int, int]]:
+        """(position, class) of the nearest label on each side."""
+        labelled = self.labelled[self.component[row]]
+        index = labelled.bisect_left(self.position[row])
+        return [labelled.peekitem(i) for i in (index - 1, index) if 0 <= i < len(labelled)]
+
+    def closeness(self, row: int, steps: list[float] | None = None) -> dict[int, float]:
+        """Minus the distance to the nearest label of each class in `around`."""
+        scores: dict[int, float] = {}
+        for at, code in self.around(row):
+            low, high = sorted((at, self.position[row]))
+            distance = high - low if steps is None else math.fsum(steps[low:high])
+            scores[code] = max(-distance, scores.get(code, -math.inf))
+        return scores
+
+
+class Spine(Reference):
+    method = "spine"
+    tolerance = 1e-12
+
+    def __init__(self, graph: Any, tree: str = "strong", distance: str = "hops", seed: int = 0) -> None:
+        super().__init__(graph, tree=tree, distance=distance, seed=seed)
+        forest = forest_of(self.graph, tree, seed)
+        self._line = Line(self.graph, forest.order)
+        self._steps: list[float] | None = None
+        if distance == "resistance":
+            around, parent = neighbours(self.graph), forest.parent.tolist()
+            self._steps = []
+            for before, row in pairwise(forest.order.tolist()):
+                weights = [around[row].get(parent[row], math.inf)]
+                while parent[row] >= 0 and before != parent[row]:
+                    weights.append(around[before][parent[before]])
+                    before = parent[before]
+                self._steps.append(1 / min(weights))
+
+    def _scores(self, row: int) -> dict[int, float]:
+        return self._line.closeness(row, self._steps)
+
+    def _take(self, row: int, code: int) -> None:
+        self._line.mark(row, code)
+
+
+class Committee(Reference):
+    """The vote, on the same spines as the compiled committee."""
+
+    method = "committee"
+    traits = committee.Committee.traits
+
+    def __init__(self, graph: Any, n_trees: int = 16, seed: int = 0) -> None:
+        super().__init__(graph, n_trees=n_trees, seed=seed)
+        self._lines = [Line(self.graph, order) for order in committee.Committee(self.graph, n_trees, seed).orders]
+        self._around = neighbours(self.graph)
+        shape = (self.graph.n_components,)
+        self._deficit = self._saved_or("deficit", np.int64, shape, lambda: np.zeros(shape, np.int64))
+
+    def _votes(self, row: int) -> dict[int, float]:
+        labels, degrees = self._ledger.labels, self.graph.degrees
+        if labels[row] >= 0:
+            return {int(labels[row]): 1.0}
+        votes: dict[int, float] = defaultdict(float)
+        for line in self._lines:
+            for at, code in line.around(row):
+                votes[code] += 1 / math.sqrt(abs(at - line.position[row]))
+        for other, weight in self._around[row].items():
+            if labels[other] >= 0:
+                share = weight / math.sqrt(degrees[row]) / math.sqrt(degrees[other])
+                votes[int(labels[other])] += committee.NEIGHBOUR_SHARE * len(self._lines) * share
+        return votes
+
+    def _scores(self, row: int) -> dict[int, float]:
+        trusted = self._deficit[self.graph.components.of[row]] <= COMMITTEE_SLACK
+        return self._votes(row) if trusted else self._lines[0].closeness(row)
+
+    def _take(self, row: int, code: int) -> None:
+        for line in self._lines:
+            line.mark(row, code)
+
+    def _learn_row(self, row: int, code: int) -> None:
+        by_vote, by_spine = self._winner(self._votes(row)), self._winner(self._lines[0].closeness(row))
+        self._deficit[self.graph.components.of[row]] += (by_vote != code) - (by_spine != code)
+        super()._learn_row(row, code)
+
+    def _own_state(self) -> dict[str, Array]:
+        return {"deficit": self._deficit.copy()}
