@@ -1,0 +1,96 @@
+import csv
+import gzip
+import json
+import subprocess
+import sys
+
+import pytest
+from shared_data import shared
+
+import spinelearn as sl
+from spinelearn.cli import main
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "edges.txt").write_text("a b\nb c\nc d\nx y\n")
+    (tmp_path / "known.csv").write_text("node,label\na,red\nd,blue\nb,\n")
+
+
+def rows(text):
+    return list(csv.reader(text.splitlines()))
+
+
+def test_demo_runs_as_a_program():
+    result = subprocess.run([sys.executable, "-m", "spinelearn", "demo"], capture_output=True, text=True, check=True)
+    assert float(result.stdout.split("accuracy ")[1].split("%")[0]) > 90 and " ms" in result.stdout
+
+
+@pytest.mark.parametrize("method", sl.METHODS)
+def test_every_method_labels_a_file(method, capsys):
+    assert main(["label", "edges.txt", "known.csv", "--method", method]) == 0
+    out, err = capsys.readouterr()
+    assert [row[:2] for row in rows(out)[:5]] == [
+        ["vertex", "label"],
+        *[[v, y] for v, y in zip("abcd", ["red", "red", "blue", "blue"])],
+    ]
+    assert rows(out)[5:] == [["x", "", ""], ["y", "", ""]] and "2 undetermined" in err
+
+
+def test_brazil_airports_from_a_fifth_of_their_labels(tmp_path):
+    header, *lines = shared("data/files/labels-brazil-airports.txt").read_text().splitlines()
+    (tmp_path / "fifth.txt").write_text("\n".join([header, *lines[::5]]))
+    assert main(["label", str(shared("data/files/brazil-airports.edgelist")), "fifth.txt", "-o", "out.csv"]) == 0
+    found = {vertex: label for vertex, label, _ in rows((tmp_path / "out.csv").read_text())[1:]}
+    assert len(found) == 131 and set(found.values()) <= set("0123")
+    assert all(found[vertex] == label for vertex, label in map(str.split, lines[::5]))
+
+
+def test_a_vertex_that_only_the_label_file_names_is_isolated(tmp_path, capsys):
+    (tmp_path / "edges.txt").write_text("7 8\n")
+    (tmp_path / "known.csv").write_text("id,label\n7,p\n007,q\n9,\n")
+    assert main(["label", "edges.txt", "known.csv"]) == 0
+    out, err = capsys.readouterr()
+    assert [row[:2] for row in rows(out)[1:]] == [["7", "p"], ["8", "p"], ["007", "q"], ["9", ""]]
+    assert "2 only in the label file" in err
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "message"),
+    [
+        (
+            "node,label\nq,red\n",
+            [],
+            "known.csv: no vertex id in common with edges.txt: it has 'q', and the graph has 'a'",
+        ),
+        ("node,label\na,\n", [], "known.csv: there are no labels"),
+        ("node,label\na,red\na,blue\n", [], "vertex 'a' has two labels"),
+        ("node,label\na,red\n,blue\n", [], "known.csv, line 3: a vertex id is missing"),
+        ("node,label\na,red\n", ["-m", "noisy-spine", "-P", "alpha=2"], "alpha must lie in"),
+        ("node,label\na,red\n", ["-o", "known.csv"], "also an input"),
+        ("node,label\na,red\n", ["-o", "no/such.csv"], "no/such.csv: No such file"),
+        ("node,label\na,red\n", ["--encoding", "klingon"], "klingon"),
+    ],
+)
+def test_errors_take_one_line_and_leave_the_output_alone(tmp_path, capsys, labels, options, message):
+    (tmp_path / "known.csv").write_text(labels)
+    (tmp_path / "out.csv").write_text("precious")
+    assert main(["label", "edges.txt", "known.csv", "-o", "out.csv", *options]) == 1
+    err = capsys.readouterr().err
+    assert message in err and err.count("\n") == 1
+    assert (tmp_path / "out.csv").read_text() == "precious" and len(list(tmp_path.iterdir())) == 3
+
+
+def test_formulas_are_inert_in_csv_and_verbatim_elsewhere(tmp_path):
+    import pyarrow.parquet
+
+    (tmp_path / "edges.txt").write_text("source,target\n=1+1,@x\n-5,-x\n")
+    (tmp_path / "known.csv").write_text("node,label\n@x,+SUM(A1)\n-5,-1\n")
+    for name in "out.csv", "out.jsonl.gz", "out.parquet":
+        assert main(["label", "edges.txt", "known.csv", "-o", name]) == 0
+    inert = [["-5", "-1"], ["'-x", "-1"], ["'=1+1", "'+SUM(A1)"], ["'@x", "'+SUM(A1)"]]
+    assert [row[:2] for row in rows((tmp_path / "out.csv").read_text())[1:]] == inert
+    lines = [json.loads(line) for line in gzip.decompress((tmp_path / "out.jsonl.gz").read_bytes()).splitlines()]
+    assert lines[2] == {"vertex": "=1+1", "label": "+SUM(A1)", "score": 1.0}
+    assert pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pylist() == lines
