@@ -106,7 +106,7 @@ class Graph:
 
     @cached_property
     def components(self) -> Components:
-        return Components(*map(frozen, _csr.components(self.indptr, self.indices)))
+        return Components(*map(frozen, _csr.breadth_first(self.indptr, self.indices)[:2]))
 
     @property
     def n_components(self) -> int:
