@@ -1,9 +1,12 @@
-// Portable bit scans, prefetching, seeded random numbers and the clock that paces Ctrl-C checks.
+// Portable bit scans, memory hints, seeded random numbers and the clock that paces Ctrl-C checks.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
 #include <cstring>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 #ifdef _MSC_VER
 #include <intrin.h>
 #endif
@@ -40,6 +43,14 @@ struct Random {
     double uniform() { return double(int64_t(next() >> 11)) * 0x1p-53; }                // in [0, 1)
     int32_t below(int32_t n) { return int32_t(((next() >> 32) * uint64_t(n)) >> 32); }  // in [0, n)
 };
+
+// Ask for huge pages under a large allocation, as NumPy does: faulting in small ones takes longer than filling them.
+inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t size) {
+#ifdef MADV_HUGEPAGE
+    const size_t offset = reinterpret_cast<uintptr_t>(memory) % 4096;
+    if (size >= size_t(1) << 21) madvise(static_cast<char*>(memory) - offset, size + offset, MADV_HUGEPAGE);
+#endif
+}
 
 // True at most once every 50 ms in each thread.
 inline bool signal_check_due() {

@@ -17,6 +17,7 @@ cdef extern from "basics.hpp" namespace "spinelearn" nogil:
     u64 bits_of(double x)
     double from_bits(u64 bits)
     u64 mix(u64 x)
+    void prefer_huge_pages(void* memory, size_t size)
     bint signal_check_due()
 
     cdef cppclass Random:

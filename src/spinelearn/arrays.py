@@ -68,3 +68,19 @@ def frozen(array: Array) -> Array:
     if isinstance(array.base, np.ndarray):
         array.base.flags.writeable = False
     return array.view()
+
+
+def real_array(values: Any, name: str) -> Floats:
+    """`values` as finite float64 numbers, not copied if they are that already."""
+    array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    array = np.require(array, np.float64, "A")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite, but holds {array[~np.isfinite(array)][0]}")
+    return array
+
+
+def sums_by(group: Array, values: Array, count: int = 0) -> Floats:
+    """The sum of `values` in each group, for at least `count` groups."""
+    return np.asarray(np.bincount(group, values, count), np.float64)

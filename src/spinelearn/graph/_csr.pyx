@@ -1,12 +1,14 @@
 """Build and inspect canonical adjacency: symmetric CSR with sorted rows, and no loops, repeats or zeros."""
 
+import os
+
 import numpy as np
 
 from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
-from spinelearn._common cimport i32, i64, prefetch, tick, u32
+from spinelearn._common cimport bits_of, i32, i64, mix, prefetch, tick, u32, u64
 
 ctypedef pair[u32, double] Entry  # (2 * the higher end + the direction, weight)
 
@@ -14,26 +16,29 @@ MAX_ENTRIES = 2**31 - 1
 
 
 def is_canonical(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights):
-    """Whether the rows are sorted, in range, free of loops and repeats, and symmetric. `indptr` must be sound."""
-    cdef i32 n = indptr.shape[0] - 1, i, j, e, mirror, last
-    cdef bint weighted = weights is not None, sound = True
-    cdef i32[::1] cursor = np.array(indptr)  # each row's first entry that is not yet matched with its mirror
+    """Whether the rows are sorted, free of loops and repeats, and symmetric. The arrays must be safe to walk.
+
+    Symmetry is checked without jumping about: the hashes of the two triangles must have the same sum. The hash has a
+    secret key, so an unsymmetric matrix passes with a chance of about 2^-64.
+    """
+    cdef u64 key = int.from_bytes(os.urandom(8), "little"), balance = 0, code, i, j
+    cdef i64 e, last
+    cdef bint weighted = weights is not None, tidy = True
     with nogil:
-        for i in range(n):
+        for i in range(<u64>indptr.shape[0] - 1):
             tick(i)
-            last = i
-            for e in range(cursor[i], indptr[i + 1]):
+            last = -1
+            for e in range(indptr[i], indptr[i + 1]):
                 j = indices[e]
-                sound = last < j < n
-                if sound:
-                    mirror = cursor[j]
-                    sound = mirror < indptr[j + 1] and indices[mirror] == i
-                if not sound or (weighted and weights[mirror] != weights[e]):
-                    with gil:
-                        return False
-                cursor[j] = mirror + 1
+                tidy &= (<i64>j > last) & (j != i)
+                code = mix(key ^ (min(i, j) << 32 | max(i, j)))
+                if weighted:
+                    code = mix(code ^ bits_of(weights[e]))
+                balance += code * (2 * <u64>(j > i) - 1)
                 last = j
-    return True
+            if not tidy:
+                break
+    return tidy and balance == 0
 
 
 cdef i64 merge_row(u32* key, double* weight, i64 start, i64 stop, i64 out, vector[Entry]& row) except -1 nogil:

@@ -97,12 +97,7 @@ class Graph:
     @cached_property
     def degrees(self) -> Floats:
         """The total weight at each vertex."""
-        counts = np.diff(self.indptr)
-        if self.weights is None:
-            return frozen(counts * self.unit)
-        degrees = np.zeros(self.n_vertices)
-        degrees[counts > 0] = np.add.reduceat(self.weights, self.indptr[:-1][counts > 0])
-        return frozen(degrees)
+        return frozen(row_sums(self.indptr, self.weights) * (self.unit if self.weights is None else 1))
 
     @cached_property
     def components(self) -> Components:
@@ -130,6 +125,15 @@ class Graph:
     def __repr__(self) -> str:
         kind = "unweighted" if self.weights is None and self.unit == 1 else "weighted"
         return f"<Graph: {self.n_vertices:,} vertices, {self.n_edges:,} edges, {kind}>"
+
+
+def row_sums(indptr: Rows, weights: Floats | None) -> Floats:
+    """The sum of each CSR row. Without `weights`, each entry is 1."""
+    sums = np.diff(indptr).astype(np.float64)
+    if weights is not None:
+        filled = sums > 0
+        sums[filled] = np.add.reduceat(weights, indptr[:-1][filled])
+    return sums
 
 
 def _unpickled(*parts: Any) -> Graph:

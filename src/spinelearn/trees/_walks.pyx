@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from libc.math cimport INFINITY, pow
 from libcpp.algorithm cimport lower_bound, upper_bound
 
 from spinelearn._common cimport Random, choose, i32, i64, prefetch, tick, u8, u64
+from spinelearn.trees._ancestors cimport Ancestors, Series
 
 
 cdef struct Span:  # the entries of a row that are yet to be tried
@@ -198,3 +200,47 @@ def bottlenecks(const i32[::1] order, const i32[::1] parent, const double[::1] w
                     least[at] = min(least[at], weight[v])
                     v = parent[v]
     return result
+
+
+def series_resistances(const i32[::1] order, const i32[::1] parent, const double[::1] weight, double p,
+                       const i32[::1] a, const i32[::1] b):
+    """The p-resistance of the tree path between each pair, (sum of r^(1 / (p - 1)))^(p - 1). Pairs share a tree."""
+    result = np.empty(a.shape[0])
+    cdef double[::1] resistance = result
+    cdef Ancestors forest
+    cdef Series path
+    cdef i64 i
+    forest.reset(order.shape[0], 1 / (p - 1) if p > 1 else INFINITY)
+    with nogil:
+        for i in range(order.shape[0]):
+            tick(i)
+            forest.add(order[i], parent[order[i]], 1 / weight[order[i]])
+        for i in range(a.shape[0]):
+            tick(i)
+            path = forest.between(a[i], b[i])
+            resistance[i] = path.largest * pow(path.relative, p - 1)
+    return result
+
+
+def route(i32 root, const i32[::1] a, const i32[::1] b, const i32[::1] tree, double[::1] surplus, double[::1] flow):
+    """Carry each vertex's `surplus` to `root`, the last vertex, over the edges `tree`. `flow` runs from a to b."""
+    cdef i32[::1] degree = np.zeros(root + 1, np.int32), edges = np.zeros(root + 1, np.int32)
+    cdef i32 i, e, v, up
+    with nogil:
+        for i in range(tree.shape[0]):
+            tick(i)
+            e = tree[i]
+            degree[a[e]] += 1
+            degree[b[e]] += 1
+            edges[a[e]] ^= e
+            edges[b[e]] ^= e
+        for i in range(root):
+            tick(i)
+            v = i
+            while v != root and degree[v] == 1:  # a leaf, so `edges` names its one edge
+                e = edges[v]
+                up = a[e] ^ b[e] ^ v
+                flow[e] += surplus[v] if v == a[e] else -surplus[v]
+                surplus[up] += surplus[v]
+                degree[v], degree[up], edges[up] = 0, degree[up] - 1, edges[up] ^ e
+                v = up

@@ -1,0 +1,1 @@
+"""Linear and nonlinear problems on graphs: Laplacian systems, p-seminorms, minimum cuts and resistance."""

@@ -1,0 +1,94 @@
+"""Upper bounds on resistance and distance, from shortest paths."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from spinelearn.arrays import Floats, Rows
+from spinelearn.checks import integer
+from spinelearn.graph.core import Graph, as_graph
+from spinelearn.solvers._maxflow import mirror_entries
+
+
+def distances_from(graph: Graph, sources: Rows, power: float) -> Floats:
+    """The distance to the nearest of `sources`, where an edge is (largest weight / its weight)^power long."""
+    from scipy.sparse.csgraph import dijkstra
+
+    if not len(sources):
+        return np.full(graph.n_vertices, np.inf)
+    with np.errstate(over="ignore"):
+        lengths = np.ones(len(graph.indices)) if graph.weights is None else (graph.unit / graph.weights) ** power
+    matrix = sp.csr_array(
+        (np.minimum(lengths, 1e290), graph.indices.copy(), graph.indptr.copy()), (graph.n_vertices,) * 2
+    )
+    return dijkstra(matrix, indices=sources, min_only=True)
+
+
+def farthest(graph: Graph, distance: Floats) -> Rows:
+    """The row of each component at which `distance` is largest; of near ties, the lowest."""
+    component = graph.components.of
+    top = np.full(graph.n_components, -np.inf)
+    np.maximum.at(top, component, distance)
+    rows = np.flatnonzero(distance >= top[component] - 1e-9 * np.abs(top[component]))
+    return rows[np.unique(component[rows], return_index=True)[1]].astype(np.int32)
+
+
+def diameter_bounds(graph: Graph, power: float) -> tuple[Floats, Floats]:
+    """A lower and an upper bound on each component's diameter, with lengths as in `distances_from`.
+
+    Two sweeps find a long shortest path, and twice the reach of a vertex near its middle bounds all others.
+    """
+    start = farthest(graph, distances_from(graph, graph.components.roots, power))
+    from_start = distances_from(graph, start, power)
+    end = farthest(graph, from_start)
+    middle = farthest(graph, -np.maximum(from_start, distances_from(graph, end, power)))
+    from_middle = distances_from(graph, middle, power)
+    return from_start[end], 2 * from_middle[farthest(graph, from_middle)] * (1 + 2e-9)
+
+
+def resistance_diameter_bounds(graph: Graph, p: float) -> Floats:
+    """For each component, a bound that no p-resistance exceeds: that of a path alone is never smaller.
+
+    The path is the shortest in the series law's lengths; near p = 1, where those overflow, a larger p stands in.
+    """
+    spread = 1.0 if graph.weights is None else np.log(graph.unit) - np.log(graph.weights.min())
+    exponent = max(p - 1, spread / 600, 1e-3)
+    return diameter_bounds(graph, 1 / exponent)[1] ** exponent / graph.unit
+
+
+def wide_distance(graph: Any, a: Any, b: Any, k: int = 1) -> float:
+    """An upper bound on the k-wide distance: the least length that `k` edge-disjoint paths from `a` to `b` can all
+    keep to. It is the longest of the k such paths whose total length is least, and infinite if there are fewer.
+
+    >>> from spinelearn import generators
+    >>> [wide_distance(generators.cliques(1, 4)[0], 0, 1, k) for k in (1, 3, 4)]
+    [1.0, 2.0, inf]
+    """
+    from scipy.sparse.csgraph import dijkstra
+
+    graph, k = as_graph(graph), integer("k", k, 1)
+    start, end, n = graph.ids.row(a), graph.ids.row(b), graph.n_vertices
+    if start == end:
+        return 0.0
+    indptr, heads = graph.indptr.copy(), graph.indices.copy()
+    tails, mirror = np.repeat(np.arange(n), np.diff(indptr)), mirror_entries(indptr, heads)
+    flow, potential = np.zeros(len(heads), np.int8), np.zeros(n)
+    for _ in range(k):  # successive shortest paths, on lengths that the potentials keep from being negative
+        lengths = np.choose(flow + 1, [-1, 1, np.inf]) + potential[tails] - potential[heads]
+        matrix = sp.csr_array((np.maximum(lengths, 0), heads, indptr), shape=(n, n))
+        distance, before = dijkstra(matrix, indices=start, return_predecessors=True)
+        if distance[end] == np.inf:
+            return np.inf
+        potential, v = potential + np.minimum(distance, distance[end]), end
+        while v != start:
+            entry = indptr[v] + np.searchsorted(heads[indptr[v] : indptr[v + 1]], before[v])
+            flow[entry], flow[mirror[entry]], v = flow[entry] - 1, flow[mirror[entry]] + 1, before[v]
+    longest = 0
+    for _ in range(k):
+        v, hops = start, 0
+        while v != end:
+            entry = indptr[v] + flow[indptr[v] : indptr[v + 1]].argmax()
+            flow[entry], v, hops = 0, heads[entry], hops + 1
+        longest = max(longest, hops)
+    return float(longest)
