@@ -6,29 +6,53 @@ from spinelearn.graph.core import Graph
 from spinelearn.graph.cuts import cut
 from spinelearn.graph.files.read import read_graph, read_labels
 from spinelearn.graph.neighbors import knn_graph, radius_graph
+from spinelearn.learners.auto import Auto
 from spinelearn.learners.base import Learner, Traits
 from spinelearn.learners.committee import Committee
+from spinelearn.learners.consistency import Consistency
+from spinelearn.learners.harmonic import Harmonic, SupportTree
 from spinelearn.learners.methods import METHODS, label, make_learner
 from spinelearn.learners.noisy_spine import NoisySpine
+from spinelearn.learners.perceptron import Perceptron
+from spinelearn.learners.poisson import Poisson
+from spinelearn.learners.pounce import Pounce
+from spinelearn.learners.regularized import Regularized
 from spinelearn.learners.results import Prediction, Trials
 from spinelearn.learners.spine import Spine
+from spinelearn.solvers.engine import ConvergenceError
+from spinelearn.solvers.interpolation import Interpolation, interpolate
+from spinelearn.solvers.laplacian import LaplacianSolver
+from spinelearn.solvers.paths import wide_distance
+from spinelearn.solvers.resistance import resistance, resistance_bound, resistance_diameter
 from spinelearn.trees.spanning import linearize
 
 __version__ = "0.1.0"
 
 __all__ = [
     "METHODS",
+    "Auto",
     "Committee",
+    "Consistency",
+    "ConvergenceError",
     "Graph",
+    "Harmonic",
+    "Interpolation",
+    "LaplacianSolver",
     "Learner",
     "NoisySpine",
+    "Perceptron",
+    "Poisson",
+    "Pounce",
     "Prediction",
+    "Regularized",
     "Spine",
+    "SupportTree",
     "Traits",
     "Trials",
     "bounds",
     "cut",
     "generators",
+    "interpolate",
     "knn_graph",
     "label",
     "linearize",
@@ -36,4 +60,8 @@ __all__ = [
     "radius_graph",
     "read_graph",
     "read_labels",
+    "resistance",
+    "resistance_bound",
+    "resistance_diameter",
+    "wide_distance",
 ]

@@ -106,3 +106,17 @@ cdef class Ledger:
                 tick(t)
                 code[t] = self.best(rows[t], &scores[t, 0], tolerance[t])
         return codes
+
+
+def least_margin(const double[:, ::1] scores):
+    """The least lead of a row's top score over its second, as a share of the largest magnitude. Skips rows of 0."""
+    cdef double least = INFINITY, size = 0, top, second, low
+    cdef i64 i, c
+    with nogil:
+        for i in range(scores.shape[0]):
+            top, second, low = -INFINITY, -INFINITY, INFINITY
+            for c in range(scores.shape[1]):
+                second, top, low = max(second, min(top, scores[i, c])), max(top, scores[i, c]), min(low, scores[i, c])
+            if top != 0 or low != 0:
+                least, size = min(least, top - second), max(size, top, -low)
+    return least / size if size else INFINITY

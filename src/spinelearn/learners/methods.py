@@ -4,15 +4,34 @@ import inspect
 from typing import Any
 
 from spinelearn.checks import option
+from spinelearn.learners.auto import Auto
 from spinelearn.learners.base import Learner
 from spinelearn.learners.committee import Committee
+from spinelearn.learners.consistency import Consistency
+from spinelearn.learners.harmonic import Harmonic, SupportTree
 from spinelearn.learners.noisy_spine import NoisySpine
+from spinelearn.learners.perceptron import Perceptron
+from spinelearn.learners.poisson import Poisson
+from spinelearn.learners.pounce import Pounce
+from spinelearn.learners.regularized import Regularized
 from spinelearn.learners.results import Prediction
 from spinelearn.learners.spine import Spine
 
-LEARNERS: tuple[type[Learner], ...] = (Committee, Spine, NoisySpine)
+LEARNERS: tuple[type[Learner], ...] = (
+    Auto,
+    Committee,
+    Spine,
+    NoisySpine,
+    Harmonic,
+    SupportTree,
+    Poisson,
+    Regularized,
+    Consistency,
+    Perceptron,
+    Pounce,
+)
 METHODS = {learner.method: learner for learner in LEARNERS}
-DEFAULT_METHOD = "committee"
+DEFAULT_METHOD = "auto"
 
 
 def parameters(method: str) -> dict[str, Any]:

@@ -1,0 +1,34 @@
+"""Harmonic prediction by a fresh linear solve after every label."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from spinelearn.arrays import Floats
+from spinelearn.learners import harmonic
+from spinelearn.reference.base import Reference
+from spinelearn.reference.laplacian import LaplacianSolver
+
+
+class Harmonic(Reference):
+    method = "harmonic"
+    traits = harmonic.Harmonic.traits
+
+    def __init__(self, graph: Any) -> None:
+        super().__init__(graph)
+        self._separate_components()
+        self._field: Floats | None = None
+
+    def _take(self, row: int, code: int) -> None:
+        self._field = None
+
+    def _scores(self, row: int) -> dict[int, float]:
+        if self._field is None:
+            labels, adjacency = self._ledger.labels, self.graph.adjacency
+            field, free = 1.0 * (labels[:, None] == np.arange(len(self._classes))), np.flatnonzero(labels < 0)
+            if len(free) and self._classes:
+                matrix = (sp.diags_array(self.graph.degrees) - adjacency)[free][:, free]
+                field[free] = LaplacianSolver(matrix).solve(adjacency[free] @ field, rtol=1e-13)
+            self._field = field
+        return {code: max(self._field[row, code], 0) for code in self._ledger.rivals(row)}
