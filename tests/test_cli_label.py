@@ -14,7 +14,7 @@ from spinelearn.cli import main
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "edges.txt").write_text("a b\nb c\nc d\nx y\n")
+    (tmp_path / "edges.txt").write_text("a b 2\nb c 1\nc d 2\nx y 1\n")
     (tmp_path / "known.csv").write_text("node,label\na,red\nd,blue\nb,\n")
 
 

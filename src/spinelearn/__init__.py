@@ -12,16 +12,22 @@ from spinelearn.learners.committee import Committee
 from spinelearn.learners.consistency import Consistency
 from spinelearn.learners.harmonic import Harmonic, SupportTree
 from spinelearn.learners.methods import METHODS, label, make_learner
+from spinelearn.learners.mincut import MinCut
 from spinelearn.learners.noisy_spine import NoisySpine
+from spinelearn.learners.p_projection import PProjection
+from spinelearn.learners.p_seminorm import PSeminorm
 from spinelearn.learners.perceptron import Perceptron
 from spinelearn.learners.poisson import Poisson
 from spinelearn.learners.pounce import Pounce
 from spinelearn.learners.regularized import Regularized
 from spinelearn.learners.results import Prediction, Trials
+from spinelearn.learners.seminorm import Seminorm
+from spinelearn.learners.shazoo import Shazoo
 from spinelearn.learners.spine import Spine
 from spinelearn.solvers.engine import ConvergenceError
 from spinelearn.solvers.interpolation import Interpolation, interpolate
 from spinelearn.solvers.laplacian import LaplacianSolver
+from spinelearn.solvers.matrix_map import interpolate_seminorm
 from spinelearn.solvers.paths import wide_distance
 from spinelearn.solvers.resistance import resistance, resistance_bound, resistance_diameter
 from spinelearn.trees.spanning import linearize
@@ -39,12 +45,17 @@ __all__ = [
     "Interpolation",
     "LaplacianSolver",
     "Learner",
+    "MinCut",
     "NoisySpine",
+    "PProjection",
+    "PSeminorm",
     "Perceptron",
     "Poisson",
     "Pounce",
     "Prediction",
     "Regularized",
+    "Seminorm",
+    "Shazoo",
     "Spine",
     "SupportTree",
     "Traits",
@@ -53,6 +64,7 @@ __all__ = [
     "cut",
     "generators",
     "interpolate",
+    "interpolate_seminorm",
     "knn_graph",
     "label",
     "linearize",

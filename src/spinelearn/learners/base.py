@@ -44,7 +44,7 @@ class Learner(Front):
     """
 
     method: ClassVar[str]
-    traits: ClassVar[Traits] = Traits()
+    traits: Traits = Traits()
     _saved: dict[str, Array] | None = None  # set only while `restore` runs
 
     def __init__(self, graph: Any, **params: Any) -> None:
@@ -118,7 +118,7 @@ class Learner(Front):
         """The learner that gave `state`."""
         learner = cls.__new__(cls)
         learner._saved = state.arrays
-        cls.__init__(learner, state.graph, **state.params)
+        cls.__init__(learner, cls._subject(state), **state.params)
         learner._admit(state.classes)
         n, k = state.graph.n_vertices, len(learner._classes)
         rows = learner._saved_array("rows", np.int32, (None,), n)
@@ -168,6 +168,11 @@ class Learner(Front):
 
     def _make_room(self, n_classes: int) -> None:
         """Prepare for `n_classes` classes, before the ledger hears of the new ones."""
+
+    @classmethod
+    def _subject(cls, state: State) -> Any:
+        """The constructor's first argument."""
+        return state.graph
 
     def _own_state(self) -> dict[str, Array]:
         """Copies of what the labels seen do not determine."""

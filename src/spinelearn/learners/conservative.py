@@ -56,11 +56,9 @@ class ConservativeLearner(ScoredLearner):
         return np.full(task.n, self.tie)
 
     def _predict_row(self, row: int) -> int:
-        code = self._obvious(row)
-        if code is not None or self._priors is not None:
-            return super()._predict_row(row) if code is None else code
-        rows = np.array([row], np.int32)
-        return int(self._ledger.decide(rows, np.ascontiguousarray(self._scores(rows)), np.full(1, self.tie))[0])
+        if self._priors is not None or self._obvious(row) is not None:
+            return super()._predict_row(row)
+        return self._winner(row, self._scores(np.array([row], np.int32))[0])
 
     def _learn_rows(self, rows: Rows, codes: Rows) -> None:
         self._stream(rows, codes, guessing=False)

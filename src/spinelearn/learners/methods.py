@@ -9,12 +9,16 @@ from spinelearn.learners.base import Learner
 from spinelearn.learners.committee import Committee
 from spinelearn.learners.consistency import Consistency
 from spinelearn.learners.harmonic import Harmonic, SupportTree
+from spinelearn.learners.mincut import MinCut
 from spinelearn.learners.noisy_spine import NoisySpine
+from spinelearn.learners.p_projection import PProjection
+from spinelearn.learners.p_seminorm import PSeminorm
 from spinelearn.learners.perceptron import Perceptron
 from spinelearn.learners.poisson import Poisson
 from spinelearn.learners.pounce import Pounce
 from spinelearn.learners.regularized import Regularized
 from spinelearn.learners.results import Prediction
+from spinelearn.learners.shazoo import Shazoo
 from spinelearn.learners.spine import Spine
 
 LEARNERS: tuple[type[Learner], ...] = (
@@ -29,6 +33,10 @@ LEARNERS: tuple[type[Learner], ...] = (
     Consistency,
     Perceptron,
     Pounce,
+    PSeminorm,
+    PProjection,
+    MinCut,
+    Shazoo,
 )
 METHODS = {learner.method: learner for learner in LEARNERS}
 DEFAULT_METHOD = "auto"

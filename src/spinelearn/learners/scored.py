@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -100,7 +100,7 @@ def solve_decisively(engine: Engine, b: Floats, finish: Callable[[Floats], Float
 class ScoredLearner(Learner):
     """A subclass gives `_field`. It is called when a prediction needs it, and only for contested components."""
 
-    tie: ClassVar[float] = TIE
+    tie = TIE
 
     def __init__(self, graph: Any, priors: Any, n_jobs: int | None, **params: Any) -> None:
         self._priors, self._threads = class_priors.checked_priors(priors), thread_count(n_jobs)
@@ -130,6 +130,11 @@ class ScoredLearner(Learner):
             return int(self._ledger.labels[row])
         rivals = self._ledger.rivals(row)
         return None if len(rivals) > 1 else rivals[0] if rivals else -1
+
+    def _winner(self, row: int, scores: Floats) -> int:
+        """The class that one row's `scores`, of size about 1, choose."""
+        rows = np.array([row], np.int32)
+        return int(self._ledger.decide(rows, np.ascontiguousarray(scores[None]), np.full(1, self.tie))[0])
 
     def _answered(self) -> tuple[Rows, Floats]:
         if self._answer is None or self._answer[1].shape[1] != len(self._classes):

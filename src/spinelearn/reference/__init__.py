@@ -2,8 +2,22 @@
 
 from spinelearn.reference.comb import NoisySpine
 from spinelearn.reference.harmonic import Harmonic
+from spinelearn.reference.interpolation import interpolate
 from spinelearn.reference.laplacian import LaplacianSolver
+from spinelearn.reference.mincut import MinCut, minimum_cut
+from spinelearn.reference.shazoo import Shazoo
 from spinelearn.reference.spine import Committee, Spine
 from spinelearn.reference.trees import linearize
 
-__all__ = ["Committee", "Harmonic", "LaplacianSolver", "NoisySpine", "Spine", "linearize"]
+__all__ = [
+    "Committee",
+    "Harmonic",
+    "LaplacianSolver",
+    "MinCut",
+    "NoisySpine",
+    "Shazoo",
+    "Spine",
+    "interpolate",
+    "linearize",
+    "minimum_cut",
+]

@@ -19,7 +19,7 @@ def differences(const i32[::1] a, const i32[::1] b, const double[::1] x):
     with nogil:
         for e in range(a.shape[0]):
             tick(e)
-            d[e] = x[a[e]] - (x[b[e]] if b[e] < x.shape[0] else 0)
+            d[e] = (x[a[e]] if a[e] < x.shape[0] else 0) - (x[b[e]] if b[e] < x.shape[0] else 0)
     return result
 
 

@@ -95,7 +95,7 @@ class Engine:
                 self.floating.group if self.floating else None,
                 # Jacobi sees much less of the error than a factor does.
                 accuracy=accuracy._replace(error=max(accuracy.error / (1 if prepared.stages else 30), 1e-14)),
-                budget=BUDGETS[attempt] if prepared.stages else self._jacobi_budget(k),
+                budget=BUDGETS[attempt] if prepared.stages else self._jacobi_budget(k, accuracy),
                 threads=prepared.network.threads(self.threads // len(wave)),
             )
             jobs = [partial(improve, b[:, block], x[:, block], block.start < tried) for block in wave]
@@ -127,12 +127,13 @@ class Engine:
             return True
         return self._factors_cheaply and self._seldom_grounded
 
-    def _jacobi_budget(self, k: int) -> tuple[int, int]:
+    def _jacobi_budget(self, k: int, accuracy: Accuracy) -> tuple[int, int]:
         """The steps of Jacobi that cost about as much as a factor and its solve, and how many to take on trust.
 
         On an expander, Jacobi's slow start says little about its finish.
         """
         budget = int(70 + (40 if self._factors_cheaply else 230) / (1 + (k - 1) / 8))
+        budget //= 3 if accuracy.energy > 1e-4 and accuracy.energy < math.inf else 1  # a rough solve needs few steps
         return budget, 10 if self._factors_cheaply or self.uneven or (k > 3 and self._depth > 6) else budget // 2
 
     def _next_wave(self, prepared: Prepared, first: int, k: int) -> list[slice]:

@@ -34,6 +34,13 @@ class GraphMap:
         held.offset, held.threads = np.concatenate([np.zeros(self._inner), -values]), threads or self.threads
         return held
 
+    def with_fixed_edge(self, weight: float, difference: float) -> "GraphMap":
+        """This map and a last edge, from ground to ground, whose difference is fixed."""
+        longer = copy.copy(self)
+        longer.a, longer.b = np.append(self.a, np.int32(self.n)), np.append(self.b, np.int32(self.n))
+        longer.weight, longer.offset = np.append(self.weight, weight), np.append(self.offset, difference)
+        return longer
+
     def apply(self, x: Floats) -> Floats:
         return _edges.differences(self.a, self.b, np.ascontiguousarray(x))
 
@@ -41,7 +48,7 @@ class GraphMap:
         return _edges.divergence(self.n, self.a, self.b, flow)[: self.n]
 
     def solve(self, conductance: Floats, sides: Floats, roughness: float) -> Floats:
-        excess = sums_by(self.a[self._inner :], conductance[self._inner :], self.n)
+        excess = sums_by(self.a[self._inner :], conductance[self._inner :], self.n)[: self.n]
         network = Network(self._indptr, self._indices, conductance.take(self._edge), excess)
         engine = Engine(network, self.threads, ordered=True)
         if self._factoring:

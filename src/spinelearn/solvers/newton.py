@@ -77,8 +77,10 @@ class Newton:
             self.step()
         self.gap, self.moved, self.flow = 0.0, 0.0, np.zeros(len(self.d))
 
-    def energy(self) -> float:
-        return self._norm() ** self.p
+    @property
+    def uncertainty(self) -> float:
+        """About how far `x` may still move: the last step, or what the smoothing hides if that is more."""
+        return 0.0 if self.p == 2 else max(self.moved, self._epsilon)
 
     def certify(self) -> float:
         """Make `flow` conserved. Hölder's inequality then bounds the least energy from below."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn.arrays import Floats, Rows
+from spinelearn.arrays import Array, Floats, Rows
 from spinelearn.checks import number, random_seed
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.parallel import parallel_map, thread_count
@@ -55,7 +55,7 @@ def resistance(
 def resistance_bound(graph: Any, a: Any = None, b: Any = None, p: float = 2, n_jobs: int | None = None) -> Any:
     """Claim 5.4.5: an upper bound on `resistance` from one linear solve for each pair. Exact on trees and at p = 2."""
     graph, p = as_graph(graph), checked_p(p, "(")
-    return _over_pairs(graph, a, b, p, lambda x, y: flow_bounds(graph, x, y, p, thread_count(n_jobs)))
+    return _over_pairs(graph, a, b, p, lambda x, y: FlowBounds(graph, p, thread_count(n_jobs)).between(x, y)[1])
 
 
 def resistance_diameter(graph: Any, p: float = 2, exact: bool = True, n_jobs: int | None = None) -> float:
@@ -75,7 +75,10 @@ def resistance_diameter(graph: Any, p: float = 2, exact: bool = True, n_jobs: in
     a, b = _all_pairs(graph, p)
     if p == 2:
         return float(between_rows(graph, a, b, p, threads).max())
-    upper, best = flow_bounds(graph, a, b, p, threads) if p > 1 else between_rows(graph, a, b, 2, threads), 0.0
+    upper, best = (
+        FlowBounds(graph, p, threads).between(a, b)[1] if p > 1 else between_rows(graph, a, b, 2, threads),
+        0.0,
+    )
     for pair in np.argsort(-upper):
         if upper[pair] <= best * (1 + GAP):
             break
@@ -87,9 +90,7 @@ def between_rows(
     graph: Graph, a: Rows, b: Rows, p: float, threads: int, sketching: tuple[float, float] | None = None, seed: int = 0
 ) -> Floats:
     """`resistance` for pairs of distinct rows that share a component."""
-    component = graph.components.of
-    is_tree = np.bincount(component, np.diff(graph.indptr)) < 2 * graph.components.sizes
-    on_tree, result = is_tree[component[a]], np.empty(len(a))
+    on_tree, result = tree_components(graph)[graph.components.of[a]], np.empty(len(a))
     if on_tree.any():
         result[on_tree] = _on_trees(graph, a[on_tree], b[on_tree], p)
     a, b = a[~on_tree], b[~on_tree]
@@ -110,17 +111,33 @@ def between_rows(
     return result
 
 
-def flow_bounds(graph: Graph, a: Rows, b: Rows, p: float, threads: int) -> Floats:
-    """The p-power of the unit flow that is electrical under the weights w^(2/p)."""
-    network, q = Network.of(graph), p / (p - 1)
-    engine = Engine(network._replace(weights=None if network.weights is None else network.weights ** (2 / p)), threads)
-    edge_map, width, result = effective.incidence(graph, 1 / p), block_size(engine), np.empty(len(a))
-    for start in range(0, len(a), width):
-        block = slice(start, start + width)
-        for i, potentials in enumerate(effective.dipoles(engine, a[block], b[block]).T, start):
-            terms = np.abs(edge_map @ potentials)
-            result[i] = terms.max() ** p * np.sum((terms / terms.max()) ** q) ** (p - 1)
-    return result / graph.unit
+class FlowBounds:
+    """Bounds on p-resistances from the electrical flow under the weights w^(2/p): its p-power is an upper bound, by
+    Thomson's principle, and its potentials, as a trial function, give a lower one."""
+
+    def __init__(self, graph: Graph, p: float, threads: int) -> None:
+        network, self.p, self.unit = Network.of(graph), p, graph.unit
+        weights = None if network.weights is None else network.weights ** (2 / p)
+        self.engine, self.edge_map = (
+            Engine(network._replace(weights=weights), threads),
+            effective.incidence(graph, 1 / p),
+        )
+
+    def between(self, a: Rows, b: Rows) -> tuple[Floats, Floats]:
+        p, width, lower, upper = self.p, block_size(self.engine), np.empty(len(a)), np.empty(len(a))
+        for start in range(0, len(a), width):
+            block = slice(start, start + width)
+            for i, potentials in enumerate(effective.dipoles(self.engine, a[block], b[block]).T, start):
+                terms = np.abs(self.edge_map @ potentials)
+                largest, drop = terms.max(), potentials[a[i]] - potentials[b[i]]
+                lower[i] = (drop / largest) ** p / np.sum((terms / largest) ** p)
+                upper[i] = largest**p * np.sum((terms / largest) ** (p / (p - 1))) ** (p - 1)
+        return np.minimum(lower, upper) / self.unit, upper / self.unit
+
+
+def tree_components(graph: Graph) -> Array:
+    """Whether each component is a tree."""
+    return np.bincount(graph.components.of, np.diff(graph.indptr)) < 2 * graph.components.sizes
 
 
 def _on_trees(graph: Graph, a: Rows, b: Rows, p: float) -> Floats:

@@ -1,0 +1,54 @@
+"""Thesis Figure 5.1 for any linear map."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from spinelearn.arrays import Array, Floats
+from spinelearn.graph import generators
+from spinelearn.learners.base import State
+from spinelearn.learners.scored import ScoredLearner, Task
+from spinelearn.solvers.interpolation import checked_p, checked_tolerance
+from spinelearn.solvers.matrix_map import checked_map, least_seminorm
+
+
+class Seminorm(ScoredLearner):
+    """Figure 5.1 for any matrix `psi`: score each class by the u of least Σ |`psi` @ u|^p that is 1 at its labels
+    and -1 at the others. The "vertices" are the columns of `psi`. Each prediction after a new label refits.
+
+    >>> learner = Seminorm([[1, -1, 0], [0, 2, -2]], p=1.5)
+    >>> learner.learn_many([0, 2], ["a", "b"])
+    >>> learner.predict_one(1)
+    'b'
+    """
+
+    method = "seminorm"
+    tie = 1e-6
+
+    def __init__(self, psi: Any, p: float = 2, tol: float = 1e-10, priors: Any = None) -> None:
+        self.psi, self.p, self._tolerance = checked_map(psi), checked_p(p, "("), checked_tolerance(tol)
+        # Any label may bear on any column, so the graph only has to be connected.
+        super().__init__(generators.star(self.psi.shape[1])[0], priors, 1, p=self.p, tol=tol)
+        del self.params["n_jobs"]
+        self._last: dict[int, Floats] = {}
+
+    @classmethod
+    def _subject(cls, state: State) -> Any:
+        data, rows, columns = (state.arrays[f"psi_{name}"] for name in ("data", "rows", "columns"))
+        return sp.coo_array((data, (rows, columns)), shape=(len(np.unique(rows)), state.graph.n_vertices))
+
+    def _own_state(self) -> dict[str, Array]:
+        entries = self.psi[np.diff(self.psi.indptr) > 0].tocoo()
+        return {"psi_data": entries.data, "psi_rows": entries.row, "psi_columns": entries.col}
+
+    def _field(self, task: Task) -> Floats:
+        codes = task.codes.tolist()
+        for column, code in enumerate(codes[: 1 if task.k == 2 else None]):
+            signs = 2 * task.one_hot[:, column] - 1
+            self._last[code] = least_seminorm(
+                self.psi, task.rows, signs, self.p, self._tolerance, self._last.get(code)
+            ).values
+        if task.k == 2:
+            self._last[codes[1]] = -self._last[codes[0]]
+        return np.column_stack([self._last[code] for code in codes])
