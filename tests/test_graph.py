@@ -144,7 +144,7 @@ def test_feature_graphs_take_duplicates_and_few_points():
     assert sl.knn_graph(np.zeros((3, 2)), k=10).adjacency.data.tolist() == [1] * 6
     assert sl.knn_graph([[1.0]]).n_vertices == 1
     assert sl.radius_graph([[0], [0], [1], [5]], 1, weighted=False).degrees.tolist() == [2, 2, 2, 0]
-    with pytest.raises(ValueError, match="NaN"):
+    with pytest.raises(ValueError, match="finite"):
         sl.knn_graph([[0], [np.nan]])
 
 

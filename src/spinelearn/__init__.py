@@ -30,6 +30,7 @@ from spinelearn.solvers.laplacian import LaplacianSolver
 from spinelearn.solvers.matrix_map import interpolate_seminorm
 from spinelearn.solvers.paths import wide_distance
 from spinelearn.solvers.resistance import resistance, resistance_bound, resistance_diameter
+from spinelearn.storage import load, save
 from spinelearn.trees.spanning import linearize
 
 __version__ = "0.1.0"
@@ -68,6 +69,7 @@ __all__ = [
     "knn_graph",
     "label",
     "linearize",
+    "load",
     "make_learner",
     "radius_graph",
     "read_graph",
@@ -75,5 +77,6 @@ __all__ = [
     "resistance",
     "resistance_bound",
     "resistance_diameter",
+    "save",
     "wide_distance",
 ]

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from spinelearn import __version__
-from spinelearn.cli import demo, label
+from spinelearn.cli import demo, evaluate, label, stream
 
-COMMANDS = (demo, label)
+COMMANDS = (demo, label, stream, evaluate)
 
 
 class Parser(argparse.ArgumentParser):

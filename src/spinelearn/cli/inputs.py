@@ -10,6 +10,7 @@ from spinelearn.cli import options
 from spinelearn.graph.core import Graph
 from spinelearn.graph.files.read import read_graph, read_labels
 from spinelearn.graph.files.source import FileError, suffix_of
+from spinelearn.graph.neighbors import knn_graph
 
 GRAPH_HELP = "an edge list, or a .mtx, .graphml, .gml, .npz or .parquet file; may be compressed"
 
@@ -19,6 +20,11 @@ class Problem(NamedTuple):
     vertices: Array
     labels: Array
     n_added: int  # vertices that only the label file names
+
+    def summary(self) -> str:
+        added = f" ({self.n_added:,} only in the label file, hence isolated)" if self.n_added else ""
+        size = f"{self.graph.n_vertices:,} vertices{added}, {self.graph.n_edges:,} edges"
+        return f"{size}, {len(self.labels):,} labels in {len(set(self.labels.tolist())):,} classes"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +38,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = options.add_graph_options(parser)
     group.add_argument("-c", "--column", help="the column or vertex attribute that holds the labels")
     group.add_argument("--labels-header", action=argparse.BooleanOptionalAction, help="whether LABELS has a header row")
+    group = parser.add_argument_group("a feature table in place of a graph")
+    group.add_argument(
+        "--features", action="store_true", help="GRAPH has a row of numbers for each point, maybe with a label"
+    )
+    group.add_argument("--id", metavar="COLUMN", help="the points' ids (default: a column named id, else row numbers)")
+    group.add_argument("-k", "--neighbors", type=int, default=10, metavar="K", help="of each point (default: 10)")
 
 
 def load_graph(arguments: argparse.Namespace) -> Graph:
@@ -40,9 +52,28 @@ def load_graph(arguments: argparse.Namespace) -> Graph:
 
 
 def load_problem(arguments: argparse.Namespace) -> Problem:
+    if arguments.features:
+        return _from_features(arguments)
     if arguments.labels is None and suffix_of(arguments.graph) not in (".graphml", ".gml"):
-        raise ValueError("LABELS is missing: only GraphML and GML files carry labels of their own")
+        raise ValueError(
+            "LABELS is missing: only GraphML and GML files carry labels of their own, and tables with --features"
+        )
     return _joined(load_graph(arguments), arguments.labels or arguments.graph, arguments)
+
+
+def _from_features(arguments: argparse.Namespace) -> Problem:
+    from spinelearn.graph.files.features import read_features
+    from spinelearn.graph.files.labels import known_labels
+
+    layout = {name: getattr(arguments, name) for name in ("header", "separator", "comments", "encoding")}
+    ids, points, cells = read_features(arguments.graph, arguments.id, arguments.column, not arguments.labels, **layout)
+    graph = knn_graph(points, arguments.neighbors, n_jobs=arguments.n_jobs).with_ids(ids)
+    if cells is None:
+        return _joined(graph, arguments.labels, arguments)
+    known, labels = known_labels(cells)
+    if not known:
+        raise FileError("there are no labels", arguments.graph)
+    return Problem(graph, ids[known], labels, 0)
 
 
 def _joined(graph: Graph, path: str, arguments: argparse.Namespace) -> Problem:

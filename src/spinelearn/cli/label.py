@@ -2,8 +2,9 @@
 
 Writes the columns vertex, label and score. A vertex that no label can reach gets empty cells.
 
-example:
+examples:
   spinelearn label edges.csv known.csv -o predicted.csv
+  spinelearn label points.csv --features --column species
 """
 
 import argparse
@@ -12,6 +13,7 @@ import sys
 import numpy as np
 
 from spinelearn.cli import inputs, options, outputs
+from spinelearn.cli.progress import progress
 from spinelearn.learners.methods import DEFAULT_METHOD, label
 
 
@@ -24,8 +26,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     outputs.refuse_overwriting(arguments.output, arguments.graph, arguments.labels)
     with outputs.opened(arguments.output) as file:
-        graph, vertices, labels, n_added = inputs.load_problem(arguments)
-        prediction = label(graph, vertices, labels, arguments.method, **options.method_params(arguments))
+        with progress(2) as begin:
+            begin("reading")
+            problem = inputs.load_problem(arguments)
+            begin(arguments.method)
+            prediction = label(*problem[:3], arguments.method, **options.method_params(arguments))
         undetermined = prediction.codes < 0
         columns = {
             "vertex": prediction.vertices.tolist(),
@@ -33,9 +38,4 @@ def run(arguments: argparse.Namespace) -> None:
             "score": np.ma.MaskedArray(prediction.confidence.round(6), undetermined).tolist(),
         }
         outputs.write(file, columns, arguments.output, arguments.format)
-    added = f" ({n_added:,} only in the label file, hence isolated)" if n_added else ""
-    print(
-        f"{graph.n_vertices:,} vertices{added}, {graph.n_edges:,} edges, {len(labels):,} labels in "
-        f"{len(prediction.classes):,} classes; {np.count_nonzero(undetermined):,} undetermined",
-        file=sys.stderr,
-    )
+    print(f"{problem.summary()}; {np.count_nonzero(undetermined):,} undetermined", file=sys.stderr)

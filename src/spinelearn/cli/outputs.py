@@ -7,11 +7,12 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, BinaryIO
 
 from spinelearn.atomic import replacing
+from spinelearn.checks import option, optional_module
 from spinelearn.graph.files.source import OPENERS, suffix_of
 
 FORMATS = ("csv", "tsv", "jsonl", "parquet")
@@ -21,8 +22,8 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", metavar="OUT", help="replaced only once complete (default: standard output)")
+def configure(parser: argparse.ArgumentParser, default: str = "standard output") -> None:
+    parser.add_argument("-o", "--output", metavar="OUT", help=f"replaced only once complete (default: {default})")
     parser.add_argument("--format", type=str.lower, choices=FORMATS, help="default: by the suffix of OUT, else csv")
 
 
@@ -35,6 +36,18 @@ def refuse_overwriting(output: str | None, *inputs: str | None) -> None:
 def opened(output: str | None) -> AbstractContextManager[BinaryIO]:
     """Enter this before the work, so that a path that cannot be written fails at once."""
     return nullcontext(sys.stdout.buffer) if output in (None, "-") else replacing(str(output))
+
+
+@contextmanager
+def figure_file(path: str | None) -> Iterator[Callable[[Any], None]]:
+    """Yields a function that saves a figure to `path`. Like `opened`, it fails before the work."""
+    if path is None:
+        yield lambda figure: None
+        return
+    optional_module("matplotlib", "plot", "--plot")
+    form = option("the suffix of --plot", os.path.splitext(path)[1].lower(), (".png", ".svg", ".pdf"))
+    with replacing(path) as file:
+        yield lambda figure: figure.savefig(file, format=form[1:], dpi=150)
 
 
 def inert(cell: Any) -> Any:
@@ -57,6 +70,18 @@ def write(file: BinaryIO, columns: Columns, output: str | None, form: str | None
             cells = [[inert(cell) for cell in column] if _has_text(column) else column for column in columns.values()]
             target.write(delimited([list(columns)], form).encode())
             target.write(delimited(zip(*cells), form).encode())
+
+
+def write_report(file: BinaryIO, rows: list[dict[str, Any]], output: str | None, form: str | None) -> None:
+    """As `write`; but with neither an output nor a format, aligned for reading."""
+    columns = {name: [row.get(name) for row in rows] for name in dict.fromkeys(name for row in rows for name in row)}
+    if output or form:
+        return write(file, columns, output, form)
+    texts = [[name, *("" if cell is None else str(cell) for cell in column)] for name, column in columns.items()]
+    aligns = [str.ljust if _has_text(column) else str.rjust for column in columns.values()]
+    padded = [[align(text, max(map(len, column))) for text in column] for column, align in zip(texts, aligns)]
+    file.writelines(f"{'  '.join(line).rstrip()}\n".encode() for line in zip(*padded))
+    return None
 
 
 def delimited(rows: Iterable[Iterable[Any]], form: str) -> str:

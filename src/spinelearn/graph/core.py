@@ -119,6 +119,13 @@ class Graph:
         ids = VertexIds(self.n_vertices + len(extra), as_values(self.vertices.tolist() + extra, "vertices"))
         return Graph(self._parts._replace(ids=ids, indptr=frozen(np.pad(self.indptr, (0, len(extra)), "edge"))))
 
+    def with_ids(self, vertices: Any) -> "Graph":
+        """This graph with `vertices` as the ids of its rows."""
+        ids = np.array(as_values(vertices, "vertices"))
+        if len(ids) != self.n_vertices or len(set(ids.tolist())) != len(ids):
+            raise ValueError(f"expected {self.n_vertices} distinct ids")
+        return Graph(self._parts._replace(ids=VertexIds(len(ids), ids)))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, tuple(self._parts)
 

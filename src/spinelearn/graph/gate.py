@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn.arrays import Array, Floats, Rows, as_values, frozen
+from spinelearn.arrays import Array, Floats, Rows, as_values, factorize, frozen
+from spinelearn.checks import number
 from spinelearn.graph import _csr
 from spinelearn.graph.ids import VertexIds
 
@@ -57,11 +58,17 @@ def square_matrix(matrix: Any) -> Any:
 
 def checked_csr(n: int, indptr: Array, indices: Array) -> tuple[Rows, Rows]:
     """Copies of a CSR structure that kernels can walk safely."""
-    if np.shape(indptr) != (n + 1,) or indptr[0] != 0 or (indptr[1:] < indptr[:-1]).any() or indptr[-1] > len(indices):
-        raise ValueError("malformed sparse matrix: indptr must have n + 1 entries that rise from 0 to len(indices)")
+    _check_indptr(n, indptr, len(indices))
+    return indptr.astype(np.int32), _in_range(indices[: indptr[-1]], n)
+
+
+def _check_indptr(n: int, indptr: Array, entries: int) -> None:
+    if np.shape(indptr) != (n + 1,) or indptr.dtype.kind not in "iu":
+        raise ValueError("malformed sparse matrix: indptr must be a vector of n + 1 integers")
+    if indptr[0] != 0 or (indptr[1:] < indptr[:-1]).any() or indptr[-1] > entries:
+        raise ValueError("malformed sparse matrix: indptr must rise from 0 to len(indices)")
     if indptr[-1] > _csr.MAX_ENTRIES:
         raise ValueError(f"the matrix stores {indptr[-1]:,} entries; the limit is {_csr.MAX_ENTRIES:,}")
-    return indptr.astype(np.int32), _in_range(indices[: indptr[-1]], n)
 
 
 def from_csr(ids: VertexIds, indptr: Array, indices: Array, data: Array | None) -> Parts:
@@ -95,6 +102,21 @@ def from_rows(ids: VertexIds, source: Rows, target: Rows, weight: Array | None) 
     if unit == np.inf:
         raise ValueError(f"repeated edges at vertex {ids.name(indices[weights.argmax()])} add up to an infinite weight")
     return sealed(ids, indptr, indices, None if weights.min() == unit else weights, unit)
+
+
+def from_saved(ids: Array | None, indptr: Array, indices: Array, weights: Array | None, unit: float) -> Parts:
+    """Parts from a file's read-only arrays, which are checked but not copied."""
+    n, unit = len(indptr) - 1, number("unit", unit)
+    _check_indptr(n, indptr, len(indices))
+    _check_range(indices, n)
+    names = VertexIds(n, ids)
+    if weights is not None and (weights.shape != indices.shape or not 0 < weights.min() < weights.max() == unit):
+        raise ValueError("its weights are out of range")
+    if ids is not None and (ids.shape != (n,) or len(factorize(ids)[1]) != n):
+        raise ValueError("its vertex ids are not distinct")
+    if indptr[-1] != len(indices) or not _csr.is_canonical(indptr, indices, weights):
+        raise ValueError("its adjacency is not sorted and symmetric")
+    return sealed(names, indptr, indices, weights, unit)
 
 
 def sealed(ids: VertexIds, indptr: Rows, indices: Rows, weights: Floats | None, unit: float) -> Parts:
@@ -131,11 +153,15 @@ def _weight_range(weight: Array, m: int, ids: VertexIds, ends: Callable[[int], t
 
 
 def _in_range(indices: Array, n: int) -> Rows:
+    _check_range(indices, n)
+    return indices.astype(np.int32)
+
+
+def _check_range(indices: Array, n: int) -> None:
     if indices.ndim != 1 or indices.dtype.kind not in "iu":
         raise ValueError("malformed sparse matrix: its indices must be a vector of integers")
     if len(indices) and (indices.min() < 0 or indices.max() >= n):
         raise ValueError(f"malformed sparse matrix: index {indices[(indices < 0) | (indices >= n)][0]} is out of range")
-    return indices.astype(np.int32)
 
 
 def _from_networkx(graph: Any) -> Parts:

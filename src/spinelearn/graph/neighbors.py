@@ -3,33 +3,63 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from spinelearn.arrays import Floats
+from spinelearn.arrays import Array, Floats
 from spinelearn.checks import integer, number
 from spinelearn.graph.core import Graph, graph_of_rows
+from spinelearn.graph.search import Search, checked_points, without_self
 from spinelearn.parallel import thread_count
 
 
 def knn_graph(
-    X: Any, k: int = 10, *, weighted: bool = True, metric: str = "euclidean", n_jobs: int | None = None
+    X: Any = None,
+    k: int = 10,
+    *,
+    weighted: bool = True,
+    metric: str = "euclidean",
+    approximate: bool | None = None,
+    neighbors: Any = None,
+    distances: Any = None,
+    n_jobs: int | None = None,
 ) -> Graph:
     """Join each row of `X` to its `k` nearest others, or to all others if there are fewer.
 
     An edge of length d weighs exp(-4 d² / r²), where r is the distance to the point's k-th neighbour, so the scale
-    of `X` does not matter. `metric` is any that scikit-learn's `NearestNeighbors` takes.
+    of `X` does not matter. `metric` is any that scikit-learn's `NearestNeighbors` takes. `approximate` uses Faiss;
+    by default that happens only if it is installed and exact search would take minutes.
 
-    >>> knn_graph([[0], [1], [3], [7]], k=1).n_edges
-    3
+    In place of `X`, `neighbors` may give each point's nearest, found elsewhere, with their `distances` for weights.
+    A point's own index and -1 are skipped.
+
+    >>> knn_graph([[0], [1], [3], [7]], k=1).n_edges, knn_graph(neighbors=[[1], [0], [1], [2]]).n_edges
+    (3, 3)
     """
-    index = _fitted_index(X, metric, n_jobs)
-    n = index.n_samples_fit_
-    k = min(integer("k", k, minimum=1), n - 1)
-    if k == 0:
-        return Graph(np.zeros((n, n)))
-    distances, neighbors = index.kneighbors(n_neighbors=k)
-    weights = gaussian_weights(distances, distances[:, -1:]).ravel() if weighted else None
-    return graph_of_rows(n, np.repeat(np.arange(n), k), neighbors.ravel(), weights)
+    k = integer("k", k, minimum=1)
+    if (X is None) == (neighbors is None) or (neighbors is None and distances is not None):
+        raise ValueError("give either X, or neighbors with or without their distances")
+    if neighbors is None:
+        return graph_of_neighbors(
+            *Search(checked_points(X), metric, thread_count(n_jobs), approximate).own(k), weighted
+        )
+    indices = np.asarray(neighbors)
+    if indices.ndim != 2 or indices.dtype.kind not in "iu" or ((indices < -1) | (indices >= len(indices))).any():
+        raise ValueError("neighbors must have a row for each point, of indices of points or -1")
+    lengths = np.zeros(indices.shape) if distances is None else np.asarray(distances, np.float64)
+    if lengths.shape != indices.shape or not ((indices < 0) | ((lengths >= 0) & (lengths < np.inf))).all():
+        raise ValueError("distances must have the shape of neighbors, and be finite and not negative")
+    return graph_of_neighbors(*without_self(lengths, indices.astype(np.int64), np.arange(len(indices)), k), weighted)
+
+
+def graph_of_neighbors(distances: Floats, indices: Array, weighted: bool) -> Graph:
+    found = indices >= 0
+    weights = neighbor_weights(distances, indices)[found] if weighted else None
+    return graph_of_rows(len(indices), np.nonzero(found)[0], indices[found], weights)
+
+
+def neighbor_weights(distances: Floats, indices: Array) -> Floats:
+    """Self-scaled weights, and 0 where an index is -1."""
+    distances = np.where(indices >= 0, distances, 0)
+    return _gaussian(distances, distances.max(axis=1, keepdims=True, initial=0)) * (indices >= 0)
 
 
 def radius_graph(
@@ -41,24 +71,13 @@ def radius_graph(
     2
     """
     radius = number("radius", radius, ends="[)")
-    index = _fitted_index(X, metric, n_jobs)
-    distances, neighbors = index.radius_neighbors(radius=radius)
+    distances, neighbors = Search(checked_points(X), metric, thread_count(n_jobs)).within(radius)
     source = np.repeat(np.arange(len(neighbors)), [len(row) for row in neighbors])
-    weights = gaussian_weights(np.concatenate(distances), radius) if weighted else None
+    weights = _gaussian(np.concatenate(distances), radius) if weighted else None
     return graph_of_rows(len(neighbors), source, np.concatenate(neighbors), weights)
 
 
-def gaussian_weights(distances: Floats, reach: Floats | float) -> Floats:
+def _gaussian(distances: Floats, reach: Floats | float) -> Floats:
     """exp(-4 (distance / reach)²), and 1 where both are zero."""
     ratio = np.divide(distances, reach, out=np.zeros(distances.shape), where=np.greater(reach, 0))
     return np.exp(-4 * ratio**2)
-
-
-def _fitted_index(X: Any, metric: str, n_jobs: int | None) -> Any:
-    from sklearn.neighbors import NearestNeighbors
-    from sklearn.utils import check_array
-
-    points = check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X")
-    if metric == "euclidean" and not sp.issparse(points):
-        points = points - points[0]  # distances come from dot products, in which a large offset would swamp them
-    return NearestNeighbors(metric=metric, n_jobs=thread_count(n_jobs)).fit(points)

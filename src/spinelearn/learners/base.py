@@ -122,7 +122,9 @@ class Learner(Front):
         learner._admit(state.classes)
         n, k = state.graph.n_vertices, len(learner._classes)
         rows = learner._saved_array("rows", np.int32, (None,), n)
-        repeats = learner._saved_array("repeats", np.int64, (None, 3), np.array([n, k, 2**53]))
+        repeats = learner._saved_array(
+            "repeats", np.int64, (None, 3), np.array([n, k, 2**53 * cls.traits.counts_repeats])
+        )
         learner._resume(rows, learner._saved_array("codes", np.int32, rows.shape, k), repeats)
         del learner._saved
         return learner

@@ -24,4 +24,6 @@ class Consistency(ScoredLearner):
         super().__init__(graph, priors, n_jobs, alpha=number("alpha", alpha, 0, 1))
 
     def _field(self, task: Task) -> Floats:
-        return spread(Network.of(self.graph), task.scatter(task.one_hot), self.params["alpha"], self._threads)[0]
+        sources = task.scatter(task.one_hot)
+        field, self.iterations = spread(Network.of(self.graph), sources, self.params["alpha"], self._threads)
+        return field

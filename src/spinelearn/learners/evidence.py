@@ -40,13 +40,13 @@ class Evidence:
     def default(self, task: Task) -> Floats:
         """The best guess without validation, as log-odds."""
         flat = self._flat[task.contested]
-        harmonic = harmonic_field(self.graph, task.rows, task.one_hot, self.threads) if flat.any() else None
+        harmonic = harmonic_field(self.graph, task.rows, task.one_hot, self.threads)[0] if flat.any() else None
         return self._default(task, harmonic, None if flat.all() else self._sharpened(task, self._poisson(task)))
 
     def tables(self, task: Task) -> Iterator[Floats]:
         """The default first, then what validation may add to it. Each is scaled to about the same size."""
         harmonic, poisson = (
-            harmonic_field(self.graph, task.rows, task.one_hot, self.threads, False),
+            harmonic_field(self.graph, task.rows, task.one_hot, self.threads, False)[0],
             self._poisson(task),
         )
         sharp = self._sharpened(task, poisson)

@@ -12,6 +12,7 @@ from spinelearn.learners._line import Line
 from spinelearn.learners.base import Traits
 from spinelearn.learners.conditioned import Conditioned
 from spinelearn.learners.scored import ScoredLearner, Task, solve_decisively
+from spinelearn.solvers import multiscale
 from spinelearn.solvers.dirichlet import Dirichlet, reach_of
 from spinelearn.solvers.network import Network
 from spinelearn.trees.spanning import linearize
@@ -20,13 +21,17 @@ from spinelearn.trees.support import with_support_tree
 LOOK_AHEAD = 64  # trials among which to find rows that share a solve
 
 
-def harmonic_field(medium: Graph, rows: Rows, values: Floats, threads: int, decisive: bool = True) -> Floats:
-    """The harmonic extension of `values` by `solve_decisively`, and 0 where none of `rows` reaches."""
+def harmonic_field(
+    medium: Graph, rows: Rows, values: Floats, threads: int, decisive: bool = True
+) -> tuple[Floats, int]:
+    """The harmonic extension of `values`, with 0 where none of `rows` reaches, and the steps that it took."""
+    if multiscale.is_multiscale(medium):
+        return multiscale.extend(medium, np.log(medium.adjacency.data), rows, values, threads)
     problem = Dirichlet(Network.of(medium), rows, reach_of(medium.components.of, rows), threads)
     field = np.zeros((medium.n_vertices, values.shape[1]))
     field[problem.free] = solve_decisively(problem.engine, problem.inflow(values), lambda x: x, decisive)
     field[rows] = values
-    return field
+    return field, problem.engine.steps
 
 
 class Harmonic(ScoredLearner):
@@ -58,8 +63,13 @@ class Harmonic(ScoredLearner):
     def _absorber(self) -> Absorber:
         return Absorber(self._ledger, Network.of(self._medium), self.tie)
 
+    @cached_property
+    def _multiscale(self) -> bool:
+        return multiscale.is_multiscale(self._medium)
+
     def _field(self, task: Task) -> Floats:
-        return harmonic_field(self._medium, task.rows, task.one_hot, self._threads)[: task.n]
+        field, self.iterations = harmonic_field(self._medium, task.rows, task.one_hot, self._threads)
+        return field[: task.n]
 
     def _predict_row(self, row: int) -> int:
         if self._priors is not None or self._answer is not None:
@@ -79,6 +89,8 @@ class Harmonic(ScoredLearner):
 
     def _by_solving(self, row: int, upcoming: list[int]) -> int:
         labels, medium = self._ledger.labels, self._medium
+        if self._multiscale:
+            return super()._predict_row(row)
         known, self._conditioned = self._conditioned, None
         if known is None or not known.catch_up(labels, row):
             known = Conditioned(Network.of(medium), medium.components.of, labels, len(self._classes), self._threads)

@@ -101,6 +101,7 @@ class ScoredLearner(Learner):
     """A subclass gives `_field`. It is called when a prediction needs it, and only for contested components."""
 
     tie = TIE
+    iterations = 0  # of conjugate gradients in the latest fit, where a method reports them
 
     def __init__(self, graph: Any, priors: Any, n_jobs: int | None, **params: Any) -> None:
         self._priors, self._threads = class_priors.checked_priors(priors), thread_count(n_jobs)

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from spinelearn.graph.files import names
@@ -50,6 +50,8 @@ def records(source: Iterable[str], separator: str, comments: str, strict: bool =
     try:
         for row in csv.reader(content(), delimiter=separator, skipinitialspace=True, strict=strict):
             cells = [cell.strip() for cell in row]
+            if separator == " ":  # a marker that stands alone starts a remark
+                cells = list(takewhile(lambda cell: len(cell) != 1 or cell not in comments, cells))
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
@@ -117,7 +119,7 @@ def _header_position(sample: list[Record], width: int, names_needed: int, forced
     for i in wide:
         cells, below = sample[i].cells, sample[i + 1 :]
         numeric = len(cells) > 1 and any(map(is_number, cells[:2]))
-        if numeric and len(cells) == width:
+        if (numeric and len(cells) == width) or (i and not below):
             break
         needed = names_needed if i == 0 or len(sample[i - 1].cells) < width else 2
         fits = len(cells) >= width - 1 and (len(cells) <= width or not below or _known_names(cells, below) >= 2)

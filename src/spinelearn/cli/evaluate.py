@@ -1,0 +1,100 @@
+"""Compare methods on your own labels.
+
+By default some labels are revealed and the rest are predicted. With --online, each label is
+predicted and then revealed, in random order. A vertex left undetermined counts as wrong.
+
+examples:
+  spinelearn evaluate edges.csv known.csv --budgets 1,5,20% --plot accuracy.png
+  spinelearn evaluate edges.csv known.csv --online --methods spine,committee,harmonic
+"""
+
+import argparse
+import sys
+from typing import Any
+
+import numpy as np
+
+from spinelearn.checks import option
+from spinelearn.cli import inputs, options, outputs
+from spinelearn.cli.progress import progress
+from spinelearn.learners.methods import METHODS, parameters
+
+BATCH = "auto,poisson,harmonic,consistency,committee"
+ONLINE = "committee,spine,noisy-spine,shazoo"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-m", "--methods", "--method", metavar="M,M", help=f"or 'all' (default: {BATCH}; online: {ONLINE})"
+    )
+    protocol = parser.add_mutually_exclusive_group()
+    protocol.add_argument("--online", action="store_true", help="play the online game")
+    protocol.add_argument(
+        "--budgets",
+        type=_budgets,
+        default="10%,50%",
+        metavar="B,B",
+        help="labels to reveal: a number for each class, or a share such as 20%% (default: 10%%,50%%)",
+    )
+    parser.add_argument("--repeats", type=int, default=3, metavar="N", help="random draws (default: 3)")
+    parser.add_argument("--plot", metavar="FILE", help="also draw the results, as .png, .svg or .pdf")
+    outputs.configure(parser, default="a table on standard output")
+    options.add_parameters(parser.add_argument_group("method"))
+    inputs.configure(parser)
+    parser.epilog = options.methods_help()
+
+
+def _budgets(text: str) -> list[float]:
+    try:
+        budgets = [(float(part.strip().removesuffix("%")), "%" in part) for part in text.split(",")]
+    except ValueError:
+        budgets = []
+    if not budgets or not all(
+        0 < x < 100 if share else 0 < x < 1 or (x > 0 and x.is_integer()) for x, share in budgets
+    ):
+        raise argparse.ArgumentTypeError(f"expected whole numbers or shares below 100%, such as 5,20%, not {text!r}")
+    return [x / 100 if share else x for x, share in budgets]
+
+
+def chosen_methods(listed: str, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each parameter goes to the methods that have it."""
+    names = (
+        METHODS if listed == "all" else [option("method", name.strip().lower(), METHODS) for name in listed.split(",")]
+    )
+    for name in params.keys() - {"seed", "n_jobs"}.union(*map(parameters, names)):
+        raise ValueError(f"none of the methods has a parameter {name!r}")
+    return {method: {name: value for name, value in params.items() if name in parameters(method)} for method in names}
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from spinelearn.study import evaluation, plots
+
+    params = options.method_params(arguments)
+    seed, budgets = params.pop("seed", 0), None if arguments.online else arguments.budgets
+    methods = chosen_methods(arguments.methods or (ONLINE if arguments.online else BATCH), params)
+    for path in arguments.output, arguments.plot:
+        outputs.refuse_overwriting(path, arguments.graph, arguments.labels)
+    with outputs.opened(arguments.output) as file, outputs.figure_file(arguments.plot) as save_figure:
+        with progress(1 + len(methods) * arguments.repeats * len(budgets or [0])) as begin:
+            begin("reading")
+            problem = inputs.load_problem(arguments)
+            outcomes = evaluation.evaluate(*problem[:3], methods, budgets, arguments.repeats, seed, begin)
+        rows = []
+        for (method, budget), draws in evaluation.grouped(outcomes).items():
+            accuracies = [draw.accuracy for draw in draws]
+            rows.append(
+                {
+                    "method": method,
+                    "revealed": "online" if budget is None else evaluation.describe_budget(budget),
+                    "tested": len(draws[0].wrong),
+                    "mistakes": round(float(np.mean([draw.wrong.sum() for draw in draws])), 1),
+                    "accuracy": round(float(np.mean(accuracies)), 4),
+                    "std": round(float(np.std(accuracies)), 4),
+                    "balanced": round(float(np.mean([draw.balanced_accuracy for draw in draws])), 4),
+                    "seconds": round(float(np.mean([draw.seconds for draw in draws])), 4),
+                }
+            )
+        outputs.write_report(file, rows, arguments.output, arguments.format)
+        if arguments.plot:
+            save_figure((plots.mistakes_over_time if arguments.online else plots.accuracy_by_budget)(outcomes))
+    print(problem.summary(), file=sys.stderr)

@@ -1,0 +1,29 @@
+"""Refuse a dense job at once if it cannot fit."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+
+def usable_bytes() -> float:
+    """The machine's memory, or the container's limit if that is lower; infinite where neither can be read."""
+    limits = [float("inf")]
+    with suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    with suppress(ValueError, OSError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits)
+
+
+class TooLargeError(MemoryError, ValueError):
+    """A job that needs more memory than there is."""
+
+
+def require_dense(what: str, n: int, matrices: float, alternative: str) -> None:
+    """Raise unless `matrices` float64 matrices of n × n fit in memory."""
+    needed, usable = 8 * matrices * n * n, usable_bytes()
+    if needed > usable:
+        raise TooLargeError(
+            f"{what} on {n:,} points is dense and needs about {needed / 2**30:,.0f} GiB of memory, "
+            f"but there are {usable / 2**30:,.0f} GiB: {alternative}"
+        )

@@ -1,0 +1,7 @@
+"""scikit-learn estimators. As in `sklearn.semi_supervised`, an unlabelled point has y = -1."""
+
+from spinelearn.semi_supervised.classifier import GraphClassifier
+from spinelearn.semi_supervised.propagation import LabelPropagation, LabelSpreading
+from spinelearn.semi_supervised.splitting import HideLabelsKFold
+
+__all__ = ["GraphClassifier", "HideLabelsKFold", "LabelPropagation", "LabelSpreading"]

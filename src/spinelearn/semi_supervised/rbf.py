@@ -1,0 +1,105 @@
+"""Propagation and spreading under the kernel exp(-gamma |x - z|²), whose entries often lie far below float64's range.
+
+The kernel is handled by its logarithms, and entries that cannot move any score by 1e-10 or so are left out.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from spinelearn.arrays import Floats, Rows
+from spinelearn.graph import gate
+from spinelearn.graph.core import Graph
+from spinelearn.graph.ids import VertexIds
+from spinelearn.learners.consistency import Consistency
+from spinelearn.learners.harmonic import Harmonic
+from spinelearn.learners.scored import ScoredLearner, Task
+from spinelearn.semi_supervised import _rbf
+from spinelearn.solvers import multiscale, spreading
+
+NEGLIGIBLE = 24.0  # the logarithm of a ratio, to which that of the number of points is added
+ROWS = 512  # of dot products at once, between which Ctrl-C is heard
+
+
+class LogHarmonic(Harmonic):
+    logs: Floats
+
+    def _field(self, task: Task) -> Floats:
+        field, self.iterations = multiscale.extend(self.graph, self.logs, task.rows, task.one_hot, self._threads)
+        return field
+
+
+class LogConsistency(Consistency):
+    logs: Floats
+    log_degrees: Floats
+
+    def _field(self, task: Task) -> Floats:
+        graph, sources, held = self.graph, task.scatter(task.one_hot), np.zeros(task.n, bool)
+        return spreading.push(
+            graph.indptr, graph.indices, self.logs, self.log_degrees, sources, self.params["alpha"], held
+        )
+
+
+def centred(points: Any, train: Any) -> Any:
+    """Distances come from dot products, in which a large offset would swamp them."""
+    return points if sp.issparse(points) or sp.issparse(train) else points - train.mean(axis=0)
+
+
+def dots(a: Any, b: Any) -> Floats:
+    product = a @ b.T
+    return product.toarray() if sp.issparse(product) else np.asarray(product)
+
+
+def rbf_learner(X: Any, gamma: float, known: Rows, alpha: float | None, n_jobs: int | None) -> ScoredLearner:
+    """A learner for labels at `known`: harmonic if `alpha` is None, else spreading."""
+    logs, n = _gram(centred(X, X)), X.shape[0]
+    if not np.isfinite(8 * gamma * logs.diagonal().max()):
+        raise ValueError("squared distances times gamma overflow float64: scale X down")
+    top, margin = _rbf.to_logs(logs, gamma), NEGLIGIBLE + math.log(n)
+    start, never = np.full(n, -np.inf), np.full(n, np.inf)
+    if alpha is None or n == 1:
+        start[known] = np.inf
+        indptr, indices, logs = _rbf.select(logs, _rbf.best_paths(logs, start, None) - margin, never, np.zeros(n))
+    else:
+        degrees = _rbf.log_degrees(logs, top)
+        start[known] = -degrees[known] / 2
+        size = _rbf.best_paths(logs, start, math.log(alpha) - degrees)  # roughly the logarithm of score / sqrt(degree)
+        indptr, indices, logs = _rbf.select(logs, top - margin, size + degrees - math.log(alpha) - margin, size)
+    plain = not len(logs) or np.ptp(logs) < math.log(multiscale.WIDEST_PLAIN)
+    weights = np.exp(logs - logs.max(initial=-np.inf)) if plain else None
+    graph = Graph(gate.from_csr(VertexIds(n), indptr, indices, weights))
+    if plain:
+        return Harmonic(graph, n_jobs=n_jobs) if alpha is None else Consistency(graph, alpha, n_jobs=n_jobs)
+    if alpha is None:
+        harmonic = LogHarmonic(graph, n_jobs=n_jobs)
+        harmonic.logs = logs
+        return harmonic
+    consistency = LogConsistency(graph, alpha, n_jobs=n_jobs)
+    consistency.logs, consistency.log_degrees = logs, degrees
+    return consistency
+
+
+def weights_to(train: Any, queries: Any, gamma: float) -> Floats:
+    """The kernel from `queries` to `train`, with each row scaled so that its largest entry is 1."""
+    queries, train = centred(queries, train), centred(train, train) if not sp.issparse(queries) else train
+    norms = (
+        np.asarray(train.multiply(train).sum(axis=1)).ravel() if sp.issparse(train) else np.square(train).sum(axis=1)
+    )
+    logs = 2 * dots(queries, train) - norms
+    logs -= logs.max(axis=1, keepdims=True)
+    logs *= gamma
+    return np.exp(np.maximum(logs, -700, out=logs), out=logs)
+
+
+def _gram(points: Any) -> Floats:
+    """All dot products, exactly symmetric."""
+    n = points.shape[0]
+    gram = np.empty((n, n))
+    for i in range(0, n, ROWS):
+        block = dots(points[i : i + ROWS], points[i:])
+        square = block[:, : len(block)]
+        square[:] = (square + square.T) / 2
+        gram[i : i + ROWS, i:], gram[i:, i : i + ROWS] = block, block.T
+    return gram
