@@ -31,6 +31,11 @@ def option(name: str, value: Any, options: Collection[str]) -> str:
     return value
 
 
+def confidence(delta: Any) -> float:
+    """The probability with which a bound may fail."""
+    return number("delta", delta, 0, 1, "(]")
+
+
 def random_seed(seed: Any) -> int:
     """`seed` as the 64 bits that kernels take."""
     return integer("seed", seed) % 2**64

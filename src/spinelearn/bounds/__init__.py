@@ -1,14 +1,97 @@
 """The thesis's guarantees, as functions of graphs and numbers."""
 
-from spinelearn.bounds.mistakes import committee_mistakes, noisy_spine_mistakes, spine_mistakes
+from spinelearn.bounds.clustering import kernel_spread, resistance_kmeans, spread
+from spinelearn.bounds.comparison import class_size_gap, cut_gap, karger_gap, prior_gap, spectral_class_size, vc_gap
+from spinelearn.bounds.complexity import (
+    cluster_gap,
+    clusters_hit,
+    heuristic_regularization,
+    kernel_rademacher,
+    rademacher,
+    sample_rademacher,
+    semi_supervised_gap,
+)
+from spinelearn.bounds.cover_search import covers, interpolation_mistakes
+from spinelearn.bounds.mistakes import (
+    committee_mistakes,
+    cover_mistakes,
+    noisy_spine_mistakes,
+    perceptron_mistakes,
+    seminorm_mistakes,
+    spine_mistakes,
+    spine_mistakes_any_classes,
+    support_tree_cover_mistakes,
+    support_tree_mistakes,
+    tuned_noisy_spine_mistakes,
+)
+from spinelearn.bounds.pac_bayes import (
+    catoni,
+    gibbs_catoni,
+    gibbs_divergence,
+    gibbs_kl,
+    kl,
+    kl_inverse,
+    lapsvm_kl,
+    risk_from_kl,
+    rkhs_kl,
+    seeger,
+    smooth_gibbs_kl,
+    smoothness_gap,
+    xi,
+)
+from spinelearn.bounds.result import Bound, NotApplicable
+from spinelearn.bounds.selection import Selection, online_risk, online_to_batch
 from spinelearn.bounds.tuning import p_star, tuned_mistakes, tuned_p, wide_diameter_mistakes
 
 __all__ = [
+    "Bound",
+    "NotApplicable",
+    "Selection",
+    "catoni",
+    "class_size_gap",
+    "cluster_gap",
+    "clusters_hit",
     "committee_mistakes",
+    "cover_mistakes",
+    "covers",
+    "cut_gap",
+    "gibbs_catoni",
+    "gibbs_divergence",
+    "gibbs_kl",
+    "heuristic_regularization",
+    "interpolation_mistakes",
+    "karger_gap",
+    "kernel_rademacher",
+    "kernel_spread",
+    "kl",
+    "kl_inverse",
+    "lapsvm_kl",
     "noisy_spine_mistakes",
+    "online_risk",
+    "online_to_batch",
     "p_star",
+    "perceptron_mistakes",
+    "prior_gap",
+    "rademacher",
+    "resistance_kmeans",
+    "risk_from_kl",
+    "rkhs_kl",
+    "sample_rademacher",
+    "seeger",
+    "semi_supervised_gap",
+    "seminorm_mistakes",
+    "smooth_gibbs_kl",
+    "smoothness_gap",
+    "spectral_class_size",
     "spine_mistakes",
+    "spine_mistakes_any_classes",
+    "spread",
+    "support_tree_cover_mistakes",
+    "support_tree_mistakes",
     "tuned_mistakes",
+    "tuned_noisy_spine_mistakes",
     "tuned_p",
+    "vc_gap",
     "wide_diameter_mistakes",
+    "xi",
 ]

@@ -2,6 +2,7 @@
 
 import math
 
+from spinelearn.bounds.result import Bound
 from spinelearn.checks import integer, number
 
 
@@ -25,15 +26,18 @@ def tuned_p(diameter: float, cut_lower: float = 1, k: int = 1) -> float:
     return c / (c - 1)
 
 
-def wide_diameter_mistakes(parts: int, diameter: float, cut: float, p: float, k: int = 1) -> float:
+def wide_diameter_mistakes(parts: int, diameter: float, cut: float, p: float, k: int = 1) -> Bound:
     """(5.45): the most mistakes at `p`, if the graph splits into `parts` of `k`-wide diameter at most `diameter`."""
     p, k = number("p", p, 1, 2, "(]"), integer("k", k, 1)
     diameter, cut = number("diameter", diameter, ends="[)"), number("cut", cut, ends="[)")
-    return integer("parts", parts, 1) + 4 * diameter**2 / (p - 1) * (cut / (k * diameter or 1)) ** (2 / p)
+    return Bound(
+        integer("parts", parts, 1) + 4 * diameter**2 / (p - 1) * (cut / (k * diameter or 1)) ** (2 / p), "(5.45)"
+    )
 
 
-def tuned_mistakes(parts: int, diameter: float, cut: float, cut_lower: float = 1, k: int = 1) -> float:
+def tuned_mistakes(parts: int, diameter: float, cut: float, cut_lower: float = 1, k: int = 1) -> Bound:
     """Corollary 5.4.10: the most mistakes at `tuned_p`, on a graph as in `wide_diameter_mistakes`."""
     cut = number("cut", cut, number("cut_lower", cut_lower, 1, ends="[)"), ends="[)")
     ratio, parts = _log_ratio(diameter, cut_lower, k), integer("parts", parts, 1)
-    return parts + (4 * math.e**2 * cut**2 * (ratio - 1) / k**2 if ratio > 2 else 4 * cut * diameter / k)
+    excess = 4 * math.e**2 * cut**2 * (ratio - 1) / k**2 if ratio > 2 else 4 * cut * diameter / k
+    return Bound(parts + excess, "Corollary 5.4.10")

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from spinelearn import __version__
-from spinelearn.cli import demo, evaluate, label, stream
+from spinelearn.cli import demo, evaluate, label, stream, study
 
-COMMANDS = (demo, label, stream, evaluate)
+COMMANDS = (demo, label, stream, evaluate, study)
 
 
 class Parser(argparse.ArgumentParser):

@@ -10,14 +10,11 @@ examples:
 
 import argparse
 import sys
-from typing import Any
 
 import numpy as np
 
-from spinelearn.checks import option
 from spinelearn.cli import inputs, options, outputs
 from spinelearn.cli.progress import progress
-from spinelearn.learners.methods import METHODS, parameters
 
 BATCH = "auto,poisson,harmonic,consistency,committee"
 ONLINE = "committee,spine,noisy-spine,shazoo"
@@ -37,6 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="labels to reveal: a number for each class, or a share such as 20%% (default: 10%%,50%%)",
     )
     parser.add_argument("--repeats", type=int, default=3, metavar="N", help="random draws (default: 3)")
+    parser.add_argument(
+        "--bounds", action="store_true", help="add the guarantee that applies, beside one run of its own"
+    )
     parser.add_argument("--plot", metavar="FILE", help="also draw the results, as .png, .svg or .pdf")
     outputs.configure(parser, default="a table on standard output")
     options.add_parameters(parser.add_argument_group("method"))
@@ -56,29 +56,22 @@ def _budgets(text: str) -> list[float]:
     return [x / 100 if share else x for x, share in budgets]
 
 
-def chosen_methods(listed: str, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """Each parameter goes to the methods that have it."""
-    names = (
-        METHODS if listed == "all" else [option("method", name.strip().lower(), METHODS) for name in listed.split(",")]
-    )
-    for name in params.keys() - {"seed", "n_jobs"}.union(*map(parameters, names)):
-        raise ValueError(f"none of the methods has a parameter {name!r}")
-    return {method: {name: value for name, value in params.items() if name in parameters(method)} for method in names}
-
-
 def run(arguments: argparse.Namespace) -> None:
-    from spinelearn.study import evaluation, plots
+    from spinelearn.study import compare_bounds, evaluation, plots
 
     params = options.method_params(arguments)
     seed, budgets = params.pop("seed", 0), None if arguments.online else arguments.budgets
-    methods = chosen_methods(arguments.methods or (ONLINE if arguments.online else BATCH), params)
+    methods = options.chosen_methods(arguments.methods or (ONLINE if arguments.online else BATCH), params)
     for path in arguments.output, arguments.plot:
         outputs.refuse_overwriting(path, arguments.graph, arguments.labels)
     with outputs.opened(arguments.output) as file, outputs.figure_file(arguments.plot) as save_figure:
-        with progress(1 + len(methods) * arguments.repeats * len(budgets or [0])) as begin:
+        with progress(1 + arguments.bounds + len(methods) * arguments.repeats * len(budgets or [0])) as begin:
             begin("reading")
             problem = inputs.load_problem(arguments)
             outcomes = evaluation.evaluate(*problem[:3], methods, budgets, arguments.repeats, seed, begin)
+            if arguments.bounds:
+                begin("bounds")
+                guarantees = compare_bounds(*problem[:3], methods, budgets, seed=seed)
         rows = []
         for (method, budget), draws in evaluation.grouped(outcomes).items():
             accuracies = [draw.accuracy for draw in draws]
@@ -94,6 +87,8 @@ def run(arguments: argparse.Namespace) -> None:
                     "seconds": round(float(np.mean([draw.seconds for draw in draws])), 4),
                 }
             )
+        for row, guarantee in zip(rows, guarantees if arguments.bounds else []):
+            row |= guarantee
         outputs.write_report(file, rows, arguments.output, arguments.format)
         if arguments.plot:
             save_figure((plots.mistakes_over_time if arguments.online else plots.accuracy_by_budget)(outcomes))

@@ -4,6 +4,7 @@ import argparse
 import ast
 from typing import Any
 
+from spinelearn.checks import option
 from spinelearn.learners.methods import METHODS, parameters
 
 
@@ -40,6 +41,16 @@ def methods_help() -> str:
 def method_params(arguments: argparse.Namespace) -> dict[str, Any]:
     common = {name: getattr(arguments, name) for name in ("seed", "n_jobs") if getattr(arguments, name) is not None}
     return common | dict(arguments.param)
+
+
+def chosen_methods(listed: str, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each parameter goes to the methods that have it."""
+    names = (
+        METHODS if listed == "all" else [option("method", name.strip().lower(), METHODS) for name in listed.split(",")]
+    )
+    for name in params.keys() - {"seed", "n_jobs"}.union(*map(parameters, names)):
+        raise ValueError(f"none of the methods has a parameter {name!r}")
+    return {method: {name: value for name, value in params.items() if name in parameters(method)} for method in names}
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -36,3 +36,30 @@ def cut(graph: Any, labels: Any, weighted: bool = True) -> float:
     if weighted and weight is not None:
         return float(weight[crossing].sum())
     return int(np.count_nonzero(crossing)) * (graph.unit if weighted else 1.0)
+
+
+def _sides(graph: Any, labels: Any) -> tuple[Graph, Rows, float]:
+    """The graph, the side of each vertex, and h'Lh for the labelling as ±1, which is four times its cut."""
+    graph = as_graph(graph)
+    codes = labelling_codes(graph, labels)
+    if codes.max(initial=0) != 1:
+        raise ValueError(f"this measure is for two classes, and the labelling has {len(np.unique(codes))}")
+    return graph, codes, 4 * cut(graph, codes)
+
+
+def sparsity(graph: Any, labels: Any) -> float:
+    """Thesis (1.20): four times the cut, over the size of the smaller class."""
+    _, codes, energy = _sides(graph, labels)
+    return energy / int(np.bincount(codes).min())
+
+
+def ratio_cut(graph: Any, labels: Any) -> float:
+    """Thesis (1.21): four times the cut, over the product of the two classes' sizes."""
+    _, codes, energy = _sides(graph, labels)
+    return energy / int(np.bincount(codes).prod())
+
+
+def conductance(graph: Any, labels: Any) -> float:
+    """Thesis (1.22): four times the cut, over the product of the two classes' total degrees."""
+    graph, codes, energy = _sides(graph, labels)
+    return energy and energy / float(np.bincount(codes, graph.degrees).prod())

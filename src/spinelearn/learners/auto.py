@@ -16,7 +16,7 @@ SPARE = 3  # labels that a class needs in a component before any is hidden
 FEWEST_HELD, MOST_HELD = 25, 2000  # labels to validate on
 FOLD_BUDGET = 10**7  # entries × classes that the folds after the first may add up to
 FEW_CLASSES, PLENTY = 12, 25  # with no more classes, and as many held-out labels for each, each has weights of its own
-STIFFNESS = 15.0  # of the pull towards the default weights, in units of log-likelihood
+STIFFNESS = 8.0  # of the pull towards the default weights, in units of log-likelihood
 
 
 class Auto(ScoredLearner):

@@ -10,9 +10,11 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from spinelearn.arrays import Array, Floats, Rows, as_values, factorize, is_missing, plain
+from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.learners._ledger import Ledger
 from spinelearn.learners._online import Front
+from spinelearn.learners.guarantees import summed
 from spinelearn.learners.results import Prediction, Trials, masked_labels
 
 
@@ -45,6 +47,7 @@ class Learner(Front):
 
     method: ClassVar[str]
     traits: Traits = Traits()
+    _bound_on: Any = None  # in a learner with a theorem, a method from a `Part` to its mistake bound
     _saved: dict[str, Array] | None = None  # set only while `restore` runs
 
     def __init__(self, graph: Any, **params: Any) -> None:
@@ -105,6 +108,15 @@ class Learner(Front):
             ledger = self._ledger
             commonest = int(np.lexsort((ledger.ranks, -ledger.counts))[0]) if self._classes else 0
             return Trials(masked_labels(as_values(self._classes, "labels"), guesses, commonest), guesses != codes)
+
+    def mistake_bound(self, labels: Any) -> Bound:
+        """The most mistakes that a fresh learner like this one can make, in any order, if `labels` is the truth: one
+        for each vertex. Raises `NotApplicable` if no theorem covers the method, its parameters or the labelling."""
+        if self._bound_on is None:
+            raise NotApplicable(f"the thesis gives no mistake bound for {type(self).__name__}")
+        if self.params.get("priors") is not None:
+            raise NotApplicable("no mistake bound holds with priors")
+        return summed(self.graph, labels, self._bound_on)
 
     def state(self) -> State:
         """A snapshot from which `restore` rebuilds this learner."""

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from spinelearn.arrays import Array, Floats, Rows
-from spinelearn.bounds.mistakes import COMMITTEE_SLACK
+from spinelearn.bounds.mistakes import COMMITTEE_SLACK, committee_mistakes
+from spinelearn.bounds.result import Bound
 from spinelearn.checks import integer, random_seed
 from spinelearn.learners._committee import CommitteeKernel
 from spinelearn.learners._line import Line
 from spinelearn.learners.base import Learner, Traits
+from spinelearn.learners.guarantees import Part
 from spinelearn.parallel import parallel_map, thread_count
 from spinelearn.trees.spanning import EDGES_PER_THREAD, by_strength
 
@@ -66,6 +68,9 @@ class Committee(Learner):
 
     def _make_room(self, n_classes: int) -> None:
         self._kernel.make_room(n_classes)
+
+    def _bound_on(self, part: Part) -> Bound:
+        return committee_mistakes(part.n, part.edges_cut, part.n_classes)
 
     def _own_state(self) -> dict[str, Array]:
         return {"orders": self.orders, "deficit": self._deficit.copy()}

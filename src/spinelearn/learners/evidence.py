@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from spinelearn.arrays import Array, Floats, sums_by
-from spinelearn.graph.core import Graph
+from spinelearn.graph.core import Graph, graph_of_rows
 from spinelearn.learners.harmonic import harmonic_field
 from spinelearn.learners.poisson import poisson_field
 from spinelearn.learners.scored import Task
@@ -14,16 +14,29 @@ from spinelearn.parallel import parallel_map
 from spinelearn.solvers._network import ball_depths, neighbour_means
 from spinelearn.solvers.effective import graph_engine
 from spinelearn.solvers.engine import Engine
+from spinelearn.trees._heaviest import common_neighbours
+from spinelearn.trees.spanning import by_strength
 
 ROUNDS, HOPS = 4, 3  # of sharpening, and the most of smoothing in each
 MEMORY = 0.15  # the share of the Poisson scores that each round keeps
 CONFIDENCE = 1.5  # log-odds for each unit of a standardised score
+MANY_TRIANGLES, MUCH_OVERLAP = 2.6, 0.15  # common neighbours of the mean edge: their number, and their share
+SAMPLE = 2000  # edges
 FLAT = 0.7  # a component that reaches from its first vertex this times the root of its size has at most two dimensions
 
 
 class Evidence:
     def __init__(self, graph: Graph, threads: int) -> None:
-        self.graph, self.threads = graph, threads
+        self._given, self.threads = graph, threads
+
+    @cached_property
+    def graph(self) -> Graph:
+        """Where triangles abound, an edge in many of them seldom crosses a border, so edges weigh their strength."""
+        graph = self._given
+        if self._flat.all() or not _is_clustered(graph):
+            return graph
+        edges = by_strength(graph, self.threads)
+        return graph_of_rows(graph.n_vertices, edges.a, edges.b, np.maximum(edges.scores(), 1e-300))
 
     @cached_property
     def _engine(self) -> Engine:
@@ -33,7 +46,7 @@ class Evidence:
     def _flat(self) -> Array:
         """Whether each component is like a path or a planar mesh. There, and only there, harmonic scores do not
         flatten out as labels become scarce."""
-        graph = self.graph
+        graph = self._given
         reach = ball_depths(graph.indptr, graph.indices, graph.components.roots, graph.n_vertices)
         return reach >= FLAT * np.sqrt(graph.components.sizes)
 
@@ -89,6 +102,15 @@ class Evidence:
             jobs = [(source, values, len(values) * i // parts, len(values) * (i + 1) // parts) for i in range(parts)]
             parallel_map(lambda job: neighbour_means(graph.indptr, graph.indices, graph.weights, *job), jobs, parts)
         return values
+
+
+def _is_clustered(graph: Graph) -> bool:
+    """Judged by some edges that are spread evenly over the rows."""
+    entries = np.linspace(0, len(graph.indices) - 1, min(SAMPLE, len(graph.indices))).astype(np.int32)
+    ends = np.searchsorted(graph.indptr, entries, side="right").astype(np.int32) - 1, graph.indices[entries]
+    common = common_neighbours(graph.indptr, graph.indices, *ends)
+    sizes = np.sqrt(np.prod([graph.indptr[end + 1] - graph.indptr[end] for end in ends], axis=0, dtype=np.float64))
+    return bool(len(entries) and common.mean() >= MANY_TRIANGLES and (common / sizes).mean() >= MUCH_OVERLAP)
 
 
 def _standardised(task: Task, scores: Floats) -> Floats:

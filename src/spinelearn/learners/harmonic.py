@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 
 from spinelearn.arrays import Array, Floats, Rows
+from spinelearn.bounds.cover_search import covers, interpolation_mistakes, least_over
+from spinelearn.bounds.mistakes import support_tree_cover_mistakes, support_tree_mistakes
+from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph.core import Graph
 from spinelearn.learners._absorb import Absorber
 from spinelearn.learners._line import Line
 from spinelearn.learners.base import Traits
 from spinelearn.learners.conditioned import Conditioned
+from spinelearn.learners.guarantees import Part
 from spinelearn.learners.scored import ScoredLearner, Task, solve_decisively
 from spinelearn.solvers import multiscale
 from spinelearn.solvers.dirichlet import Dirichlet, reach_of
@@ -67,6 +71,9 @@ class Harmonic(ScoredLearner):
     def _multiscale(self) -> bool:
         return multiscale.is_multiscale(self._medium)
 
+    def _bound_on(self, part: Part) -> Bound:
+        return interpolation_mistakes(part.graph, part.cut)
+
     def _field(self, task: Task) -> Floats:
         field, self.iterations = harmonic_field(self._medium, task.rows, task.one_hot, self._threads)
         return field[: task.n]
@@ -121,6 +128,13 @@ class SupportTree(Harmonic):
     @cached_property
     def _medium(self) -> Graph:
         return with_support_tree(self.graph, self.order)
+
+    def _bound_on(self, part: Part) -> Bound:
+        if part.graph.weights is not None:
+            raise NotApplicable("(4.36) and (4.37) are for an unweighted graph")
+        cut = part.cut
+        clustered = least_over(covers(part.graph), lambda sets, rho: support_tree_cover_mistakes(sets, rho, cut))
+        return min(clustered, support_tree_mistakes(part.n, part.edges_cut))
 
     def _own_state(self) -> dict[str, Array]:
         return {"order": self.order.copy()}

@@ -8,6 +8,7 @@ from spinelearn.learners.auto import Auto
 from spinelearn.learners.base import Learner
 from spinelearn.learners.committee import Committee
 from spinelearn.learners.consistency import Consistency
+from spinelearn.learners.gaussian_field import GaussianField
 from spinelearn.learners.harmonic import Harmonic, SupportTree
 from spinelearn.learners.mincut import MinCut
 from spinelearn.learners.noisy_spine import NoisySpine
@@ -19,6 +20,7 @@ from spinelearn.learners.pounce import Pounce
 from spinelearn.learners.regularized import Regularized
 from spinelearn.learners.results import Prediction
 from spinelearn.learners.shazoo import Shazoo
+from spinelearn.learners.spectral import SpectralTransducer
 from spinelearn.learners.spine import Spine
 
 LEARNERS: tuple[type[Learner], ...] = (
@@ -31,6 +33,8 @@ LEARNERS: tuple[type[Learner], ...] = (
     Poisson,
     Regularized,
     Consistency,
+    GaussianField,
+    SpectralTransducer,
     Perceptron,
     Pounce,
     PSeminorm,

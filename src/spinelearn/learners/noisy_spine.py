@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 
 from spinelearn.arrays import Array, Floats, Rows
+from spinelearn.bounds.mistakes import noisy_spine_mistakes
+from spinelearn.bounds.result import Bound
 from spinelearn.checks import number
 from spinelearn.learners._comb import CombKernel
 from spinelearn.learners._line import Line
 from spinelearn.learners.base import Learner, Traits
+from spinelearn.learners.guarantees import Part, summed
 from spinelearn.trees.spanning import linearize
 
 SMALLEST_ALPHA = 1e-12  # float64 cannot tell 1 - alpha from 1 much below this
@@ -53,6 +56,19 @@ class NoisySpine(Learner):
     def order(self) -> Rows:
         """The spine, as row numbers."""
         return self._line.order()
+
+    def mistake_bound(self, labels: Any, label_errors: int = 0) -> Bound:
+        """(4.19), if `label_errors` of the observations give the other class than `labels` does."""
+        rates, position = (self.params["alpha"], self.params["beta"]), np.argsort(self.order)
+
+        def bound_on(part: Part) -> Bound:
+            part.require_two_classes()
+            changes = np.count_nonzero(np.diff(part.codes[np.argsort(position[part.rows])]))
+            return noisy_spine_mistakes(part.n, int(changes), 0, *rates)
+
+        clean = summed(self.graph, labels, bound_on, skip_uniform=not label_errors)
+        noise = noisy_spine_mistakes(1, 0, label_errors, *rates) - noisy_spine_mistakes(1, 0, 0, *rates)
+        return Bound(clean + noise, clean.theorem, np.inf if label_errors else clean.trivial)
 
     def _predict_rows(self, rows: Rows) -> tuple[Rows, Floats]:
         codes, chances = self._kernel.posteriors(rows)

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from spinelearn.arrays import Array, Floats, Rows
+from spinelearn.bounds.cover_search import interpolation_mistakes
+from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.bounds.tuning import tuned_p
 from spinelearn.checks import option
 from spinelearn.graph.core import Graph, as_graph
+from spinelearn.learners.guarantees import Part
 from spinelearn.learners.p_fields import PFields
 from spinelearn.learners.scored import ScoredLearner, Task
 from spinelearn.solvers.interpolation import checked_p, checked_tolerance
@@ -56,6 +59,11 @@ class PSeminorm(ScoredLearner):
         self.traits = replace(self.traits, depends_on_order=bool(conservative))
         self._fields = PFields(graph, self.p, checked_tolerance(tol), self._threads)
         self._fitted = self._ledger.labels.copy() if conservative else self._ledger.labels  # what the fields obey
+
+    def _bound_on(self, part: Part) -> Bound:
+        if self.p > 2:
+            raise NotApplicable("Corollary 5.4.1 needs p at most 2")
+        return interpolation_mistakes(part.graph, part.cut, self.p)
 
     def _field(self, task: Task) -> Floats:
         return self._fields.everywhere(self._fitted).take(task.codes, axis=1)

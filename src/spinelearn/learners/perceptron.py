@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 from spinelearn.arrays import Array, Floats, Rows
+from spinelearn.bounds.mistakes import perceptron_mistakes
+from spinelearn.bounds.result import Bound
 from spinelearn.learners.conservative import ConservativeLearner
+from spinelearn.learners.guarantees import Part
 from spinelearn.solvers.paths import diameter_bounds
 
 
@@ -34,6 +37,9 @@ class Perceptron(ConservativeLearner):
     def diameters(self) -> Floats:
         """R for each component."""
         return self._diameters / self.graph.unit
+
+    def _bound_on(self, part: Part) -> Bound:
+        return perceptron_mistakes(part.cut, self.diameters[part.index])
 
     def _scores(self, rows: Rows) -> Floats:
         return self._hypothesis[: len(self._classes), rows].T

@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from spinelearn.arrays import Array, Floats, Rows
+from spinelearn.bounds.cover_search import interpolation_mistakes
+from spinelearn.bounds.result import Bound
 from spinelearn.learners.conservative import ConservativeLearner
+from spinelearn.learners.guarantees import Part
 from spinelearn.solvers.effective import CANCELLATION, dipoles
 
 
@@ -36,6 +39,9 @@ class Pounce(ConservativeLearner):
     def anchors(self) -> Array:
         """The ids of the anchors, oldest first."""
         return self.graph.ids.take(np.array(self._anchors, np.int32))
+
+    def _bound_on(self, part: Part) -> Bound:
+        return interpolation_mistakes(part.graph, part.cut, self.params.get("p", 2))
 
     def _nearest_anchors(self, rows: Rows) -> Rows:
         """-1 where a component has none. Of equally near ones, the oldest."""

@@ -7,9 +7,8 @@ import numpy as np
 from spinelearn.arrays import Floats, sums_by
 from spinelearn.checks import number
 from spinelearn.learners.base import Traits
-from spinelearn.learners.scored import LAST_ERROR, ScoredLearner, Task
-from spinelearn.solvers.engine import Accuracy, Engine
-from spinelearn.solvers.network import Network
+from spinelearn.learners.scored import ScoredLearner, Task
+from spinelearn.learners.soft_labels import Balanced, default_pull
 
 
 class Regularized(ScoredLearner):
@@ -26,18 +25,14 @@ class Regularized(ScoredLearner):
         super().__init__(graph, priors, n_jobs, gamma=None if gamma is None else number("gamma", gamma))
 
     def _field(self, task: Task) -> Floats:
-        graph, gamma = self.graph, self.params["gamma"]
+        graph, gamma, targets = self.graph, self.params["gamma"], 2 * task.one_hot - 1
         if gamma is None:
-            mean_degree = sums_by(task.component, graph.degrees / graph.unit) / graph.components.sizes
-            pull = task.times * 10 * np.where(mean_degree > 0, mean_degree, 1)[task.home]
+            pull = task.times * default_pull(graph)[task.home]
         else:
             pull = task.times / (gamma * graph.unit * task.counts.sum(axis=1)[task.home])
-        engine = Engine(Network.of(graph, sums_by(task.rows, pull, task.n)), self._threads)
-        sides = np.column_stack([task.scatter(pull[:, None] * (2 * task.one_hot - 1)), task.region])
-        x = engine.solve(sides, Accuracy(error=LAST_ERROR))
-        sums = task.by_component(x)  # the last column is the direction in which the constraint's multiplier acts
-        scores = (
-            x[:, :-1] - x[:, -1:] * (sums[:, :-1] / np.where(task.contested, sums[:, -1], 1)[:, None])[task.component]
-        )
+        sides = task.scatter(pull[:, None] * targets)
+        scores = Balanced(graph, sums_by(task.rows, pull, task.n), self._threads).solve(sides)
         # A lone vertex has no mean to keep: the constraint would erase what its own observations say.
-        return np.where((graph.degrees == 0)[:, None], x[:, :-1], scores)
+        lone = graph.degrees == 0
+        scores[lone] = sides[lone] / np.maximum(sums_by(task.rows, pull, task.n)[lone, None], 1e-300)
+        return scores

@@ -6,8 +6,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn.arrays import Array, Floats
+from spinelearn.bounds.cover_search import ALL_PAIRS, covers_of, least_over
+from spinelearn.bounds.mistakes import seminorm_mistakes
+from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph import generators
 from spinelearn.learners.base import State
+from spinelearn.learners.guarantees import Part
 from spinelearn.learners.scored import ScoredLearner, Task
 from spinelearn.solvers.interpolation import checked_p, checked_tolerance
 from spinelearn.solvers.matrix_map import checked_map, least_seminorm
@@ -41,6 +45,24 @@ class Seminorm(ScoredLearner):
     def _own_state(self) -> dict[str, Array]:
         entries = self.psi[np.diff(self.psi.indptr) > 0].tocoo()
         return {"psi_data": entries.data, "psi_rows": entries.row, "psi_columns": entries.col}
+
+    def _bound_on(self, part: Part) -> Bound:
+        """Theorem 5.3.1, plus one: until the second class appears, the learner cannot name it."""
+        from scipy.spatial.distance import cdist
+
+        part.require_two_classes()
+        if self.p > 2 or max(self.psi.shape) > ALL_PAIRS:
+            raise NotApplicable(
+                f"Theorem 5.3.1 needs p at most 2, and is computed for up to {ALL_PAIRS:,} rows and columns"
+            )
+        inverse = np.linalg.pinv(self.psi.toarray())
+        unseen = np.eye(part.n) - inverse @ self.psi  # where these rows differ, the dual seminorm is infinite
+        distances = np.where(cdist(unseen, unseen) > 1e-8, 1e100, cdist(inverse, inverse))  # 2-norms exceed q-norms
+        norm = float(np.linalg.norm(self.psi @ np.where(part.codes == part.codes[0], 1.0, -1.0), self.p))
+        best = least_over(
+            covers_of(distances), lambda sets, rho: seminorm_mistakes(sets, rho, max(norm, 1e-30), self.p)
+        )
+        return Bound(best + 1, best.theorem)
 
     def _field(self, task: Task) -> Floats:
         codes = task.codes.tolist()

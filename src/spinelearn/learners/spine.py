@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from spinelearn.arrays import Array, Floats, Rows
+from spinelearn.bounds.mistakes import spine_mistakes, spine_mistakes_any_classes
+from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.checks import option
 from spinelearn.learners._line import Line
 from spinelearn.learners._spine import HopKernel, ResistanceKernel
 from spinelearn.learners.base import Learner
+from spinelearn.learners.guarantees import Part
 from spinelearn.trees.spanning import spanning_forest
 
 LONGEST_STEP = 1e298  # so that the resistances along any spine have a finite sum
@@ -51,6 +54,11 @@ class Spine(Learner):
     def order(self) -> Rows:
         """The spine, as row numbers."""
         return self._line.order()
+
+    def _bound_on(self, part: Part) -> Bound:
+        if isinstance(self._kernel, ResistanceKernel):
+            raise NotApplicable("(4.18) is false for distance in resistance")
+        return (spine_mistakes if part.n_classes <= 2 else spine_mistakes_any_classes)(part.n, part.edges_cut)
 
     def _own_state(self) -> dict[str, Array]:
         steps = {"steps": self._kernel.steps()} if isinstance(self._kernel, ResistanceKernel) else {}

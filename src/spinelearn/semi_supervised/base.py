@@ -36,16 +36,8 @@ def _narrowed(labels: Array) -> Array:
     return as_values(labels.tolist(), "y") if labels.dtype.kind == "O" else labels
 
 
-class Transducer(ClassifierMixin, BaseEstimator):
-    """A subclass gives `_transduce` and `_votes`."""
-
-    def _transduce(self, X: Any, known: Rows, codes: Rows) -> tuple[Prediction, Floats, int]:
-        """The prediction for the training points, their class distributions, and the solver's steps."""
-        raise NotImplementedError
-
-    def _votes(self, X: Any) -> Floats:
-        """For new points, a weighted sum of `label_distributions_`."""
-        raise NotImplementedError
+class SemiSupervised(ClassifierMixin, BaseEstimator):
+    """A classifier whose `y` may hold -1."""
 
     def _checked(self, X: Any, reset: bool) -> Any:
         return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64, order="C")
@@ -61,6 +53,32 @@ class Transducer(ClassifierMixin, BaseEstimator):
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         return X, np.flatnonzero(labelled).astype(np.int32), codes.astype(np.int32)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the points whose `y` is not -1."""
+        y, labelled = targets(y)
+        check_consistent_length(X, y, sample_weight)
+        if not labelled.any():
+            raise ValueError("there is nothing to score: y is -1 everywhere")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
+        return float(np.average(self.predict(X)[labelled] == y[labelled], weights=weights))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class Transducer(SemiSupervised):
+    """A subclass gives `_transduce` and `_votes`."""
+
+    def _transduce(self, X: Any, known: Rows, codes: Rows) -> tuple[Prediction, Floats, int]:
+        """The prediction for the training points, their class distributions, and the solver's steps."""
+        raise NotImplementedError
+
+    def _votes(self, X: Any) -> Floats:
+        """For new points, a weighted sum of `label_distributions_`."""
+        raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
         """`y` is -1 for an unlabelled point."""
@@ -85,17 +103,3 @@ class Transducer(ClassifierMixin, BaseEstimator):
         preferred = np.argsort(-self.class_frequencies_, kind="stable")
         tied = chances[:, preferred] >= chances.max(axis=1, keepdims=True) - 1e-9
         return self.classes_[preferred[tied.argmax(axis=1)]]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy on the points whose `y` is not -1."""
-        y, labelled = targets(y)
-        check_consistent_length(X, y, sample_weight)
-        if not labelled.any():
-            raise ValueError("there is nothing to score: y is -1 everywhere")
-        weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
-        return float(np.average(self.predict(X)[labelled] == y[labelled], weights=weights))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

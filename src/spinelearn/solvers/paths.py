@@ -11,18 +11,27 @@ from spinelearn.graph.core import Graph, as_graph
 from spinelearn.solvers._maxflow import mirror_entries
 
 
+def lengths(graph: Graph, power: float) -> sp.csr_array:
+    """The adjacency, with each edge (largest weight / its weight)^power long."""
+    matrix = graph.adjacency
+    with np.errstate(over="ignore"):
+        matrix.data = np.minimum((graph.unit / matrix.data) ** power, 1e290)
+    return matrix
+
+
+def series_exponent(graph: Graph, p: float) -> float:
+    """p - 1, for the series law. Near p = 1, where lengths would overflow, a larger p stands in, which errs high."""
+    spread = 1.0 if graph.weights is None else np.log(graph.unit) - np.log(graph.weights.min())
+    return max(p - 1, spread / 600, 1e-3)
+
+
 def distances_from(graph: Graph, sources: Rows, power: float) -> Floats:
-    """The distance to the nearest of `sources`, where an edge is (largest weight / its weight)^power long."""
+    """The distance to the nearest of `sources`, in `lengths`."""
     from scipy.sparse.csgraph import dijkstra
 
     if not len(sources):
         return np.full(graph.n_vertices, np.inf)
-    with np.errstate(over="ignore"):
-        lengths = np.ones(len(graph.indices)) if graph.weights is None else (graph.unit / graph.weights) ** power
-    matrix = sp.csr_array(
-        (np.minimum(lengths, 1e290), graph.indices.copy(), graph.indptr.copy()), (graph.n_vertices,) * 2
-    )
-    return dijkstra(matrix, indices=sources, min_only=True)
+    return dijkstra(lengths(graph, power), indices=sources, min_only=True)
 
 
 def farthest(graph: Graph, distance: Floats) -> Rows:
@@ -35,7 +44,7 @@ def farthest(graph: Graph, distance: Floats) -> Rows:
 
 
 def diameter_bounds(graph: Graph, power: float) -> tuple[Floats, Floats]:
-    """A lower and an upper bound on each component's diameter, with lengths as in `distances_from`.
+    """A lower and an upper bound on each component's diameter, in `lengths`.
 
     Two sweeps find a long shortest path, and twice the reach of a vertex near its middle bounds all others.
     """
@@ -48,12 +57,8 @@ def diameter_bounds(graph: Graph, power: float) -> tuple[Floats, Floats]:
 
 
 def resistance_diameter_bounds(graph: Graph, p: float) -> Floats:
-    """For each component, a bound that no p-resistance exceeds: that of a path alone is never smaller.
-
-    The path is the shortest in the series law's lengths; near p = 1, where those overflow, a larger p stands in.
-    """
-    spread = 1.0 if graph.weights is None else np.log(graph.unit) - np.log(graph.weights.min())
-    exponent = max(p - 1, spread / 600, 1e-3)
+    """For each component, a bound that no p-resistance exceeds: that of one path alone is never smaller."""
+    exponent = series_exponent(graph, p)
     return diameter_bounds(graph, 1 / exponent)[1] ** exponent / graph.unit
 
 
@@ -75,8 +80,8 @@ def wide_distance(graph: Any, a: Any, b: Any, k: int = 1) -> float:
     tails, mirror = np.repeat(np.arange(n), np.diff(indptr)), mirror_entries(indptr, heads)
     flow, potential = np.zeros(len(heads), np.int8), np.zeros(n)
     for _ in range(k):  # successive shortest paths, on lengths that the potentials keep from being negative
-        lengths = np.choose(flow + 1, [-1, 1, np.inf]) + potential[tails] - potential[heads]
-        matrix = sp.csr_array((np.maximum(lengths, 0), heads, indptr), shape=(n, n))
+        costs = np.choose(flow + 1, [-1, 1, np.inf]) + potential[tails] - potential[heads]
+        matrix = sp.csr_array((np.maximum(costs, 0), heads, indptr), shape=(n, n))
         distance, before = dijkstra(matrix, indices=start, return_predecessors=True)
         if distance[end] == np.inf:
             return np.inf

@@ -61,7 +61,7 @@ def evaluate(
     """
     graph = as_graph(graph)
     chosen = methods if isinstance(methods, Mapping) else {method: {} for method in methods}
-    vertices, labels = _distinct(graph, vertices, labels)
+    vertices, labels = distinct_labels(graph, vertices, labels)
     codes, outcomes = factorize(labels)[0], []
     for method in chosen:
         parameters(method)
@@ -86,7 +86,7 @@ def evaluate(
     return outcomes
 
 
-def _distinct(graph: Graph, vertices: Any, labels: Any) -> tuple[Array, Array]:
+def distinct_labels(graph: Graph, vertices: Any, labels: Any) -> tuple[Array, Array]:
     """Each vertex once: one that is listed twice would be tested on a label that it was shown."""
     checker = make_learner(graph, "mincut")
     checker.learn_many(vertices, labels)  # refuses bad and contradictory labels, and computes nothing

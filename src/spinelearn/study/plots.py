@@ -11,6 +11,7 @@ from spinelearn.checks import optional_module
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.cuts import labelling_codes
 from spinelearn.study.evaluation import Outcome, describe_budget, grouped
+from spinelearn.study.scaling import curves, growth_exponents
 from spinelearn.trees.spanning import linearize
 
 MOST_DRAWN = 2000  # vertices that get a layout of their own
@@ -112,3 +113,19 @@ def _layout(graph: Graph) -> Floats:
         pulls = weights * hops / np.maximum(np.hypot(*(places[:, None] - places).T), 1e-9)
         places = ((weights - pulls) @ places + pulls.sum(axis=1)[:, None] * places) / weights.sum(axis=1)[:, None]
     return places
+
+
+def scaling(rows: Sequence[dict[str, Any]]) -> Any:
+    """Time and peak memory against edges, on logarithmic axes, from `scaling_study`. The legend gives time's slope."""
+    figure, panels = new_figure(2)
+    slopes = growth_exponents(rows)
+    for axes, measure, unit, title in zip(
+        panels, ("seconds", "peak_bytes"), (1, 2**30), ("seconds", "peak memory, GiB")
+    ):
+        for i, (name, (edges, values)) in enumerate(curves(rows, measure).items()):
+            text = name.replace("$", r"\$") + (f" (slope {slopes[name]:.2f})" if name in slopes else "")
+            axes.loglog(edges, values / unit, marker="o", label=text, **line_style(i))
+        axes.set(xlabel="edges", ylabel=title)
+        axes.grid(alpha=0.3)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    return figure

@@ -3,6 +3,7 @@
 import numpy as np
 
 from libc.math cimport log, sqrt
+from libcpp.algorithm cimport binary_search
 
 from spinelearn._common cimport Random, bits_of, i32, i64, tick, u8, u32, u64
 
@@ -63,6 +64,23 @@ def strong_edges(const i32[::1] indptr, const i32[::1] indices, const double[::1
             for e in range(indptr[i], indptr[i + 1]):
                 adjacent[indices[e]] = False
     return ends[:out], others[:out], result[:out]
+
+
+def common_neighbours(const i32[::1] indptr, const i32[::1] indices, const i32[::1] a, const i32[::1] b):
+    """How many neighbours the ends of each edge share: exactly, and at a cost set by the end that has fewer."""
+    result = np.zeros(a.shape[0], np.int32)
+    cdef i32[::1] common = result
+    cdef i32 i, e, few, many
+    cdef i32* row
+    with nogil:
+        for i in range(a.shape[0]):
+            few, many = a[i], b[i]
+            if indptr[few + 1] - indptr[few] > indptr[many + 1] - indptr[many]:
+                few, many = many, few
+            row = <i32*>&indices[indptr[many]]
+            for e in range(indptr[few], indptr[few + 1]):
+                common[i] += binary_search(row, row + indptr[many + 1] - indptr[many], indices[e])
+    return result
 
 
 def perturbed(const u32[::1] grade, double noise, u64 seed):

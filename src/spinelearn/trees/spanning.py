@@ -40,6 +40,10 @@ class GradedEdges(NamedTuple):
     b: Rows
     grade: Array
 
+    def scores(self) -> Floats:
+        """The scores that the grades stand for, to six digits."""
+        return (self.grade.astype(np.uint64) << np.uint64(32)).view(np.float64)
+
     def forest(self, noise: float = 0.0, seed: int = 0) -> Forest:
         """The maximum spanning forest once each score is divided by an exponential variable to the power `noise`."""
         grade = _heaviest.perturbed(self.grade, noise, seed) if noise else self.grade

@@ -1,0 +1,148 @@
+"""The Gaussian field, the spectral transducer, kernels, the SVMs and normalised cuts."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.sparse as sp
+from games import random_graph
+from scipy.optimize import brentq
+from sklearn.datasets import make_blobs, make_moons
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import spinelearn as sl
+from spinelearn import generators, kernels
+from spinelearn.cli import main
+from spinelearn.semi_supervised import LapSVM, TransductiveSVM
+
+GRAPH = random_graph(0, 30, 40, weighted=True)
+LAPLACIAN = sp.csgraph.laplacian(GRAPH.adjacency).toarray()
+
+
+def test_the_gaussian_posterior():
+    known, signs = [0, 1, 2, 2, 2], np.array([1, -1, 1, 1, -1])
+    learner, at = sl.GaussianField(GRAPH.with_vertices([99]), noise=0.3), np.eye(30)[known]
+    learner.learn_many(known, signs)
+    covariance = np.linalg.inv(LAPLACIAN + at.T @ at / 0.3)
+    assert np.allclose(learner.predict_many().scores[:30, 1], covariance @ at.T @ signs / 0.3)
+    assert np.allclose(learner.variances(), [*covariance.diagonal(), np.inf])
+
+
+@pytest.mark.parametrize("c", [0.5, 30])
+@pytest.mark.parametrize("count", [3, 29])
+def test_the_spectral_transducer_solves_1_23(c, count):
+    labels = np.arange(count) % 3 == 0
+    ratio, basis = np.sqrt((~labels).sum() / labels.sum()), scipy.linalg.null_space(np.ones((1, 30)))
+    values, vectors = np.linalg.eigh(basis.T @ (LAPLACIAN + c * np.diag(np.arange(30) < count)) @ basis)
+    b = vectors.T @ basis[:count].T @ (c * np.where(labels, ratio, -1 / ratio))
+    shift = brentq(lambda shift: np.sum((b / (values - shift)) ** 2) - 30, -1e6, values[0] - 1e-12)
+    found = sl.label(GRAPH, range(count), labels, "spectral-transducer", c=c).scores[count:, 1]
+    assert np.allclose(found, (basis @ vectors @ (b / (values - shift)))[count:], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "expected"),
+    [
+        (kernels.pseudoinverse, np.linalg.pinv(LAPLACIAN)),
+        (partial(kernels.regularized, sigma2=3), np.linalg.inv(np.eye(30) + 3 * LAPLACIAN)),
+        (partial(kernels.diffusion, time=0.7), scipy.linalg.expm(-0.7 * LAPLACIAN)),
+    ],
+)
+def test_graph_kernels(kernel, expected):
+    assert np.allclose(kernel(GRAPH), expected) and np.allclose(
+        kernel(GRAPH, vertices=[4, 2]), expected[np.ix_([4, 2], [4, 2])]
+    )
+    graph, labels = generators.barbell(10)
+    gram = kernel(graph)
+    assert np.array_equal(
+        SVC(kernel="precomputed", C=100).fit(gram[::3, ::3], labels[::3]).predict(gram[:, ::3]), labels
+    )
+
+
+def test_the_warped_kernel_has_the_warped_norm():
+    X, base = np.random.default_rng(0).normal(size=(35, 5)), partial(rbf_kernel, gamma=0.5)
+    expected = np.linalg.inv(2 * np.linalg.inv(base(X)) + 0.4 * np.pad(LAPLACIAN, (0, 5)))
+    assert np.allclose(kernels.WarpedKernel(base, X[:30], GRAPH, 2, 0.4)(X), expected)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda: kernels.diffusion(generators.path(10_001)[0]),
+        lambda: LapSVM().fit(np.zeros((10_001, 1)), np.arange(10_001) % 2),
+    ],
+)
+def test_dense_methods_state_their_limit(job):
+    with pytest.raises(ValueError, match="limited to 10,000"):
+        job()
+
+
+@parametrize_with_checks(
+    [LapSVM(), TransductiveSVM()],
+    expected_failed_checks=lambda _: {"check_classifiers_classes": "-1 marks an unlabelled point"},
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_lapsvm_follows_the_moons_from_two_labels():
+    (X, truth), (new, answers) = (
+        make_moons(300, noise=0.05, random_state=0),
+        make_moons(200, noise=0.05, random_state=1),
+    )
+    y = np.where(np.isin(np.arange(300), np.unique(truth, return_index=True)[1]), truth, -1)
+    assert (
+        LapSVM(gamma=4, gamma_i=100).fit(X, y).score(new, answers)
+        > 0.98
+        > 0.9
+        > LapSVM(gamma=4, gamma_i=0).fit(X, y).score(new, answers)
+    )
+
+
+def test_the_transductive_svm_moves_the_border_into_the_gap():
+    X, truth = make_blobs(200, centers=[[0, -1], [0, 1]], cluster_std=0.2, random_state=0)
+    X[:, 0] *= 5
+    X, truth, y = np.r_[[[-1.5, -1], [1.5, 1]], X], np.r_[0, 1, truth], np.r_[0, 1, [-1] * 200]
+    assert (
+        TransductiveSVM("linear").fit(X, y).score(X, truth)
+        == 1
+        > 0.9
+        > SVC(kernel="linear").fit(X[:2], y[:2]).score(X, truth)
+    )
+
+
+def test_normalised_cuts():
+    graph, labels = generators.lollipop(3, 1)
+    assert (sl.sparsity(graph, labels), sl.ratio_cut(graph, labels), sl.conductance(graph, labels)) == (4, 4 / 3, 4 / 7)
+    with pytest.raises(ValueError, match="two classes"):
+        sl.sparsity(graph, [0, 1, 2, 2])
+
+
+@pytest.mark.parametrize(
+    ("protocol", "notes"), [("--online", ["(4.32)", "no mistake bound"]), ("--budgets=40%", ["(3.12)"] * 2)]
+)
+def test_evaluate_shows_bounds(tmp_path, capsys, protocol, notes):
+    graph, labels = generators.barbell(60)
+    np.savetxt(tmp_path / "edges.txt", np.column_stack(graph.edges()[:2]), fmt="%d")
+    np.savetxt(tmp_path / "labels.txt", list(enumerate(labels)), fmt="%d")
+    assert (
+        main(
+            [
+                "evaluate",
+                str(tmp_path / "edges.txt"),
+                str(tmp_path / "labels.txt"),
+                protocol,
+                "--bounds",
+                "-m",
+                "harmonic,poisson",
+            ]
+        )
+        == 0
+    )
+    header, *lines = capsys.readouterr().out.splitlines()
+    assert "bound" in header and all(
+        note in line and "vacuous" not in line for note, line in zip(notes, lines, strict=True)
+    )
