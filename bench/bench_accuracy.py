@@ -18,7 +18,15 @@ BUDGETS = {"1 a class": 1, "5 a class": 5, "2%": 0.02, "20%": 0.2}
 def draws(n, budget):
     """With a few labels for each class, one draw says little: the rivals' harmonic scores pick a class by luck."""
     few = isinstance(budget, int)
-    return (40 if few else 10) if n < 5000 else (20 if few else 3) if n < 50_000 else (3 if few else 1)
+    return (
+        (40 if few else 10)
+        if n < 5000
+        else (20 if few else 3)
+        if n < 50_000
+        else (4 if few else 2)
+        if n < 100_000
+        else 1
+    )
 
 
 def predictions(matrix, known, labels):

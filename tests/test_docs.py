@@ -2,8 +2,12 @@
 
 import doctest
 import importlib
+import os
 import pkgutil
 import re
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,3 +33,22 @@ def test_pages(page, tmp_path, monkeypatch):
     examples = "\n".join(re.findall(r"(?s)```pycon\n(.*?)```", text))
     test = doctest.DocTestParser().get_doctest(examples, {}, page.name, str(page), 0)
     assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a shell")
+def test_the_manuals_commands(tmp_path):
+    (tmp_path / "edges.csv").write_text("007,7\n7,NA\n")
+    (tmp_path / "known.csv").write_text("007,spy\nNA,clerk\n")
+    (tmp_path / "points.csv").write_text("x,species\n" + "".join(f"{x},{'ab'[x > 5]}\n" for x in range(12)))
+    (commands,) = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs" / "files.md").read_text(encoding="utf-8"))
+    script = f'set -e\nspinelearn() {{ {shlex.quote(sys.executable)} -m spinelearn "$@"; }}\n{commands}'
+    assert (
+        "7,clerk"
+        in subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    )
+
+
+@pytest.mark.parametrize("name", ["", ".bounds", ".kernels", ".reference", ".semi_supervised", ".study"])
+def test_the_manual_names_everything_public(name):
+    manual = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("api.md", "bounds.md"))
+    assert [item for item in importlib.import_module(f"spinelearn{name}").__all__ if f"`{item}" not in manual] == []

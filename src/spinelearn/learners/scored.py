@@ -17,7 +17,7 @@ from spinelearn.solvers.engine import Accuracy, Engine
 from spinelearn.solvers.spreading import normalised
 
 TIE = 1e-9  # scores this close, beside the largest in their component, are equal
-FIRST_ERROR, LAST_ERROR = 1e-7, 1e-12
+FIRST_ERROR, LAST_ERROR = 1e-6, 1e-12
 
 
 class Task:
@@ -83,7 +83,7 @@ class Task:
 
 
 def solve_decisively(engine: Engine, b: Floats, finish: Callable[[Floats], Floats], decisive: bool = True) -> Floats:
-    """`finish(x)` for the solution x, made more accurate until its error is far below every row's winning margin.
+    """`finish(x)` for the solution x, made more accurate until its error is below every row's winning margin.
 
     If not `decisive`, the first accuracy will do.
     """
@@ -92,9 +92,9 @@ def solve_decisively(engine: Engine, b: Floats, finish: Callable[[Floats], Float
         x = engine.solve(b, Accuracy(error=error), x)
         scores = finish(x)
         margin = least_margin(scores) if decisive else np.inf
-        if error <= max(LAST_ERROR, margin / 5):
+        if error <= max(LAST_ERROR, margin / 2):
             return scores
-        error = max(LAST_ERROR, margin / 20)
+        error = max(LAST_ERROR, margin / 8)
 
 
 class ScoredLearner(Learner):

@@ -94,7 +94,7 @@ class Engine:
                 prepared,
                 self.floating.group if self.floating else None,
                 # Jacobi sees much less of the error than a factor does.
-                accuracy=accuracy._replace(error=max(accuracy.error / (1 if prepared.stages else 30), 1e-14)),
+                accuracy=accuracy._replace(error=max(accuracy.error / (1 if prepared.stages else 10), 1e-14)),
                 budget=BUDGETS[attempt] if prepared.stages else self._jacobi_budget(k, accuracy),
                 threads=prepared.network.threads(self.threads // len(wave)),
             )

@@ -1,11 +1,4 @@
-"""The file layout: a JSON document and raw arrays, each with a checksum.
-
-| bytes | content |
-| 16 | MAGIC |
-| 4 + 4 + 8 | the format version, the CRC-32 of the document, and its length; little-endian |
-| length | the document. Its "arrays" lists each array's name, dtype, shape and CRC-32 |
-| the rest | the arrays in that order, in C order, each starting at a multiple of 64 bytes |
-"""
+"""The file layout, which docs/files.md sets out: a JSON document and raw arrays, each with a checksum."""
 
 import json
 import math

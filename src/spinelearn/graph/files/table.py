@@ -119,42 +119,44 @@ def _parse_regular(text: str, layout: Layout, comments: str) -> list[Any] | None
     """The quick way, where every row has the same cells and Arrow reads them as `_parse_any` would. Else None."""
     start = sum(map(len, islice(layouts.lines(text), layout.first_line - 1)))
     if any(text.find(marker, start) >= 0 for marker in comments):
-        remark = rf"(?m)^[ \t]*[{re.escape(comments)}].*"
-        if '"' in text and re.compile(remark).search(text, start):
-            return None
+        remark = rf'(?m)^[ \t]*[{re.escape(comments)}][^"\r\n]*(?=[\r\n]|\Z)'
         text, start = re.sub(remark, "", text[start:]), 0
+        if any(marker in text for marker in comments):
+            return None
     data = text.encode()
     data = data[len(text[:start].encode()) :] if start else data
     quoted, separator = b'"' in data, layout.separator
-    if quoted and (data.count(b'"') % 2 or b' "' in data):
-        return None
+    if quoted:  # Arrow is lenient about a quote that does not enclose a whole cell
+        inner = rf"[^{re.escape(separator)}\r\n]"
+        if b'"' in re.sub(rf'(?<!{inner})"[^"\r\n]*+(?:""[^"\r\n]*+)*+"(?!{inner})'.encode(), b"", data):
+            return None
     if separator == " " and b"\t" in data:
         data = data.replace(b"\t", b" ")
-    columns = _arrow_columns(data, separator, layout.width, quoted)
-    if separator == " " and (columns is None or any(map(_has_gaps, columns))):
+    columns = _arrow_columns(data, separator, layout.width)
+    if separator == " " and not quoted and (columns is None or any(map(_has_gaps, columns))):
         while b"  " in data:
             data = data.replace(b"  ", b" ")
         data = data.replace(b" \n", b"\n").replace(b" \r", b"\r").replace(b"\n ", b"\n").strip()
-        columns = _arrow_columns(data, separator, layout.width, quoted)
+        columns = _arrow_columns(data, separator, layout.width)
     if columns is None:
         return None
-    if not data.isascii() or quoted or any(blank in data for blank in {b" ", b"\t"} - {separator.encode()}):
+    if not data.isascii() or quoted or any(blank in data for blank in set(b" \t\v\f") - {ord(separator)}):
         columns = [pc.utf8_trim_whitespace(column) for column in columns]
     repeats_header = layout.names and pc.any(pc.equal(columns[0], layout.names[0])).as_py()
-    return None if repeats_header or _has_gaps(columns[0]) else columns
+    return None if repeats_header or any(map(_has_gaps, columns if separator == " " else columns[:1])) else columns
 
 
 def _has_gaps(column: Any) -> bool:
     return pc.min(pc.binary_length(column)).as_py() == 0
 
 
-def _arrow_columns(data: bytes, separator: str, width: int, quoted: bool) -> list[Any] | None:
+def _arrow_columns(data: bytes, separator: str, width: int) -> list[Any] | None:
     names = [str(i) for i in range(width)]
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=len(data) > 2**22),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
+            pyarrow.csv.ParseOptions(delimiter=separator),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         ).columns
     except pa.ArrowInvalid:
