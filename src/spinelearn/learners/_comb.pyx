@@ -111,8 +111,11 @@ cdef class CombKernel(Kernel):
             self.table[TABLE + net] = pair(1, pow(self.odds, net))
             self.table[TABLE - net] = pair(pow(self.odds, net), 1)
 
-    def rebuild(self, i32 n_classes, const i32[::1] rows, const i32[::1] codes, const i64[::1] times):
-        """Start afresh for `n_classes` classes from these observations, in O(n) a stack. Leaves the ledger alone."""
+    def rebuild(self, i32 n_classes, const i32[::1] rows, const i32[::1] codes, const i64[::1] times, i64 new):
+        """Start afresh for `n_classes` classes from these observations, in O(n) a stack.
+
+        The last `new` of them also enter the ledger, all at once or not at all.
+        """
         cdef i32 stacks = n_classes if n_classes > 2 else 1, s
         cdef i64 t
         cdef i64[:, ::1] net = np.zeros((stacks, self.last.shape[0]), np.int64)
@@ -137,12 +140,8 @@ cdef class CombKernel(Kernel):
                     store(&node[t], product(&node[2 * t], &node[2 * t + 1]))
         self.chance, self.margin = np.zeros(stacks + 1), np.zeros(stacks + 1)
         self.net, self.nodes, self.stacks = net, nodes, stacks
-
-    def mark(self, const i32[::1] rows, const i32[::1] codes):
-        """Enter labels in the ledger and on the line alone, after `rebuild` has taken them in."""
-        cdef i64 t
         with nogil:
-            for t in range(rows.shape[0]):
+            for t in range(rows.shape[0] - new, rows.shape[0]):
                 self.enter(rows[t], codes[t])
 
     cdef inline int enter(self, i32 row, i32 code) except -1 nogil:
@@ -275,7 +274,7 @@ cdef class CombKernel(Kernel):
         """Codes, and each class's posterior against the rest. Many rows take one O(n) sweep a stack."""
         cdef i64 m = rows.shape[0], t
         cdef i32 s
-        codes, chances = np.empty(m, np.int32), np.zeros((m, self.ledger.n_classes))
+        codes, chances = np.empty(m, np.int32), np.zeros((m, max(self.ledger.n_classes, self.stacks)))
         cdef i32[::1] code = codes
         cdef double[:, ::1] chance = chances
         cdef bint many = 16 * m > self.n
@@ -302,4 +301,4 @@ cdef class CombKernel(Kernel):
                 for s in range(self.ledger.n_classes):
                     if not self.ledger.competes(rows[t], s):
                         chance[t, s] = 0
-        return codes, chances
+        return codes, chances[:, :self.ledger.n_classes]

@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any
 
 from spinelearn.arrays import Rows
+from spinelearn.learners._ledger import Ledger
 
 class Kernel:
     def predict_row(self, row: int) -> int: ...
@@ -17,5 +18,7 @@ class Front:
     _row_of: Callable[[Any], int]
     _code_of: dict[Any, int]
     _classes: list[Any]
+    _sorted: list[Any]
+    def _enter_classes(self, ledger: Ledger, ranks: Rows, new: list[Any], in_order: list[Any]) -> None: ...
     def predict_one(self, vertex: Any) -> Any: ...
     def learn_one(self, vertex: Any, label: Any) -> None: ...

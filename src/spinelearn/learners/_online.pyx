@@ -91,7 +91,7 @@ cdef class Front:
     cdef public i64 _plain_rows  # the number of vertices if ids are row numbers, else 0
     cdef public object _row_of
     cdef public dict _code_of
-    cdef public list _classes
+    cdef public list _classes, _sorted
 
     cdef inline i32 row(self, vertex) except -1:
         cdef int overflow
@@ -101,6 +101,13 @@ cdef class Front:
             if 0 <= number < self._plain_rows:
                 return <i32>number
         return self._row_of(vertex)
+
+    def _enter_classes(self, Ledger ledger, ranks, list new, list in_order):
+        """In one step, which Ctrl-C cannot split."""
+        ledger.set_ranks(ranks)
+        self._code_of.update(zip(new, range(len(self._classes), len(ranks))))
+        self._classes.extend(new)
+        self._sorted = in_order
 
     def predict_one(self, vertex):
         """The predicted label of `vertex`, or None while no label can reach it."""

@@ -57,8 +57,7 @@ class Learner(Front):
         self._lock = threading.RLock()
         self._row_of = self.graph.ids.row
         self._plain_rows = self.graph.n_vertices if self.graph.ids.values is None else 0
-        self._code_of, self._classes = {}, []
-        self._sorted: list[Any] = []
+        self._code_of, self._classes, self._sorted = {}, [], []
 
     @property
     def classes(self) -> Array:
@@ -181,7 +180,7 @@ class Learner(Front):
         return guesses
 
     def _make_room(self, n_classes: int) -> None:
-        """Prepare for `n_classes` classes, before the ledger hears of the new ones."""
+        """Prepare for `n_classes` classes, before the ledger hears of the new ones, which an interrupt may prevent."""
 
     @classmethod
     def _subject(cls, state: State) -> Any:
@@ -295,12 +294,11 @@ class Learner(Front):
         added[order] = places + np.arange(len(new))
         old = self._ledger.ranks
         ranks = np.concatenate([old + np.searchsorted(places, old, side="right"), added]).astype(np.int32)
-        self._make_room(len(ranks))
-        self._ledger.set_ranks(ranks)
-        self._code_of.update(zip(new, range(len(old), len(ranks))))
-        self._classes.extend(new)
+        in_order = list(self._sorted)
         for i in order:
-            self._sorted.insert(added[i], new[i])
+            in_order.insert(added[i], new[i])
+        self._make_room(len(ranks))
+        self._enter_classes(self._ledger, ranks, new, in_order)
 
     def _standing(self) -> Array:
         """The codes of the classes that some label still has, in sorted order."""

@@ -80,17 +80,17 @@ class NoisySpine(Learner):
             self._kernel.learn_rows(rows, codes)
         else:
             batch: tuple[Array, ...] = rows, codes, np.ones(len(rows), np.int64)
-            self._kernel.rebuild(len(self._classes), *[np.concatenate(pair) for pair in zip(self._tally(), batch)])
-            self._kernel.mark(rows, codes)
+            everything = [np.concatenate(pair) for pair in zip(self._tally(), batch)]
+            self._kernel.rebuild(len(self._classes), *everything, len(rows))
 
     def _make_room(self, n_classes: int) -> None:
         if n_classes > 2 or not self._classes:
-            self._kernel.rebuild(n_classes, *self._tally())
+            self._kernel.rebuild(n_classes, *self._tally(), 0)
 
     def _own_state(self) -> dict[str, Array]:
         return {"order": self.order}
 
     def _resume(self, rows: Rows, codes: Rows, repeats: Array) -> None:
-        self._kernel.mark(rows, codes)
-        self._ledger.add_repeats(repeats)
-        self._kernel.rebuild(len(self._classes), *self._tally())
+        super()._resume(rows, codes, repeats)
+        if len(repeats):
+            self._kernel.rebuild(len(self._classes), *self._tally(), 0)

@@ -37,11 +37,12 @@ class PProjection(Pounce):
     def _nearest_anchors(self, rows: Rows) -> Rows:
         return super()._nearest_anchors(rows) if self.p == 2 else self._search.nearest(rows, self._anchors)
 
+    def _captured_by(self, row: int) -> tuple[Array, Floats]:
+        return super()._captured_by(row) if self.p == 2 else (np.empty(0, np.int32), np.empty(0))
+
     def _correct(self, row: int, anchor: int, misses: Floats) -> None:
         if self.p == 2:
             return super()._correct(row, anchor, misses)
-        if anchor < 0:
-            return None
         members = np.flatnonzero(self.graph.components.of == self.graph.components.of[row]).astype(np.int32)
         projection = Projection(self.graph, members, row, anchor, self.p, self._threads)
         potential, dual = self._potential.copy(), self._dual.copy()

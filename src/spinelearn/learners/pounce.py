@@ -62,29 +62,35 @@ class Pounce(ConservativeLearner):
             scores = self._scores(rows)[0]
             if scores[code] > np.delete(scores, code).max(initial=-np.inf) + self.tie:
                 return
-        misses = np.where(np.arange(len(self._classes)) == code, 1.0, -1.0) - scores if anchor >= 0 else np.zeros(0)
-        self._correct(row, anchor, misses)
-        self._anchor_class[row] = code
-        self._anchors.append(row)
+            self._correct(row, anchor, np.where(np.arange(len(self._classes)) == code, 1.0, -1.0) - scores)
+        self._add_anchor(row, code)
 
     def _correct(self, row: int, anchor: int, misses: Floats) -> None:
-        """Raise w(row) - w(anchor) by `misses`, and prepare for `row` to be an anchor."""
-        column, component = self._green.column(row, self._likely_columns(anchor)), self.graph.components.of
-        if anchor >= 0:
-            step = column - self._green.column(anchor, self._likely_columns(anchor))
-            if step[row] - step[anchor] < CANCELLATION * np.abs(column).max():
-                step = dipoles(self._green.engine, np.array([row]), np.array([anchor]))[:, 0]
-            step = step / (step[row] - step[anchor])
-            for code in np.flatnonzero(misses):
-                self._potential[code] += misses[code] * step
+        """Raise w(row) - w(anchor) by `misses`."""
+        column = self._green.column(row, self._likely_columns(anchor))
+        step = column - self._green.column(anchor, self._likely_columns(anchor))
+        if step[row] - step[anchor] < CANCELLATION * np.abs(column).max():
+            step = dipoles(self._green.engine, np.array([row]), np.array([anchor]))[:, 0]
+        changed = np.flatnonzero(misses)
+        self._potential[changed] += misses[changed, None] * (step / (step[row] - step[anchor]))
+
+    def _add_anchor(self, row: int, code: int) -> None:
+        nearer, distance = self._captured_by(row)
+        self._anchor_class[row] = code
+        self._anchors.append(row)
+        self._nearest[nearer], self._distance[nearer] = row, distance
+
+    def _captured_by(self, row: int) -> tuple[Array, Floats]:
+        """The vertices to which `row` is nearer than any anchor, and their new entries of `_distance`."""
+        column, component = self._green.column(row), self.graph.components.of
         distance = column[row] - 2 * column
         nearer = (self._nearest < 0) | (distance < self._distance - 1e-9 * abs(column[row]))
         nearer &= component == component[row]
         nearer[row] = True
-        self._nearest[nearer], self._distance[nearer] = row, distance[nearer]
+        return np.flatnonzero(nearer), distance[nearer]
 
     def _likely_columns(self, anchor: int) -> Iterator[int]:
-        yield from [anchor] * (anchor >= 0)
+        yield anchor
         for row in self._likely_mistakes():
             yield from (other for other in (row, int(self._nearest[row])) if other >= 0)
 

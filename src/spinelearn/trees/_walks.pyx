@@ -20,8 +20,8 @@ cdef inline bint all_seen(const u8* seen, const i32* v) noexcept nogil:
 
 
 cdef int search(i32 n, const i32* indptr, const i32* indices, i32* order, u8* seen, Span* stack) except -1 nogil:
-    cdef i64 root = 0, v, e = 0, stop = 0, depth = 0, count
-    for count in range(n):
+    cdef i64 root = 0, v, e = 0, stop = 0, depth = 0, count = 0
+    while count < n:
         tick(count)
         while True:
             while e + 8 <= stop and seen[indices[e]] and all_seen(seen, indices + e + 1):
@@ -43,6 +43,12 @@ cdef int search(i32 n, const i32* indptr, const i32* indices, i32* order, u8* se
                 root += 1
             v = root
         seen[v], order[count], e, stop = True, <i32>v, indptr[v], indptr[v + 1]
+        count += 1
+        # Along a chain in row order, the next vertex is known before its entry has been loaded.
+        while stop - e == 2 and indices[e] == v - 1 and indices[e + 1] == v + 1 and seen[v - 1] > seen[v + 1]:
+            v += 1
+            seen[v], order[count], e, stop = True, <i32>v, stop, indptr[v + 1]
+            count += 1
     return 0
 
 
