@@ -1,11 +1,12 @@
 """Predict the labels of a graph's vertices from the few that are known, in a batch or online."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from spinelearn import bounds, kernels
 from spinelearn.graph import generators
 from spinelearn.graph.core import Graph
 from spinelearn.graph.cuts import conductance, cut, ratio_cut, sparsity
-from spinelearn.graph.files.read import read_graph, read_labels
-from spinelearn.graph.neighbors import knn_graph, radius_graph
 from spinelearn.learners.auto import Auto
 from spinelearn.learners.base import Learner, Traits
 from spinelearn.learners.committee import Committee
@@ -32,8 +33,32 @@ from spinelearn.solvers.laplacian import LaplacianSolver
 from spinelearn.solvers.matrix_map import interpolate_seminorm
 from spinelearn.solvers.paths import wide_distance
 from spinelearn.solvers.resistance import resistance, resistance_bound, resistance_diameter
-from spinelearn.storage import load, save
 from spinelearn.trees.spanning import linearize
+
+# No learner needs these, so they load on first use, which keeps `import spinelearn` quick.
+_ON_DEMAND = {
+    "knn_graph": "graph.neighbors",
+    "radius_graph": "graph.neighbors",
+    "read_graph": "graph.files.read",
+    "read_labels": "graph.files.read",
+    "load": "storage",
+    "save": "storage",
+}
+
+if TYPE_CHECKING:
+    from spinelearn.graph.files.read import read_graph, read_labels
+    from spinelearn.graph.neighbors import knn_graph, radius_graph
+    from spinelearn.storage import load, save
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _ON_DEMAND:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_ON_DEMAND[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_ON_DEMAND})
+
 
 __version__ = "0.1.0"
 

@@ -1,7 +1,8 @@
 """The one gate between users' graphs and kernels: validate, copy, and bring into canonical form."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -170,17 +171,16 @@ def _from_networkx(graph: Any) -> Parts:
     ids = VertexIds(len(nodes), as_values(nodes, "nodes"))
     row = dict(zip(nodes, range(len(nodes))))
     # A filtered view lists adjacency in an order of its own, so rows are looked up and not counted.
-    sources, degrees = [], []
-    targets: list[int] = []
-    weights: list[Any] = []
-    parallel = graph.is_multigraph()
-    for node, around in graph.adjacency():
-        sources.append(row[node])
-        degrees.append(len(around))
-        targets += map(row.__getitem__, around)
-        if parallel:
-            weights += [sum(edge.get("weight", 1) for edge in bundle.values()) for bundle in around.values()]
-        else:
-            weights += [edge.get("weight", 1) for edge in around.values()]
-    source = np.repeat(np.array(sources, np.int32), np.array(degrees, np.int64))
-    return from_rows(ids, source, np.array(targets, np.int32), as_weights(weights))
+    arounds = dict(graph.adjacency())
+    degrees = np.fromiter(map(len, arounds.values()), np.int64, len(arounds))
+    source = np.repeat(np.fromiter(map(row.__getitem__, arounds), np.int32, len(arounds)), degrees)
+    target = np.fromiter(map(row.__getitem__, chain.from_iterable(arounds.values())), np.int32, len(source))
+    edges: Iterable[Any] = chain.from_iterable(around.values() for around in arounds.values())
+    if not graph.is_directed():  # both ends list an edge, and reading its attributes is the slow part
+        once = source <= target
+        source, target, edges = source[once], target[once], compress(edges, once.tolist())
+    if graph.is_multigraph():
+        weights = [sum(edge.get("weight", 1) for edge in bundle.values()) for bundle in edges]
+    else:
+        weights = [edge.get("weight", 1) for edge in edges]
+    return from_rows(ids, source, target, as_weights(weights))
