@@ -54,7 +54,8 @@ def test_small_systems_match_a_direct_solve(solver, seed):
     b = np.random.default_rng(seed).normal(size=(60, 3))
     singular = laplacian(graph)
     consistent = singular @ b
-    assert np.allclose(solver(singular).solve(consistent, 1e-11), np.linalg.pinv(singular.toarray()) @ consistent)
+    inverse = np.linalg.pinv(singular.toarray(), 1e-12)  # the default cutoff can mistake a zero eigenvalue's rounding
+    assert np.allclose(solver(singular).solve(consistent, 1e-11), inverse @ consistent)
     regular = singular + sp.diags_array(np.isin(np.arange(60), graph.components.roots) * 0.5)
     assert np.allclose(solver(regular).solve(b[:, 0], 1e-11), spsolve(regular.tocsc(), b[:, 0]))
 
