@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct System {
     const double *weights, *excess;   // without weights, every edge weighs 1
     const void *working_weights, *working_excess;
     const void* scale;  // 1 / the pivots; or 1 / the diagonal, which is the preconditioner if there are no stages
+    double lift;        // Jacobi adds this times the sum of r to every row, which corrects a constant error at once
     std::vector<Columns> stages;  // all but the last touch disjoint rows, and run side by side
     const double* b;
     double* x;
@@ -44,7 +46,7 @@ public:
     virtual void refresh() = 0;
     // z = A p. sum = p . z
     virtual void multiply() = 0;
-    // r -= alpha z, then z = r, which Jacobi scales. sum = r . r; for Jacobi, other = r . z and top = max |z|
+    // r -= alpha z, then z = r, which Jacobi scales and lifts. sum = r . r; for Jacobi, other = r . z and top >= max |z|
     virtual void descend(const double* alpha) = 0;
     // z = (L D L')^-1 z. other = (z before) . (z after), top = max |z|
     virtual void precondition() = 0;
@@ -126,18 +128,25 @@ public:
             scaled.store(z + i * width());
             totals.other = totals.other + left * scaled;
             totals.top = totals.top.max(scaled.abs());
+            totals.net = totals.net + left;
         });
+        for (int c = 0; c < s_.width; ++c) {
+            shift_[c] = s_.lift * net_[c];  // `turn` adds it to z
+            other[c] += shift_[c] * net_[c];
+            top[c] += std::abs(shift_[c]);
+        }
     }
 
     void turn(const double* alpha, const double* beta) override {
         const Real* z = real(s_.z);
-        const Row step(alpha), keep(beta ? beta : alpha);
+        const Row step(alpha), keep(beta ? beta : alpha), shift(shift_);
         over_rows<double>([=, x = s_.x, p = real(s_.p)](auto width, int64_t i, auto& totals) {
             using D = Pack<double, width()>;
             using P = Pack<Real, width()>;
             const D moved = D::load(x + i * width()) + D::load(step.at) * D::load(p + i * width());
             moved.store(x + i * width());
-            if (beta) (P::load(z + i * width()) + P::load(keep.at) * P::load(p + i * width())).store(p + i * width());
+            const P kept = P::load(shift.at) + P::load(keep.at) * P::load(p + i * width());
+            if (beta) (P::load(z + i * width()) + kept).store(p + i * width());
             totals.top = totals.top.max(moved.abs());
         });
     }
@@ -159,13 +168,14 @@ private:
         Real at[MAX_WIDTH];
         explicit Row(const double* from) { std::copy(from, from + MAX_WIDTH, at); }
     };
-    struct alignas(64) Share { double sum[MAX_WIDTH], other[MAX_WIDTH], top[MAX_WIDTH]; };
-    template <class P> struct Totals { P sum, other, top; };
+    struct alignas(64) Share { double sum[MAX_WIDTH], other[MAX_WIDTH], top[MAX_WIDTH], net[MAX_WIDTH]; };
+    template <class P> struct Totals { P sum, other, top, net; };
 
     System s_;
     Team team_;
     std::vector<Share> shares_;
     std::vector<int32_t> cuts_;
+    double net_[MAX_WIDTH] = {}, shift_[MAX_WIDTH] = {};
 
     static Real* real(const void* pointer) { return static_cast<Real*>(const_cast<void*>(pointer)); }
 
@@ -204,10 +214,11 @@ private:
 
     void collect() {
         for (int c = 0; c < s_.width; ++c) {
-            sum[c] = other[c] = top[c] = 0;
+            sum[c] = other[c] = top[c] = net_[c] = 0;
             for (const Share& share : shares_) {
                 sum[c] += share.sum[c];
                 other[c] += share.other[c];
+                net_[c] += share.net[c];
                 top[c] = std::max(top[c], share.top[c]);
             }
         }
@@ -224,10 +235,11 @@ private:
                 Totals<Pack<T, width()>> totals{};
                 for (int64_t i = start, stop = std::min(start + RUN, last); i < stop; ++i) local(width, i, totals);
                 Share run;
-                totals.sum.store(run.sum), totals.other.store(run.other), totals.top.store(run.top);
+                totals.sum.store(run.sum), totals.other.store(run.other), totals.top.store(run.top), totals.net.store(run.net);
                 for (int c = 0; c < width(); ++c) {
                     share.sum[c] += run.sum[c];
                     share.other[c] += run.other[c];
+                    share.net[c] += run.net[c];
                     share.top[c] = std::max(share.top[c], run.top[c]);
                 }
             }

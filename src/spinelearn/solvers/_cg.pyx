@@ -34,6 +34,7 @@ cdef extern from "sweeps.hpp" namespace "spinelearn" nogil:
         const void* working_weights
         const void* working_excess
         const void* scale
+        double lift
         vector[Columns] stages
         const double* b
         double* x
@@ -60,7 +61,9 @@ WIDEST = MAX_WIDTH
 cdef struct Column:
     double unit  # a power of two by which b is divided, so that no square overflows
     double norm  # of b, in that unit
-    double limit  # on the norm of r
+    double asked  # of the norm of r
+    double floor  # the norm that will do once rounding has caught up
+    double limit  # what is asked, less room for the rounding in a caller's own check; or the floor
     double rr, rz, z_top, x_top
     double old_rz  # when p last turned, or 0 to start from steepest descent
     double first_rz
@@ -138,7 +141,7 @@ cdef class Iteration:
         s.indptr, s.indices = <i32*>address(network.indptr), <i32*>address(network.indices)
         s.weights, s.excess = <double*>address(network.weights), <double*>address(network.excess)
         s.working_weights, s.working_excess = address(prepared.weights), address(prepared.excess)
-        s.scale, part.last = address(prepared.scale), 0
+        s.scale, s.lift, part.last = address(prepared.scale), prepared.lift, 0
         for stage in prepared.stages:
             part.first, part.last = part.last, part.last + len(stage.length)
             part.length = <i32*>address(stage.length)
@@ -217,6 +220,7 @@ cdef class Iteration:
         search starts anew, and a residual at the floor of float64 will do."""
         cdef Column before[MAX_WIDTH]
         cdef double size[MAX_WIDTH]
+        cdef double limit
         cdef i64 i
         cdef int c
         if moved:
@@ -237,9 +241,11 @@ cdef class Iteration:
         self.descend()
         for c in range(self.columns):
             self.column[c].active, self.column[c].peak_rr = True, self.column[c].rr
+            limit = max(before[c].asked - DBL_EPSILON * size[c], before[c].asked / 2)
             if self.steps and self.column[c].rr > 4 * before[c].rr:
                 self.column[c].old_rz = 0
-                self.column[c].limit = max(before[c].limit, 2 * DBL_EPSILON * (size[c] + before[c].norm))
+                self.column[c].floor = 2 * DBL_EPSILON * (size[c] + before[c].norm)
+            self.column[c].limit = max(limit, self.column[c].floor)
 
     cdef double miss(self, double error, double energy) noexcept nogil:
         """Apply the preconditioner. Returns the factor by which the worst column misses its limits, or 0."""
@@ -272,7 +278,7 @@ cdef class Iteration:
         cdef int c
         with nogil:
             for c in range(self.columns):
-                self.column[c].limit = residual * self.column[c].norm if residual < INFINITY else INFINITY
+                self.column[c].asked = residual * self.column[c].norm if residual < INFINITY else INFINITY
             self.refresh(warm)
             while True:
                 small, drifted = error == energy == INFINITY, False

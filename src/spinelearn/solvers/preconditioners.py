@@ -12,6 +12,7 @@ from spinelearn.solvers._cholesky import Remainder, Stage
 from spinelearn.solvers.network import Network
 
 LARGEST_BORDER = 0.3  # of the vertices; with more, parts that run side by side are not worth their serial rest
+LITTLE_EXCESS = 0.03  # of the trace
 
 
 class Prepared(NamedTuple):
@@ -21,6 +22,7 @@ class Prepared(NamedTuple):
     scale: Array  # 1 / the diagonal, or 1 / the pivots; this and the rest are in the working precision
     weights: Array | None
     excess: Array
+    lift: float = 0.0  # the weight of Jacobi's correction along the constant vector
 
 
 def _prepared(network: Network, order: Rows | None, stages: tuple[Stage, ...], scale: Floats, wide: bool) -> Prepared:
@@ -32,9 +34,13 @@ def _prepared(network: Network, order: Rows | None, stages: tuple[Stage, ...], s
     return Prepared(network, order, stages, working(scale), weights, working(network.excess))
 
 
-def jacobi(network: Network, order: Rows | None, wide: bool) -> Prepared:
+def jacobi(network: Network, order: Rows | None, wide: bool, singular: bool) -> Prepared:
+    """With little excess, a constant is nearly in the null space and would slow Jacobi, so it is solved for exactly."""
     diagonal = network.diagonal()
-    return _prepared(network, order, (), np.divide(1, diagonal, out=diagonal, where=diagonal > 1e-305), wide)
+    excess, trace = network.excess.sum(), diagonal.sum()
+    lift = 0.0 if singular or excess >= LITTLE_EXCESS * trace else 1 / (excess + 1e-12 * trace)
+    scale = np.divide(1, diagonal, out=diagonal, where=diagonal > 1e-305)
+    return _prepared(network, order, (), scale, wide)._replace(lift=lift)
 
 
 def partition(network: Network, threads: int) -> list[Array]:
