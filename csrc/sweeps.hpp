@@ -101,11 +101,17 @@ public:
     void multiply() override {
         const auto *indptr = s_.indptr, *indices = s_.indices;
         const Real *excess = real(s_.working_excess), *p = real(s_.p);
+        const int64_t last = indptr[s_.n] - 1;
         const auto rows = [&](auto weight) {
             over_rows<Real>([=, z = real(s_.z)](auto width, int64_t i, auto& totals) {
                 using P = Pack<Real, width()>;
                 const P own = P::load(p + i * width());
                 const P flow = add_up(own * excess[i], indptr[i], indptr[i + 1], [&](int64_t e) {
+                    if constexpr (width() * sizeof(Real) > 16) {  // narrower rows gain nothing
+                        const Real* coming = p + int64_t(indices[std::min(e + AHEAD, last)]) * width();
+                        prefetch(coming);
+                        if constexpr (64 % (width() * sizeof(Real)) != 0) prefetch(coming + width() - 1);
+                    }
                     return (own - P::load(p + int64_t(indices[e]) * width())) * weight(e);
                 });
                 flow.store(z + i * width());
@@ -163,6 +169,7 @@ public:
 
 private:
     static constexpr int64_t RUN = 256;  // rows whose terms are added in the working precision
+    static constexpr int64_t AHEAD = 64;  // entries between asking for a neighbour's row and using it
 
     struct Row {  // a number for each column
         Real at[MAX_WIDTH];

@@ -18,6 +18,7 @@ from spinelearn.solvers.preconditioners import Prepared
 UNEVEN = 1e4  # with weights further apart, a small residual no longer means a small error
 SMALL = 30_000  # entries, below which factoring at once is quickest
 MESH_DEPTH = 11  # hops to meet 8,000 vertices, from which on a graph counts as a mesh
+EXPANDER_DEPTH = 4  # such hops, up to which no numbering brings neighbours near each other
 JACOBI = -1  # the attempt before any factor
 SAMPLES = (1, 2, 8)  # of each edge, in successive attempts at a factor
 BUDGETS = ((100, 30), (150, 150), (1000, 3000))  # of each attempt, as `improve` takes them
@@ -147,7 +148,7 @@ class Engine:
     def _current(self, k: int) -> tuple[int, Prepared]:
         with self._lock:
             if self._prepared is None:
-                if k * self.n > 500_000 or self._depth >= MESH_DEPTH:
+                if self._depth >= (EXPANDER_DEPTH + 1 if k * self.n > 1_000_000 else MESH_DEPTH):
                     self._localise()
                 if self._seldom_grounded and not self._factors_cheaply:  # many steps are to come
                     self._renumber(self._network.grouped_by_degree())
