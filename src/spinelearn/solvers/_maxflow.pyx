@@ -1,25 +1,18 @@
-"""Maximum flow between two sets of vertices, by incremental breadth-first search (Goldberg et al. 2011).
+"""Maximum flow between two sets of vertices, along shortest paths (Dinic), with distances that are kept up to date.
 
-Two forests grow from the sources and the sinks, one level at a time. Each is kept breadth-first as augmenting paths
-saturate its arcs, which bounds the running time for any real weights.
+Two regions grow from the sources and the sinks, one level at a time, as in incremental breadth-first search (Goldberg
+et al. 2011). A vertex counts the open arcs that reach it from the level below, and drops out when none is left.
+Once all paths of one length are full, those that dropped out find their new levels together.
 """
 
 import numpy as np
 
 cimport cython
-from libcpp.algorithm cimport lower_bound, reverse
 from libcpp.vector cimport vector
 
-from spinelearn._common cimport i32, i64, prefetch, tick, u8
+from spinelearn._common cimport choose, i32, i64, prefetch, tick, u8, u32
 
 cdef double DUST = 1e-12  # a residual below this share of its edge's weight is rounding, and counts as none
-
-
-cdef struct Node:
-    i32 level  # positive in the sources' forest, negative in the sinks', 0 in neither; terminals are at 1 and -1
-    i32 parent  # -1 for an orphan
-    i32 arc  # to the parent; for an orphan, where the search for a new one resumes
-    i32 children
 
 
 def mirror_entries(const i32[::1] indptr, const i32[::1] indices):
@@ -35,175 +28,210 @@ def mirror_entries(const i32[::1] indptr, const i32[::1] indices):
     return result
 
 
+cdef inline u8 blocks(i32 sign) noexcept nogil:
+    """The bit of `full` that stops flow outwards along an entry for `sign` 1, or inwards for -1."""
+    return 1 if sign > 0 else 2
+
+
 @cython.final
 cdef class MaxFlow:
-    """`side` is 1 at sources, -1 at sinks and 0 elsewhere. `flows` has the flow along each entry."""
+    """`side` is 1 at sources, -1 at sinks and 0 elsewhere. `flows` has the flow along each entry.
+
+    A method's `sign` picks the region, and an arc is open if it has room in the direction in which that region grows.
+    """
 
     cdef const i32[::1] indptr, indices, mirror
     cdef const double[::1] weights
     cdef readonly object flows
     cdef double[::1] flow
-    cdef object memory
-    cdef Node* node
-    cdef vector[i32] frontier[2]  # by forest, sources first: the vertices to scan next
-    cdef vector[i32] scanning, orphans
-    cdef i32 height[2]  # the level of each frontier
+    cdef u8[::1] full
+    cdef i32[::1] level  # positive in the sources' region, negative in the sinks', 0 in neither
+    cdef i32[::1] support  # open arcs from the level below
+    cdef i32[::1] arc  # where in its row the search for such an arc resumes
+    cdef vector[vector[i32]] waiting[2]  # by region, sources first, then by level: vertices that are yet to spread
+    cdef vector[i32] dropped[2]
+    cdef vector[i32] path
     cdef i64 work
 
     def __init__(self, indptr, indices, weights, mirror, side):
         self.indptr, self.indices, self.weights, self.mirror = indptr, indices, weights, mirror
         self.flow = self.flows = np.zeros(len(indices))
-        self.memory = np.zeros((len(side) + 1, 4), np.int32)
-        self.memory[:len(side), 0] = side
-        self.node = <Node*><size_t>self.memory.ctypes.data
-        cdef i32 v, n = len(side)
-        self.height[0] = self.height[1] = 1
+        self.full, self.level = np.zeros(len(indices), np.uint8), side
+        self.support, self.arc = np.zeros(len(side), np.int32), np.zeros(len(side), np.int32)
+        cdef i32 v, sign
         with nogil:
-            for v in range(n):
-                if self.node[v].level:
-                    self.frontier[self.node[v].level < 0].push_back(v)
-            while self.frontier[0].size() and self.frontier[1].size():
-                self.grow(1 if self.frontier[0].size() <= self.frontier[1].size() else -1)
+            self.waiting[0].resize(2)
+            self.waiting[1].resize(2)
+            for v in range(self.level.shape[0]):
+                if self.level[v]:
+                    self.waiting[self.level[v] < 0][1].push_back(v)
+            while self.waiting[0].back().size() and self.waiting[1].back().size():
+                sign = 1 if self.waiting[0].back().size() <= self.waiting[1].back().size() else -1
+                self.cross(sign)
+                self.mend(1)
+                self.mend(-1)
+                self.waiting[sign < 0].resize(self.height(sign) + 2)
+                self.spread(sign, self.height(sign) - 1)
+
+    cdef inline i32 height(self, i32 sign) noexcept nogil:
+        """The level of the frontier. No open arc leaves the region from below it."""
+        return self.waiting[sign < 0].size() - 1
+
+    cdef inline i32 visit(self, vector[i32]& queue, size_t i) except -1 nogil:
+        """The vertex at `i`, with the rows of those to come on their way into the cache."""
+        cdef i32 e
+        self.work += 1
+        tick(self.work)
+        if i + 8 < queue.size():
+            prefetch(&self.indptr[queue[i + 8]])
+            e = self.indptr[queue[i + 4]]
+            if e < self.indices.shape[0]:
+                prefetch(&self.indices[e])
+                prefetch(&self.indices[min(e + 12, self.indices.shape[0] - 1)])
+                prefetch(&self.full[e])
+        return queue[i]
+
+    cdef int spread(self, i32 sign, i32 depth) except -1 nogil:
+        """Let the vertices that wait at `depth` support their neighbours, and pull them to the next level."""
+        cdef vector[i32]* queue = &self.waiting[sign < 0][depth]
+        cdef i32* level = &self.level[0]
+        cdef i32 v, e, other, found
+        cdef u8 bit = blocks(sign)
+        cdef size_t i
+        for i in range(queue.size()):
+            v = self.visit(queue[0], i)
+            for e in range(self.indptr[v], self.indptr[v + 1] if sign * level[v] == depth else 0):
+                other = self.indices[e]
+                found = choose(self.full[e] & bit, 1, sign * level[other])
+                self.support[other] += found == depth + 1
+                if <u32>(found - 1) > <u32>depth:  # in no region, or placed too high
+                    level[other], self.support[other], self.arc[other] = sign * (depth + 1), 1, 0
+                    queue[1].push_back(other)
+        queue.clear()
+        return 0
+
+    cdef int cross(self, i32 sign) except -1 nogil:
+        """Fill every shortest path from the frontier into the other region."""
+        cdef vector[i32]* frontier = &self.waiting[sign < 0].back()
+        cdef i32 v, e, top = sign * self.height(sign)
+        cdef size_t i
+        for i in range(frontier.size()):
+            v = self.visit(frontier[0], i)
+            for e in range(self.indptr[v], self.indptr[v + 1] if self.level[v] == top else 0):
+                while sign * self.level[self.indices[e]] < 0 and not self.full[e] & blocks(sign) and self.level[v]:
+                    self.augment(v, e, sign)
+        return 0
 
     cdef inline double room(self, i32 e, i32 sign) noexcept nogil:
         """What more the entry's edge can carry, outwards for `sign` 1 and inwards for -1."""
         return (1 if self.weights is None else self.weights[e]) - sign * self.flow[e]
 
     cdef inline bint send(self, i32 e, i32 sign, double amount) noexcept nogil:
-        """Returns whether that saturates the edge."""
+        """Returns whether that fills the edge."""
         cdef double weight = 1 if self.weights is None else self.weights[e]
-        cdef bint full = self.room(e, sign) - amount <= DUST * weight
-        self.flow[e] = sign * weight if full else self.flow[e] + sign * amount
-        self.flow[self.mirror[e]] = -self.flow[e]
-        return full
+        cdef bint fills = self.room(e, sign) - amount <= DUST * weight
+        cdef double flow = sign * weight if fills else self.flow[e] + sign * amount
+        self.flow[e], self.flow[self.mirror[e]] = flow, -flow
+        self.full[e] = (flow >= weight) + 2 * (flow <= -weight)
+        self.full[self.mirror[e]] = (flow <= -weight) + 2 * (flow >= weight)
+        return fills
 
-    cdef int grow(self, i32 sign) except -1 nogil:
-        cdef i32 tree = sign < 0, level = sign * self.height[tree], v, e, other
-        cdef size_t i
-        cdef Node* node = self.node
-        self.scanning.clear()
-        self.scanning.swap(self.frontier[tree])
-        self.height[tree] += 1
-        for i in range(self.scanning.size()):
-            if i + 8 < self.scanning.size():
-                prefetch(&self.indptr[self.scanning[i + 8]])
-                e = self.indptr[self.scanning[i + 4]]
-                if e < self.flow.shape[0]:
-                    prefetch(&self.indices[e])
-                    prefetch(&self.flow[e])
-            v = self.scanning[i]
-            e = self.indptr[v]
-            self.work += 1
-            tick(self.work)
-            while e < self.indptr[v + 1] and node[v].level == level:
-                other = self.indices[e]
-                if sign * node[other].level > 0 or self.room(e, sign) <= 0:
-                    e += 1
-                elif node[other].level == 0:
-                    node[other].level, node[other].parent, node[other].arc = level + sign, v, -1
-                    node[v].children += 1
-                    self.frontier[tree].push_back(other)
-                    e += 1
-                else:
-                    self.augment(v, e, sign)
-        return 0
-
-    cdef inline i32 parent_arc(self, i32 v) noexcept nogil:
-        """Found on first use, as most vertices never lie on a path."""
-        if self.node[v].arc < 0:
-            self.node[v].arc = lower_bound(
-                <i32*>&self.indices[self.indptr[v]], <i32*>&self.indices[0] + self.indptr[v + 1], self.node[v].parent
-            ) - <i32*>&self.indices[0]
-        return self.node[v].arc
-
-    cdef double bottleneck(self, i32 v, i32 sign, double amount) noexcept nogil:
-        while self.node[v].level != sign:
-            amount = min(amount, self.room(self.parent_arc(v), -sign))
-            v = self.node[v].parent
+    cdef double descend(self, i32 v, i32 sign, double amount) except -1 nogil:
+        """Add to `path` the entries that lead from `v` down to a terminal. Returns as much of `amount` as they take."""
+        cdef i32 e, below = self.level[v] - sign
+        while below:
+            e = self.indptr[v] + self.arc[v]
+            while self.level[self.indices[e]] != below or self.full[e] & blocks(-sign):
+                e += 1
+            self.path.push_back(e)
+            self.arc[v], amount = e - self.indptr[v], min(amount, self.room(e, -sign))
+            v, below = self.indices[e], below - sign
         return amount
 
-    cdef int drain(self, i32 v, i32 sign, double amount) except -1 nogil:
-        """Send `amount` between `v` and its terminal, and mend the forest."""
-        cdef i32 parent
-        cdef size_t i = 0
-        self.orphans.clear()
-        while self.node[v].level != sign:
-            parent = self.node[v].parent
-            if self.send(self.node[v].arc, -sign, amount):
-                self.orphan(v)
-            v = parent
-        reverse(self.orphans.begin(), self.orphans.end())
-        while i < self.orphans.size():
-            self.work += 1
-            tick(self.work)
-            self.adopt(self.orphans[i], sign)
-            i += 1
-            if i > 65536 and 2 * i > self.orphans.size():
-                self.orphans.erase(self.orphans.begin(), self.orphans.begin() + i)
-                i = 0
-        return 0
-
-    cdef int augment(self, i32 v, i32 e, i32 sign) except -1 nogil:
-        cdef i32 other = self.indices[e]
-        cdef double amount = self.bottleneck(other, -sign, self.bottleneck(v, sign, self.room(e, sign)))
+    cdef int augment(self, i32 v, i32 bridge, i32 sign) except -1 nogil:
+        cdef size_t i, own
+        self.path.clear()
+        cdef double amount = self.descend(v, sign, self.room(bridge, sign))
+        own = self.path.size()
+        amount = self.descend(self.indices[bridge], -sign, amount)
         self.work += 1
         tick(self.work)
-        self.send(e, sign, amount)
-        self.drain(v, sign, amount)
-        return self.drain(other, -sign, amount)
-
-    cdef inline int orphan(self, i32 v) except -1 nogil:
-        self.node[self.node[v].parent].children -= 1
-        self.node[v].parent = -1
-        self.orphans.push_back(v)
+        self.send(bridge, sign, amount)
+        for i in range(self.path.size()):
+            if self.send(self.path[i], -sign if i < own else sign, amount):
+                self.weaken(self.indices[self.mirror[self.path[i]]], sign if i < own else -sign)
         return 0
 
-    cdef int adopt(self, i32 v, i32 sign) except -1 nogil:
-        """Find a parent one level up; failing that, move to the highest level possible, or leave the forest."""
-        cdef Node* node = self.node
-        cdef i32 tree = sign < 0, level = sign * node[v].level, first = self.indptr[v], stop = self.indptr[v + 1]
-        cdef i32 e, other, best = -1, least = self.height[tree], found
-        for e in range(max(node[v].arc, first), stop):
-            if sign * node[self.indices[e]].level == level - 1 and self.room(e, -sign) > 0:
-                best, least = e, level - 1
-                break
-        if best < 0:
-            for e in range(first, stop):
+    cdef int weaken(self, i32 v, i32 sign) except -1 nogil:
+        """Take one support from `v`. If it was the last, `v` drops out, and so does all that rests on it alone."""
+        cdef vector[i32]* queue = &self.dropped[sign < 0]
+        cdef i32* level = &self.level[0]
+        cdef i32 e, other, above, top = sign * self.height(sign)
+        cdef u8 bit = blocks(sign)
+        cdef bint rests
+        cdef size_t i = queue.size()
+        self.support[v] -= 1
+        if self.support[v] == 0:
+            queue.push_back(v)
+        while i < queue.size():
+            v = self.visit(queue[0], i)
+            above, level[v], i = level[v] + sign, 0, i + 1
+            if above - sign == top:
+                self.arc[v] = -1
+                continue
+            for e in range(self.indptr[v], self.indptr[v + 1]):
                 other = self.indices[e]
-                found = sign * node[other].level
-                if 0 < found < least and self.room(e, -sign) > 0:
-                    best, least = e, found
-        if best < 0 or least + 1 != level:
-            for e in range(first, stop):
-                if node[v].children == 0:
-                    break
-                other = self.indices[e]
-                if node[other].parent == v and sign * node[other].level > 1:
-                    self.orphan(other)
-            node[v].level = sign * (least + 1) if best >= 0 else 0
-            if best >= 0 and least + 1 == self.height[tree]:
-                self.frontier[tree].push_back(v)
-        if best >= 0:
-            node[v].parent, node[v].arc = self.indices[best], best
-            node[self.indices[best]].children += 1
+                rests = (level[other] == above) & (self.full[e] & bit == 0)
+                self.support[other] -= rests
+                if rests & (self.support[other] == 0):
+                    queue.push_back(other)
+        return 0
+
+    cdef int mend(self, i32 sign) except -1 nogil:
+        """Give the vertices that dropped out from below the frontier their new levels, as far up as the frontier."""
+        cdef vector[i32]* queue = &self.dropped[sign < 0]
+        cdef vector[i32]* waiting = self.waiting[sign < 0].data()
+        cdef i32* level = &self.level[0]
+        cdef i32 v, e, depth, height = self.height(sign), lowest = height, count
+        cdef u32 found, least
+        cdef u8 bit = blocks(-sign)
+        cdef size_t i, kept = waiting[height].size(), first = kept
+        for i in range(queue.size()):
+            v, least, count = self.visit(queue[0], i), height, 0
+            for e in range(self.indptr[v], self.indptr[v + 1] if self.arc[v] >= 0 else 0):
+                found = choose(self.full[e] & bit, 0, sign * level[self.indices[e]]) - 1
+                count = choose(found < least, 0, count) + (found <= least)
+                least = min(least, found)
+            self.arc[v], self.support[v] = least + 2, count
+        for v in queue[0]:  # only now, as a vertex must not count a support that is yet to spread
+            depth, self.arc[v] = self.arc[v], 0
+            if depth <= height:
+                level[v], lowest = sign * depth, min(lowest, depth)
+                waiting[depth].push_back(v)
+        queue.clear()
+        for depth in range(lowest, height):
+            self.spread(sign, depth)
+        for i in range(first, waiting[height].size()):
+            waiting[height][kept] = waiting[height][i]
+            kept += level[waiting[height][i]] == sign * height
+        waiting[height].resize(kept)
         return 0
 
     def reach(self, i32 sign):
         """The mask of the least side of any minimum cut, for the sources (`sign` 1) or the sinks (-1)."""
-        cdef i32 tree = sign < 0, v, e
-        result = sign * self.memory[:self.indptr.shape[0] - 1, 0] > 0
+        cdef i32 v, e
+        result = sign * np.asarray(self.level) > 0
         cdef u8[::1] inside = result.view(np.uint8)
         cdef vector[i32] queue
         cdef size_t i = 0
         with nogil:
-            for v in self.frontier[tree]:
+            for v in self.waiting[sign < 0].back():
                 if inside[v]:
                     queue.push_back(v)
             while i < queue.size():
-                tick(i)
-                for e in range(self.indptr[queue[i]], self.indptr[queue[i] + 1]):
-                    if not inside[self.indices[e]] and self.room(e, sign) > 0:
+                v, i = self.visit(queue, i), i + 1
+                for e in range(self.indptr[v], self.indptr[v + 1]):
+                    if not inside[self.indices[e]] and not self.full[e] & blocks(sign):
                         inside[self.indices[e]] = True
                         queue.push_back(self.indices[e])
-                i += 1
         return result
