@@ -94,18 +94,21 @@ cdef class MaxFlow:
     cdef int spread(self, i32 sign, i32 depth) except -1 nogil:
         """Let the vertices that wait at `depth` support their neighbours, and pull them to the next level."""
         cdef vector[i32]* queue = &self.waiting[sign < 0][depth]
+        cdef const i32* indices = &self.indices[0]
+        cdef const u8* full = &self.full[0]
         cdef i32* level = &self.level[0]
+        cdef i32* support = &self.support[0]
         cdef i32 v, e, other, found
         cdef u8 bit = blocks(sign)
         cdef size_t i
         for i in range(queue.size()):
             v = self.visit(queue[0], i)
             for e in range(self.indptr[v], self.indptr[v + 1] if sign * level[v] == depth else 0):
-                other = self.indices[e]
-                found = choose(self.full[e] & bit, 1, sign * level[other])
-                self.support[other] += found == depth + 1
+                other = indices[e]
+                found = choose(full[e] & bit, 1, sign * level[other])
+                support[other] += found == depth + 1
                 if <u32>(found - 1) > <u32>depth:  # in no region, or placed too high
-                    level[other], self.support[other], self.arc[other] = sign * (depth + 1), 1, 0
+                    level[other], support[other], self.arc[other] = sign * (depth + 1), 1, 0
                     queue[1].push_back(other)
         queue.clear()
         return 0
@@ -165,13 +168,16 @@ cdef class MaxFlow:
     cdef int weaken(self, i32 v, i32 sign) except -1 nogil:
         """Take one support from `v`. If it was the last, `v` drops out, and so does all that rests on it alone."""
         cdef vector[i32]* queue = &self.dropped[sign < 0]
+        cdef const i32* indices = &self.indices[0]
+        cdef const u8* full = &self.full[0]
         cdef i32* level = &self.level[0]
+        cdef i32* support = &self.support[0]
         cdef i32 e, other, above, top = sign * self.height(sign)
         cdef u8 bit = blocks(sign)
         cdef bint rests
         cdef size_t i = queue.size()
-        self.support[v] -= 1
-        if self.support[v] == 0:
+        support[v] -= 1
+        if support[v] == 0:
             queue.push_back(v)
         while i < queue.size():
             v = self.visit(queue[0], i)
@@ -180,10 +186,10 @@ cdef class MaxFlow:
                 self.arc[v] = -1
                 continue
             for e in range(self.indptr[v], self.indptr[v + 1]):
-                other = self.indices[e]
-                rests = (level[other] == above) & (self.full[e] & bit == 0)
-                self.support[other] -= rests
-                if rests & (self.support[other] == 0):
+                other = indices[e]
+                rests = (level[other] == above) & (full[e] & bit == 0)
+                support[other] -= rests
+                if rests & (support[other] == 0):
                     queue.push_back(other)
         return 0
 
@@ -191,6 +197,8 @@ cdef class MaxFlow:
         """Give the vertices that dropped out from below the frontier their new levels, as far up as the frontier."""
         cdef vector[i32]* queue = &self.dropped[sign < 0]
         cdef vector[i32]* waiting = self.waiting[sign < 0].data()
+        cdef const i32* indices = &self.indices[0]
+        cdef const u8* full = &self.full[0]
         cdef i32* level = &self.level[0]
         cdef i32 v, e, depth, height = self.height(sign), lowest = height, count
         cdef u32 found, least
@@ -199,7 +207,7 @@ cdef class MaxFlow:
         for i in range(queue.size()):
             v, least, count = self.visit(queue[0], i), height, 0
             for e in range(self.indptr[v], self.indptr[v + 1] if self.arc[v] >= 0 else 0):
-                found = choose(self.full[e] & bit, 0, sign * level[self.indices[e]]) - 1
+                found = choose(full[e] & bit, 0, sign * level[indices[e]]) - 1
                 count = choose(found < least, 0, count) + (found <= least)
                 least = min(least, found)
             self.arc[v], self.support[v] = least + 2, count
