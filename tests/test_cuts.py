@@ -34,6 +34,21 @@ def test_flows_match_the_reference(seed):
         assert set(np.flatnonzero(cut.side(sign))) == side and cut.outflows().sum() == pytest.approx(weight)
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_flows_that_travel_ever_further_match_scipy(seed):
+    rng = np.random.default_rng(seed)
+    points = rng.random((1500, 1 + seed % 3))
+    a, b, _ = sl.knn_graph(points, 3 + seed % 5).edges()
+    graph = sl.Graph.from_edges(a, b, rng.integers(1, 2 + seed % 2 * 50, len(a)))
+    known = rng.permutation(1500)[: 10 + 3 * seed]
+    sources, sinks = known[points[known, 0] < 0.5], known[points[known, 0] >= 0.5]
+    network = sp.lil_array(sp.block_diag([graph.adjacency, np.zeros((2, 2))], dtype=np.int32))
+    network[1500, sources], network[sinks, 1501] = 10**6, 10**6
+    expected = sp.csgraph.maximum_flow(sp.csr_matrix(network), 1500, 1501).flow_value
+    cut = Cutter(graph).separate(sources, sinks)
+    assert cut.outflows().sum() == sl.cut(graph, cut.side(1)) == sl.cut(graph, cut.side(-1)) == expected
+
+
 @pytest.mark.parametrize("graph", [generators.grid(120, 120)[0], generators.power_law(10_000)[0]])
 def test_a_large_flow_proves_its_cut(graph):
     a, b, _ = graph.edges()

@@ -51,6 +51,7 @@ cdef class MaxFlow:
     cdef vector[vector[i32]] waiting[2]  # by region, sources first, then by level: vertices that are yet to spread
     cdef vector[i32] dropped[2]
     cdef vector[i32] path
+    cdef i64 losses[2]  # all drop-outs so far
     cdef i64 work
 
     def __init__(self, indptr, indices, weights, mirror, side):
@@ -66,7 +67,7 @@ cdef class MaxFlow:
                 if self.level[v]:
                     self.waiting[self.level[v] < 0][1].push_back(v)
             while self.waiting[0].back().size() and self.waiting[1].back().size():
-                sign = 1 if self.waiting[0].back().size() <= self.waiting[1].back().size() else -1
+                sign = 1 if self.burden(1) <= self.burden(-1) else -1
                 self.cross(sign)
                 self.mend(1)
                 self.mend(-1)
@@ -76,6 +77,10 @@ cdef class MaxFlow:
     cdef inline i32 height(self, i32 sign) noexcept nogil:
         """The level of the frontier. No open arc leaves the region from below it."""
         return self.waiting[sign < 0].size() - 1
+
+    cdef inline i64 burden(self, i32 sign) noexcept nogil:
+        """The region for which this is less grows next."""
+        return self.losses[sign < 0] + self.waiting[sign < 0].back().size()
 
     cdef inline i32 visit(self, vector[i32]& queue, size_t i) except -1 nogil:
         """The vertex at `i`, with the rows of those to come on their way into the cache."""
@@ -216,6 +221,7 @@ cdef class MaxFlow:
             if depth <= height:
                 level[v], lowest = sign * depth, min(lowest, depth)
                 waiting[depth].push_back(v)
+        self.losses[sign < 0] += queue.size()
         queue.clear()
         for depth in range(lowest, height):
             self.spread(sign, depth)
