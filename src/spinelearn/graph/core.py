@@ -136,7 +136,7 @@ class Graph:
 
 def row_sums(indptr: Rows, weights: Floats | None) -> Floats:
     """The sum of each CSR row. Without `weights`, each entry is 1."""
-    sums = np.diff(indptr).astype(np.float64)
+    sums = (indptr[1:] - indptr[:-1]).astype(np.float64)
     if weights is not None:
         filled = sums > 0
         sums[filled] = np.add.reduceat(weights, indptr[:-1][filled])

@@ -79,7 +79,7 @@ class Learner(Front):
         with self._exclusive():
             standing = self._standing()
             codes, scores = self._predict_rows(rows) if len(standing) else (np.full(len(rows), -1, np.int32), None)
-            if not np.array_equal(standing, np.arange(len(self._classes))):
+            if standing.tolist() != list(range(len(self._classes))):
                 column = np.full(len(self._classes) + 1, -1, np.int32)
                 column[standing] = np.arange(len(standing))
                 codes, scores = column[codes], None if scores is None else scores.take(standing, axis=1)
@@ -212,7 +212,7 @@ class Learner(Front):
             self._ledger.separate(self.graph.components.of)
 
     def _labelled_rows(self) -> Rows:
-        return np.flatnonzero(self._ledger.labels >= 0).astype(np.int32)
+        return (self._ledger.labels >= 0).nonzero()[0].astype(np.int32)
 
     def _tally(self) -> tuple[Rows, Rows, Array]:
         """The observations that stand: rows, codes, and how many times each was made."""
@@ -269,7 +269,7 @@ class Learner(Front):
     def _refuse_contradictions(self, rows: Rows, local: Rows, distinct: list[Any]) -> None:
         latest = np.empty(self.graph.n_vertices, np.int32)
         latest[rows] = local
-        for at in np.flatnonzero(latest[rows] != local):
+        for at in (latest[rows] != local).nonzero()[0]:
             first, second = plain(distinct[local[at]]), plain(distinct[latest[rows[at]]])
             if first != second:
                 raise ValueError(f"vertex {self.graph.ids.name(rows[at])} has two labels: {first!r} and {second!r}")
@@ -293,7 +293,7 @@ class Learner(Front):
         added = np.empty(len(new), np.int64)
         added[order] = places + np.arange(len(new))
         old = self._ledger.ranks
-        ranks = np.concatenate([old + np.searchsorted(places, old, side="right"), added]).astype(np.int32)
+        ranks = np.concatenate([old + places.searchsorted(old, side="right"), added]).astype(np.int32)
         in_order = list(self._sorted)
         for i in order:
             in_order.insert(added[i], new[i])
@@ -302,7 +302,7 @@ class Learner(Front):
 
     def _standing(self) -> Array:
         """The codes of the classes that some label still has, in sorted order."""
-        codes = np.argsort(self._ledger.ranks)
+        codes = self._ledger.ranks.argsort()
         return codes[self._ledger.counts[codes] > 0]
 
     def _class_values(self, codes: Array) -> Array:

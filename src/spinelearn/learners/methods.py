@@ -72,6 +72,7 @@ def label(graph: Any, vertices: Any, labels: Any, method: str = DEFAULT_METHOD, 
     """
     learner = make_learner(graph, method, **params)
     learner.learn_many(vertices, labels)
-    if not len(learner.classes):
+    prediction = learner.predict_many()
+    if not len(prediction.classes):
         raise ValueError("no labels were given: at least one vertex needs a label")
-    return learner.predict_many()
+    return prediction

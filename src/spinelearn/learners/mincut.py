@@ -50,10 +50,11 @@ class MinCut(Learner):
     def _cut(self, task: Task) -> Rows:
         preferred = np.lexsort((self._ledger.ranks[task.codes], -self._ledger.counts[task.codes]))
 
-        def isolate(column: int) -> tuple[Array, Array]:
+        def isolate(column: int) -> tuple[Array, Array | None]:
             own = task.columns == column
             cut = self._cutter.separate(task.rows[own], task.rows[~own])
-            return np.flatnonzero(cut.side()), sums_by(task.home[own], cut.outflows(), len(task.contested))
+            weight = sums_by(task.home[own], cut.outflows(), len(task.contested)) if task.k > 2 else None
+            return cut.side().nonzero()[0], weight
 
         rest, cuts = task.sole.copy(), parallel_map(isolate, preferred[task.k == 2 :].tolist(), self._threads)
         if task.k == 2:  # the two cuts weigh the same

@@ -26,9 +26,11 @@ class Prediction:
         self.vertices = vertices
         self.classes = classes
         self.codes = codes  # positions in `classes`, or -1
-        self.labels = masked_labels(classes, codes, int(counts.argmax()) if len(counts) else 0)
-        self._frequencies = counts / max(counts.sum(), 1)
-        self._scores = scores
+        self._counts, self._scores = counts, scores
+
+    @cached_property
+    def labels(self) -> "np.ma.MaskedArray[Any, Any]":
+        return masked_labels(self.classes, self.codes, int(self._counts.argmax()) if len(self._counts) else 0)
 
     @cached_property
     def scores(self) -> Floats:
@@ -41,7 +43,7 @@ class Prediction:
             if len(known):  # a tie, or a lead too small for float64 to show, still has the label on top
                 level = known[scores.argmax(axis=1)[known] != self.codes[known]]
                 scores[level, self.codes[level]] = np.nextafter(scores[level].max(axis=1), np.inf)
-        scores[self.codes < 0] = self._frequencies
+        scores[self.codes < 0] = self._counts / max(self._counts.sum(), 1)
         return scores
 
     @property

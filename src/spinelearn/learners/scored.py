@@ -35,7 +35,8 @@ class Task:
         self.contested[home[self.sole[home] != codes]] = True
         keep = self.contested[home]
         self.rows, self.times, self.home = rows[keep], times[keep], home[keep]
-        self.codes, self.columns = np.unique(codes[keep], return_inverse=True)
+        self.codes = np.bincount(codes[keep]).nonzero()[0].astype(np.int32)
+        self.columns = self.codes.searchsorted(codes[keep])
         self.n, self.k = graph.n_vertices, len(self.codes)
 
     @cached_property

@@ -42,7 +42,7 @@ class Network(NamedTuple):
 
     def cuts(self, parts: int) -> Array:
         """Bounds of `parts` ranges of rows with about equally many entries."""
-        inner = np.searchsorted(self.indptr, (np.arange(1, parts) * len(self.indices) // parts).astype(np.int32))
+        inner = [self.indptr.searchsorted(np.int32(i * len(self.indices) // parts)) for i in range(1, parts)]
         return np.array([0, *inner, self.n], np.int64)
 
     def grouped_by_degree(self) -> Rows:
@@ -62,10 +62,9 @@ class Network(NamedTuple):
         """The principal submatrix on `rows`, in that order: every other vertex is grounded."""
         rank = self.ranks(rows) if rank is None else rank
         indptr = np.zeros(len(rows) + 1, np.int32)
-        degrees = (
-            np.diff(self.indptr) if len(rows) == self.n else _network.kept_degrees(self.indptr, self.indices, rank)
-        )
-        np.cumsum(degrees.take(rows), out=indptr[1:])
+        whole = len(rows) == self.n
+        degrees = self.indptr[1:] - self.indptr[:-1] if whole else _network.kept_degrees(*self[:2], rank)
+        degrees.take(rows).cumsum(out=indptr[1:])
         weights = None if self.weights is None else np.empty(indptr[-1])
         part = Network(indptr, np.empty(indptr[-1], np.int32), weights, self.excess.take(rows))
         cuts = part.cuts(part.threads(threads))

@@ -1,5 +1,6 @@
 """Adjacency matrices: Matrix Market and SciPy's .npz. Vertices are row numbers, counted from 0."""
 
+import inspect
 import io
 import re
 import zipfile
@@ -30,7 +31,8 @@ def read_matrix_market(path: PathLike, text: str) -> Graph:
             raise ValueError(f"the header declares {entries:,} entries, but the file has only {len(data):,} bytes")
         if rows != columns:
             raise ValueError(f"an adjacency matrix must be square, not {rows} by {columns}")
-        matrix = scipy.io.mmread(io.BytesIO(data))
+        as_array = {"spmatrix": False} if "spmatrix" in inspect.signature(scipy.io.mmread).parameters else {}
+        matrix = scipy.io.mmread(io.BytesIO(data), **as_array)  # SciPy 1.18 warns without it; 1.14 does not take it
     with blamed_on(path, TypeError):
         return Graph(matrix.astype(bool) if b"pattern" in data[: data.index(b"\n")].lower() else matrix)
 
