@@ -27,8 +27,8 @@ class Balanced:
         self._direction = self._engine.solve(self._held[:, None].astype(np.float64), ACCURATE)[:, 0]
         self._direction /= np.where(self._held, sums_by(self._component, self._direction)[self._component], 1)
 
-    def solve(self, b: Floats) -> Floats:
-        x = self._engine.solve(b, ACCURATE)
+    def solve(self, b: Floats, error: float = LAST_ERROR) -> Floats:
+        x = self._engine.solve(b, Accuracy(error=error))
         for column in x.T:
             column -= self._direction * sums_by(self._component, column)[self._component]
         return x

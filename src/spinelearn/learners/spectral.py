@@ -8,11 +8,13 @@ from spinelearn.arrays import Floats, sums_by
 from spinelearn.checks import number
 from spinelearn.graph.core import Graph
 from spinelearn.learners.base import Traits
-from spinelearn.learners.scored import ScoredLearner, Task
+from spinelearn.learners.scored import LAST_ERROR, ScoredLearner, Task
 from spinelearn.learners.soft_labels import Balanced, default_pull
 from spinelearn.solvers.engine import ConvergenceError
 
 MOST_VECTORS = 300
+TOGETHER = 4  # classes that share their solves; each keeps a basis
+ROUGHEST = 1e-5  # error of a solve
 
 
 class SpectralTransducer(ScoredLearner):
@@ -43,10 +45,12 @@ class SpectralTransducer(ScoredLearner):
             pull = default_pull(part)[0] if c is None else c / part.unit
             inverse = Balanced(part, sums_by(known, np.full(len(known), pull), len(rows)), self._threads)
             present = np.unique(columns)
-            for column in present[: 1 if len(present) == 2 else None]:
-                ratio, b = np.sqrt(np.mean(columns != column) / np.mean(columns == column)), np.zeros(len(rows))
-                b[known] = pull * np.where(columns == column, ratio, -1 / ratio)
-                field[rows, column] = _on_sphere(inverse, b)
+            wanted = present[: 1 if len(present) == 2 else None]
+            for block in np.array_split(wanted, -(-len(wanted) // TOGETHER)):
+                own, b = columns[:, None] == block, np.zeros((len(rows), len(block)))
+                ratio = np.sqrt((~own).sum(axis=0) / own.sum(axis=0))
+                b[known] = pull * np.where(own, ratio, -1 / ratio)
+                field[np.ix_(rows, block)] = _on_sphere(inverse, b)
             if len(present) == 2:
                 field[rows, present[1]] = -field[rows, present[0]]
             field[np.ix_(rows, np.setdiff1d(np.arange(task.k), present))] = field[rows].min()
@@ -54,33 +58,63 @@ class SpectralTransducer(ScoredLearner):
 
 
 def _on_sphere(inverse: Balanced, b: Floats) -> Floats:
-    """The h of mean square 1 that minimises h'Ah - 2 b'h, where `inverse` applies A⁻¹.
+    """For each column of `b`, the h of mean square 1 that minimises h'Ah - 2 b'h, where `inverse` applies A⁻¹.
 
     It is (I - λA⁻¹)⁻¹ A⁻¹b for some λ, which Lanczos's method on A⁻¹ reduces to a root in one variable.
     """
-    from scipy.optimize import brentq
+    waiting = searches = [_Lanczos(first) for first in inverse.solve(b).T]
+    for _ in range(MOST_VECTORS):
+        # A vector that adds little to the answer needs only a rough image.
+        error = min(LAST_ERROR / max(search.change for search in waiting), ROUGHEST)
+        images = inverse.solve(np.column_stack([search.vector for search in waiting]), error)
+        waiting = [search for search, image in zip(waiting, images.T) if not search.step(image.copy())]
+        if not waiting:
+            return np.column_stack([search.answer for search in searches])
+    raise ConvergenceError(f"the spectral transducer did not converge in {MOST_VECTORS} Lanczos steps")
 
-    first = inverse.solve(b[:, None])[:, 0]
-    size, radius = np.linalg.norm(first), np.sqrt(len(b))
-    basis, projected, last = first[None] / size, np.zeros((0, 0)), np.zeros(0)
-    for j in range(MOST_VECTORS):
-        image = inverse.solve(basis[j, :, None])[:, 0]
-        projected = np.pad(projected, (0, 1))
-        projected[j] = projected[:, j] = basis @ image
-        values, vectors = np.linalg.eigh(projected)
-        shares, weights = np.maximum(values / values[-1], 1e-300), size * vectors[0]
 
-        def solution(log_slack: float, shares: Floats = shares, weights: Floats = weights) -> Floats:
+class _Lanczos:
+    def __init__(self, first: Floats) -> None:
+        self._size, self._radius = _norm(first), np.sqrt(len(first))
+        self.vector = first / self._size  # whose image the next step takes
+        self.change = 1.0  # of the answer in the latest step, relative to its size
+        self._basis = np.empty((0, len(first)))
+        self._coordinates = np.zeros(0)
+        self._diagonal: list[float] = []
+        self._beside: list[float] = []
+
+    @property
+    def answer(self) -> Floats:
+        return self._coordinates @ self._basis[: len(self._coordinates)]
+
+    def step(self, image: Floats) -> bool:
+        """Returns whether the answer has settled."""
+        j = len(self._diagonal)
+        if j == len(self._basis):
+            self._basis = np.pad(self._basis, ((0, 8 + j // 2), (0, 0)))
+        self._basis[j], basis = self.vector, self._basis[: j + 1]
+        self._diagonal.append(np.einsum("i,i", self.vector, image))
+        values, vectors = np.linalg.eigh(np.diag(self._diagonal) + np.diag(self._beside, -1))
+        last, self._coordinates = self._coordinates, vectors @ self._on_radius(values, self._size * vectors[0])
+        self.change = min(_norm(self._coordinates - np.append(last, 0)) / self._radius, 1) if j else 1.0
+        for against in basis[-2:], basis:  # without BLAS, whose idle threads would compete with the solver's
+            image -= np.einsum("j,ji->i", np.einsum("ji,i->j", against, image), against)
+        self._beside.append(_norm(image))
+        if self._beside[-1] < 1e-9 * values[-1] or self.change < 1e-9:
+            return True
+        self.vector = image / self._beside[-1]
+        return False
+
+    def _on_radius(self, values: Floats, weights: Floats) -> Floats:
+        from scipy.optimize import brentq
+
+        shares = np.maximum(values / values[-1], 1e-300)
+
+        def solution(log_slack: float) -> Floats:
             return weights / (1 - shares + shares * np.exp(log_slack))  # the slack is 1 - λ × the top eigenvalue
 
-        root = brentq(lambda x: np.log(np.linalg.norm(solution(x)) / radius), -200, 200, xtol=1e-14)
-        coordinates = vectors @ solution(root)
-        for _ in range(2):
-            image -= (basis @ image) @ basis
-        if (
-            np.linalg.norm(image) < 1e-9 * values[-1]
-            or np.linalg.norm(coordinates - np.append(last, 0)) < 1e-9 * radius
-        ):
-            return coordinates @ basis
-        basis, last = np.vstack([basis, image / np.linalg.norm(image)]), coordinates
-    raise ConvergenceError(f"the spectral transducer did not converge in {MOST_VECTORS} Lanczos steps")
+        return solution(brentq(lambda x: np.log(_norm(solution(x)) / self._radius), -200, 200, xtol=1e-14))
+
+
+def _norm(vector: Floats) -> float:
+    return float(np.sqrt(np.einsum("i,i", vector, vector)))

@@ -152,7 +152,9 @@ class Engine:
                     self._localise()
                 if self._seldom_grounded and not self._factors_cheaply:  # many steps are to come
                     self._renumber(self._network.grouped_by_degree())
-                self._prepared = preconditioners.jacobi(self._network, self._order, self._wide, self.floating is not None)
+                self._prepared = preconditioners.jacobi(
+                    self._network, self._order, self._wide, self.floating is not None
+                )
             return self._attempt, self._prepared
 
     def _localise(self) -> None:
