@@ -13,19 +13,19 @@ from spinelearn.learners.scored import ScoredLearner, Task
 
 FOLDS = 5
 SPARE = 3  # labels that a class needs in a component before any is hidden
-FEWEST_HELD, MOST_HELD = 25, 2000  # labels to validate on
+FEWEST_HELD, MOST_HELD = 40, 2000  # labels to validate on
 FOLD_BUDGET = 10**7  # entries × classes that the folds after the first may add up to
-FEW_CLASSES, PLENTY = 12, 25  # with no more classes, and as many held-out labels for each, each has weights of its own
+FEW_CLASSES, PLENTY = 12, 12  # with no more classes, and as many held-out labels for each, each has weights of its own
 STIFFNESS = 8.0  # of the pull towards the default weights, in units of log-likelihood
 
 
 class Auto(ScoredLearner):
     """Good from one label for each class up to half the graph, with nothing to tune.
 
-    It starts from harmonic scores on paths and planar meshes, and elsewhere from Poisson scores sharpened by
-    diffusion. Given enough labels, it then hides some in turn and fits a small logistic model that weighs those
-    scores, the class frequencies, the labelled neighbours and the degree. It refits after every new label, so use
-    `Committee` or `Harmonic` for a long stream.
+    It starts from harmonic scores on paths and planar meshes, and elsewhere from a blend of those with Poisson scores
+    sharpened by diffusion. Given enough labels, it then hides some in turn and fits a small logistic model that weighs
+    those scores, the class frequencies, the labels two hops away and the degree. It refits after every new label, so
+    use `Committee` or `Harmonic` for a long stream.
     """
 
     method = "auto"

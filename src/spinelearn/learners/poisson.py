@@ -11,9 +11,8 @@ from spinelearn.solvers.engine import Engine
 
 
 def poisson_field(graph: Graph, engine: Engine, task: Task, decisive: bool = True) -> Floats:
-    counts, degrees = task.counts[task.home], graph.degrees / graph.unit
-    sources = task.scatter(task.one_hot - counts / counts.sum(axis=1, keepdims=True))
-    return solve_decisively(engine, sources, lambda x: task.centred(x, degrees), decisive)
+    degrees = graph.degrees / graph.unit
+    return solve_decisively(engine, task.sources, lambda x: task.centred(x, degrees), decisive)
 
 
 class Poisson(ScoredLearner):

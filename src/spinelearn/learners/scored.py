@@ -54,17 +54,32 @@ class Task:
         """A row for each observation."""
         return (self.columns[:, None] == np.arange(self.k)).astype(np.float64)
 
+    @property
+    def sources(self) -> Floats:
+        """A row for each vertex: its label less the mean label of its component, or 0."""
+        counts = self.counts[self.home]
+        return self.scatter(self.one_hot - counts / counts.sum(axis=1, keepdims=True))
+
     def by_component(self, values: Floats, component: Rows | None = None, weights: Floats | None = None) -> Floats:
         """Sums, or weighted sums, of the rows of `values` in each component."""
+        if len(self.contested) == 1:
+            return (np.einsum("ij->j", values) if weights is None else np.einsum("i,ij->j", weights, values))[None]
         component = self.component if component is None else component
         entries = np.ones(len(component)) if weights is None else weights, component, np.arange(len(component) + 1)
         return sp.csc_array(entries, shape=(len(self.contested), len(component))) @ values
 
-    def centred(self, values: Floats, weights: Floats) -> Floats:
-        """`values` less their weighted mean in each component. Works in place."""
+    def means(self, values: Floats, weights: Floats | None = None) -> Floats:
+        """Means, or weighted means, of the rows of `values` in each component."""
         totals = np.bincount(self.component, weights, len(self.contested))
-        means = self.by_component(values, weights=weights) / np.where(totals > 0, totals, 1)[:, None]
-        values -= means if len(means) == 1 else means[self.component]
+        return self.by_component(values, weights=weights) / np.where(totals > 0, totals, 1)[:, None]
+
+    def at_vertices(self, values: Floats) -> Floats:
+        """Rows that broadcast over the vertices, from a row for each component."""
+        return values if len(values) == 1 else values[self.component]
+
+    def centred(self, values: Floats, weights: Floats | None = None) -> Floats:
+        """`values` less their `means`. Works in place."""
+        values -= self.at_vertices(self.means(values, weights))
         return values
 
     def softmax(self, odds: Floats) -> Floats:
