@@ -2,7 +2,13 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from report import table
+from scipy.ndimage import gaussian_filter
+from shared_data import points, shared
+from sklearn import datasets
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import scale
 from workloads import load, pick
 
 import spinelearn as sl
@@ -10,23 +16,50 @@ import spinelearn as sl
 ssl = pytest.importorskip("graphlearning").ssl
 DiffusionClassifier = pytest.importorskip("sknetwork.classification").DiffusionClassifier
 
-CHOSEN_ON = ["cora", "polblogs", "twitch_engb", "us_counties", "pubmed", "mnist_10nn", "email_eu_core"]
-HELD_OUT = ["citeseer", "facebook_pages", "deezer_europe", "tolokers", "pavia_grid"]
+CHOSEN_ON = ["cora", "citeseer", "pubmed", "polblogs", "email_eu_core", "facebook_pages", "twitch_engb"]
+CHOSEN_ON += ["deezer_europe", "tolokers", "mnist_10nn", "us_counties", "pavia_grid"]
 BUDGETS = {"1 a class": 1, "5 a class": 5, "2%": 0.02, "20%": 0.2}
 
 
-def draws(n, budget):
-    """With a few labels for each class, one draw says little: the rivals' harmonic scores pick a class by luck."""
-    few = isinstance(budget, int)
-    return (
-        (40 if few else 10)
-        if n < 5000
-        else (20 if few else 3)
-        if n < 50_000
-        else (4 if few else 2)
-        if n < 100_000
-        else 1
-    )
+def of_points(X, labels):
+    return sl.knn_graph(X, 10), labels
+
+
+def of_files(edges, labels, column=None):
+    graph = sl.read_graph(shared(f"data/files/{edges}"))
+    vertices, values = sl.read_labels(shared(f"data/files/{labels}"), column=column)
+    return graph, np.unique(values, return_inverse=True)[1][np.argsort(graph.ids.rows(vertices))]
+
+
+def of_photo(name):
+    """Every third pixel, in five classes that k-means finds among the blurred colours."""
+    colours = gaussian_filter(datasets.load_sample_image(name)[::3, ::3].astype(float), (3, 3, 0))
+    return sl.generators.grid(*colours.shape[:2])[0], KMeans(5, random_state=0).fit_predict(colours.reshape(-1, 3))
+
+
+HELD_OUT = {
+    "usps_10nn": lambda: of_points(*points("usps")),
+    "digits_10nn": lambda: of_points(*datasets.load_digits(return_X_y=True)),
+    "cancer_10nn": lambda: of_points(scale((found := datasets.load_breast_cancer()).data), found.target),
+    "polbooks": lambda: of_files("polbooks.gml", "polbooks.gml", "value"),
+    "brazil_airports": lambda: of_files("brazil-airports.edgelist", "labels-brazil-airports.txt"),
+    "quakers": lambda: of_files("quaker-edges.csv", "quaker-nodes.csv", "gender"),
+    "photo_grid": lambda: of_photo("flower.jpg"),
+}
+
+
+def problem(name):
+    graph, labels = HELD_OUT[name]() if name in HELD_OUT else load(name)
+    labels = np.where(labels < 0, -1, np.searchsorted(np.unique(labels[labels >= 0]), labels))
+    return sp.csr_matrix(sl.Graph(graph).adjacency), labels
+
+
+def draws(labels, budget):
+    """With a few labels for each class, one draw says little; least with two classes, as Laplace picks one by luck."""
+    n = len(labels)
+    if not isinstance(budget, int):
+        return 100 if n < 1000 else 20 if n < 5000 else 4 if n < 50_000 else 2
+    return 150 if n < 1000 or labels.max() == 1 else 40 if n < 5000 else 20 if n < 50_000 else 4
 
 
 def predictions(matrix, known, labels):
@@ -45,14 +78,13 @@ def scores(guess, truth):
 
 
 @pytest.mark.parametrize("budget", BUDGETS)
-@pytest.mark.parametrize("name", CHOSEN_ON + HELD_OUT)
+@pytest.mark.parametrize("name", [*CHOSEN_ON, *HELD_OUT])
 def test_accuracy(measure, name, budget):
-    matrix, labels = load(name)
-    labels = np.where(labels < 0, -1, np.searchsorted(np.unique(labels[labels >= 0]), labels))
+    matrix, labels = problem(name)
 
     def study():
         found = []
-        for seed in range(draws(len(labels), BUDGETS[budget])):
+        for seed in range(draws(labels, BUDGETS[budget])):
             known = pick(labels, BUDGETS[budget], seed)
             hidden = np.setdiff1d(np.flatnonzero(labels >= 0), known)
             guesses = predictions(matrix, known, labels[known])
@@ -68,7 +100,7 @@ def test_accuracy(measure, name, budget):
 def tables(results):
     def grid(value, lead):
         rows = []
-        for title, names in ("chosen on", CHOSEN_ON), ("held out", HELD_OUT), ("all", CHOSEN_ON + HELD_OUT):
+        for title, names in ("chosen on", CHOSEN_ON), ("held out", HELD_OUT), ("all", [*CHOSEN_ON, *HELD_OUT]):
             for name in names if title != "all" else ():
                 rows.append(
                     [name, *(f"{results[name][b][value]:.1f} ({results[name][b][lead]:+.1f})" for b in BUDGETS), ""]

@@ -69,6 +69,16 @@ def test_families_reach_the_tolerance(family, n_jobs):
         assert residual(matrix, sl.LaplacianSolver(matrix, n_jobs=n_jobs).solve(sides), sides) <= 1.01e-8
 
 
+def test_steps_on_an_expander_do_not_grow_as_its_ground_gets_scarce():
+    graph, steps = generators.power_law(30_000)[0], []
+    for grounded_rows in 3000, 3:
+        excess = (np.arange(30_000) >= 30_000 - grounded_rows).astype(float)
+        solver, b = sl.LaplacianSolver(graph, excess), excess * np.arange(30_000)
+        assert residual(laplacian(graph) + sp.diags_array(excess), solver.solve(b), b) <= 1.01e-8
+        steps.append(solver.iterations)
+    assert steps[1] <= steps[0] + 3 <= 30
+
+
 @pytest.mark.parametrize("k", [0, *range(1, 15), 31])
 def test_any_number_of_columns_of_any_size(k):
     matrix = grounded(generators.grid(90, 90)[0])

@@ -176,7 +176,10 @@ class Engine:
             if self._attempt > failed:
                 return
             if failed + 1 == len(SAMPLES):
-                raise ConvergenceError("the Laplacian solver did not converge; are the weights within float64's range?")
+                raise ConvergenceError(
+                    "the Laplacian solver did not converge, as can happen with weights more than 1e40 apart; "
+                    "the methods 'auto', 'harmonic' and 'consistency' take any weights"
+                )
             self._localise()
             wide, seed = self._wide or failed > JACOBI, self.seed + 1000 * (failed + 1)
             prepared = preconditioners.cholesky(
