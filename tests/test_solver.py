@@ -79,6 +79,14 @@ def test_steps_on_an_expander_do_not_grow_as_its_ground_gets_scarce():
     assert steps[1] <= steps[0] + 3 <= 30
 
 
+def test_a_faintly_grounded_component_without_current_stays_at_zero():
+    a, b, _ = generators.power_law(5000)[0].edges()
+    excess = np.zeros(10_000)
+    excess[[7, 5007]] = 1, 1e-12
+    x = sl.LaplacianSolver(sl.Graph.from_edges(np.r_[a, a + 5000], np.r_[b, b + 5000]), excess).solve(excess == 1)
+    assert np.allclose(x, np.arange(10_000) < 5000, atol=1e-6)
+
+
 @pytest.mark.parametrize("k", [0, *range(1, 15), 31])
 def test_any_number_of_columns_of_any_size(k):
     matrix = grounded(generators.grid(90, 90)[0])

@@ -123,6 +123,13 @@ class Engine:
     def _seldom_grounded(self) -> bool:
         return bool(np.count_nonzero(self._network.excess) < 0.03 * self.n)
 
+    @property
+    def _liftable(self) -> bool:
+        """Whether a wrong shift of any part would show in the residual."""
+        excess, weights = self._network.excess, self._network.weights
+        faint = (excess > 0) & (excess < (1 if weights is None else weights.max(initial=0)) / UNEVEN)
+        return self.floating is None and not self.uneven and not faint.any()
+
     def _jacobi_is_hopeless(self, accuracy: Accuracy) -> bool:
         if self._entries < SMALL or (self.uneven and accuracy.energy == math.inf):
             return True
@@ -152,9 +159,7 @@ class Engine:
                     self._localise()
                 if self._seldom_grounded and not self._factors_cheaply:  # many steps are to come
                     self._renumber(self._network.grouped_by_degree())
-                self._prepared = preconditioners.jacobi(
-                    self._network, self._order, self._wide, self.floating is not None
-                )
+                self._prepared = preconditioners.jacobi(self._network, self._order, self._wide, self._liftable)
             return self._attempt, self._prepared
 
     def _localise(self) -> None:

@@ -34,11 +34,11 @@ def _prepared(network: Network, order: Rows | None, stages: tuple[Stage, ...], s
     return Prepared(network, order, stages, working(scale), weights, working(network.excess))
 
 
-def jacobi(network: Network, order: Rows | None, wide: bool, singular: bool) -> Prepared:
+def jacobi(network: Network, order: Rows | None, wide: bool, liftable: bool) -> Prepared:
     """With little excess, a constant is nearly in the null space and would slow Jacobi, so it is solved for exactly."""
     diagonal = network.diagonal()
     excess, trace = network.excess.sum(), diagonal.sum()
-    lift = 0.0 if singular or excess >= LITTLE_EXCESS * trace else 1 / (excess + 1e-12 * trace)
+    lift = 1 / excess if liftable and 0 < excess < LITTLE_EXCESS * trace else 0.0
     scale = np.divide(1, diagonal, out=diagonal, where=diagonal > 1e-305)
     return _prepared(network, order, (), scale, wide)._replace(lift=lift)
 
