@@ -75,6 +75,10 @@ def test_online(measure, contender):
         assert measure(group, contender, lambda: by_cvxpy(matrix, known, signs[known], 1.5)) > 0
 
 
+CUTS = ["grid 10²", "grid 70²", "grid 1000²", "3-d kNN, 300,000", "power law, 500,000"]
+CUTS += ["5-d kNN, 200,000", "cora", "facebook_pages", "tolokers"]  # not tuned on
+
+
 def by_pymaxflow(matrix, known, labels):
     upper = sp.triu(matrix, format="coo")
     network = pytest.importorskip("maxflow").Graph[float](matrix.shape[0], upper.nnz)
@@ -89,13 +93,14 @@ def by_pymaxflow(matrix, known, labels):
     ("name", "contender"),
     [
         (name, who)
-        for name in ("grid 70²", "grid 1000²", "3-d kNN, 300,000", "power law, 500,000")
+        for name in CUTS
         for who in ("spinelearn", "PyMaxflow", "reference")
         if who != "reference" or name == "grid 70²"
     ],
 )
 def test_mincut(measure, name, contender):
     matrix, labels = load(name)
+    labels = labels % 2
     known = pick(labels, 0.01)
     sides = [known[labels[known] == c].tolist() for c in (0, 1)]
     solve = {
@@ -103,7 +108,7 @@ def test_mincut(measure, name, contender):
         "PyMaxflow": lambda: by_pymaxflow(matrix, known, labels[known]),
         "reference": lambda: np.isin(np.arange(len(labels)), list(reference.minimum_cut(matrix, *sides)[1])),
     }[contender]
-    found = measure(f"cut: {name}", contender, solve, rounds=2)
+    found = measure(f"cut: {name}", contender, solve, rounds=2 if matrix.nnz > 10**5 else 20)
     assert sl.cut(matrix, found) == pytest.approx(sl.interpolate(matrix, known, labels[known], 1).energy, rel=1e-9)
 
 

@@ -18,7 +18,8 @@ RTOL = 1e-8
 MESHES = ["grid 70²", "grid 1000²", "grid 80³", "3-d kNN, 300,000", "grid 500², weights over 10¹²", "pavia_grid"]
 OTHERS = ["8-d kNN, 100,000", "power law, 500,000", "power law, 100,000, weights over 10¹²"]
 REAL = ["pubmed", "facebook_pages", "tolokers", "mnist_10nn"]
-CASES = [(name, 10) for name in MESHES + OTHERS + REAL] + [
+UNTUNED = ["5-d kNN, 200,000", "twitch_engb", "deezer_europe"]
+CASES = [(name, 10) for name in MESHES + OTHERS + REAL + UNTUNED] + [
     (name, 0.2) for name in ("grid 1000²", "mnist_10nn", "pubmed")
 ]
 CASES.append(("grid 2200²", 10))
@@ -100,13 +101,14 @@ def test_solve(measure, name, budget, columns, contender):
 
 
 MEMORY = """
-import pickle, re, sys, time, numpy as np, spinelearn as sl
+import pickle, re, sys, time, timeit, numpy as np, spinelearn as sl
 def kilobytes(field): return int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
 graph, b = pickle.load(sys.stdin.buffer)
 open("/proc/self/clear_refs", "w").write("5")
 before, start = kilobytes("VmRSS"), time.perf_counter()
 sl.LaplacianSolver(graph, excess=b).solve(b * np.cos(np.arange(len(b))))
-print(1024 * (kilobytes("VmHWM") - before), time.perf_counter() - start)
+peak, seconds, matrix = 1024 * (kilobytes("VmHWM") - before), time.perf_counter() - start, graph.adjacency
+print(peak, seconds, min(timeit.repeat(lambda: matrix @ b, number=1, repeat=5)))
 """
 SCALING = {
     "grid": lambda scale: sl.generators.grid(*[int(700 * scale**0.5)] * 2),
@@ -126,10 +128,10 @@ def test_memory_and_growth(measure, family, scale):
     excess[pick(labels, 10)] = 1
     data = pickle.dumps((graph, excess))
     run = lambda: subprocess.run([sys.executable, "-c", MEMORY], input=data, capture_output=True, check=True)  # noqa: E731
-    runs = [run(), measure(f"growth: {family}", scale, run, rounds=1)]
-    peak, seconds = np.min([list(map(float, done.stdout.split())) for done in runs], axis=0)
+    runs = [run(), run(), run(), run(), measure(f"growth: {family}", scale, run, rounds=1)]
+    peak, seconds, product = np.min([list(map(float, done.stdout.split())) for done in runs], axis=0)
     blocks = 6 * 8 * len(labels)  # b, x, and the four vectors of conjugate gradients
-    measure.note(edges=graph.n_edges, inside=seconds, bytes=(peak - blocks) / graph.n_edges)
+    measure.note(edges=graph.n_edges, inside=seconds, product=product, bytes=(peak - blocks) / graph.n_edges)
     assert peak > 0
 
 
@@ -140,6 +142,7 @@ def tables(results):
             group.removeprefix("growth: "),
             *(f"{duration(e[scale]['inside'])} for {e[scale]['edges']:,} edges" for scale in (1, 10)),
             times(e[10]["inside"] / e[1]["inside"]),
+            times(e[10]["product"] / e[1]["product"]),
             figure(e[10]["bytes"]),
         ]
         for group, e in results.items()
@@ -148,5 +151,5 @@ def tables(results):
     return {
         "solver 1": versus(finished, "1: ", "one right-hand side", mean=True),
         "solver 10": versus(finished, "10: ", "ten right-hand sides", mean=True),
-        "solver growth": table(["family", "small", "large", "growth", "bytes an edge"], rows),
+        "solver growth": table(["family", "small", "large", "growth", "of one SciPy product", "bytes an edge"], rows),
     }

@@ -23,12 +23,14 @@ def spread(labelled):
 
 
 SYNTHETIC = {
+    "grid 10²": lambda: generators.grid(10, 10),
     "grid 70²": lambda: generators.grid(70, 70),
     "grid 300²": lambda: generators.grid(300, 300),
     "grid 1000²": lambda: generators.grid(1000, 1000),
     "grid 2200²": lambda: generators.grid(2200, 2200),
     "grid 80³": lambda: generators.grid(80, 80, 80),
     "3-d kNN, 300,000": lambda: knn(300_000, 3),
+    "5-d kNN, 200,000": lambda: knn(200_000, 5),
     "8-d kNN, 100,000": lambda: knn(100_000, 8),
     "power law, 50,000": lambda: generators.power_law(50_000),
     "power law, 500,000": lambda: generators.power_law(500_000),
