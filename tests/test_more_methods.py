@@ -43,6 +43,19 @@ def test_the_spectral_transducer_solves_1_23(c, count):
     assert np.allclose(found, (basis @ vectors @ (b / (values - shift)))[count:], atol=1e-6)
 
 
+@pytest.mark.parametrize("decades", [20, 40, 300])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_spectral_transducer_stays_on_its_sphere_however_faint_the_edges(seed, decades):
+    points = np.random.default_rng(seed).normal(size=(300, 3))
+    a, b, _ = sl.knn_graph(points, 6).edges()
+    lengths = np.square(points[a] - points[b]).sum(axis=1)
+    graph = sl.Graph.from_edges(a, b, 10 ** (-decades * lengths / lengths.max()))
+    learner = sl.SpectralTransducer(graph)
+    learner.learn_many(range(12), np.arange(12) % 2)
+    h = learner.predict_many().scores[:, 1]
+    assert abs(h.mean()) < 1e-8 and np.square(h).mean() == pytest.approx(1)
+
+
 @pytest.mark.parametrize(
     ("kernel", "expected"),
     [

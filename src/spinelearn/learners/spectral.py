@@ -14,6 +14,7 @@ from spinelearn.solvers.engine import ConvergenceError
 
 MOST_VECTORS = 300
 TOGETHER = 4  # classes that share their solves; each keeps a basis
+SHIFT = 1e-10  # of the largest weight: adds a constant on the sphere, and bounds the inverse however faint an edge is
 ROUGHEST = 1e-5  # error of a solve
 
 
@@ -43,7 +44,7 @@ class SpectralTransducer(ScoredLearner):
                 task.columns[mine],
             )
             pull = default_pull(part)[0] if c is None else c / part.unit
-            inverse = Balanced(part, sums_by(known, np.full(len(known), pull), len(rows)), self._threads)
+            inverse = Balanced(part, sums_by(known, np.full(len(known), pull), len(rows)) + SHIFT, self._threads)
             present = np.unique(columns)
             wanted = present[: 1 if len(present) == 2 else None]
             for block in np.array_split(wanted, -(-len(wanted) // TOGETHER)):
@@ -108,7 +109,8 @@ class _Lanczos:
     def _on_radius(self, values: Floats, weights: Floats) -> Floats:
         from scipy.optimize import brentq
 
-        shares = np.maximum(values / values[-1], 1e-300)
+        shares = np.maximum(values / values[-1], 1e-30)
+        weights[-1] = np.copysign(max(abs(weights[-1]), 1e-60), weights[-1])  # else no slack might reach the sphere
 
         def solution(log_slack: float) -> Floats:
             return weights / (1 - shares + shares * np.exp(log_slack))  # the slack is 1 - λ × the top eigenvalue
