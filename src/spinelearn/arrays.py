@@ -84,3 +84,7 @@ def real_array(values: Any, name: str) -> Floats:
 def sums_by(group: Array, values: Array, count: int = 0) -> Floats:
     """The sum of `values` in each group, for at least `count` groups."""
     return np.asarray(np.bincount(group, values, count), np.float64)
+
+
+def dot(a: Floats, b: Floats) -> float:
+    return float(np.einsum("i,i", a, b))  # BLAS would leave its threads spinning on our cores

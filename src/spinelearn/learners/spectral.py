@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn.arrays import Floats, sums_by
+from spinelearn.arrays import Floats, dot, sums_by
 from spinelearn.checks import number
 from spinelearn.graph.core import Graph
 from spinelearn.learners.base import Traits
@@ -94,7 +94,7 @@ class _Lanczos:
         if j == len(self._basis):
             self._basis = np.pad(self._basis, ((0, 8 + j // 2), (0, 0)))
         self._basis[j], basis = self.vector, self._basis[: j + 1]
-        self._diagonal.append(np.einsum("i,i", self.vector, image))
+        self._diagonal.append(dot(self.vector, image))
         values, vectors = np.linalg.eigh(np.diag(self._diagonal) + np.diag(self._beside, -1))
         last, self._coordinates = self._coordinates, vectors @ self._on_radius(values, self._size * vectors[0])
         self.change = min(_norm(self._coordinates - np.append(last, 0)) / self._radius, 1) if j else 1.0
@@ -119,4 +119,4 @@ class _Lanczos:
 
 
 def _norm(vector: Floats) -> float:
-    return float(np.sqrt(np.einsum("i,i", vector, vector)))
+    return float(np.sqrt(dot(vector, vector)))

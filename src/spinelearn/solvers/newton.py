@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from spinelearn.arrays import Floats
+from spinelearn.arrays import Floats, dot
 from spinelearn.parallel import parallel_map
 from spinelearn.solvers import _edges
 from spinelearn.solvers.engine import ConvergenceError
@@ -58,7 +58,7 @@ class Newton:
             self.x = start.copy()
         self.d = edges.apply(self.x) + edges.offset
         self._power = p if start is not None else min(p, 3)  # above 2, p is approached in stages
-        typical = math.sqrt(_dot(edges.weight * self.d, self.d) / edges.weight.sum())
+        typical = math.sqrt(dot(edges.weight * self.d, self.d) / edges.weight.sum())
         self._epsilon = typical * (1 if start is None else 0.03)
         self.flow = edges.weight * self.d if p == 2 else np.zeros(len(self.d))
         self._estimate = 0.0 if p == 2 else math.inf  # of the gap
@@ -96,17 +96,17 @@ class Newton:
         gain = 1.0 if self.load is None else self._norm() ** (2 - p)
         energy = sum(self._map(_edges.linearise, (w, d, self.flow / gain, gradient, conductance), p, epsilon))
         if p > 2:
-            np.maximum(conductance, 1e-13 * w * (energy / _dot(w, d * d + epsilon**2)), out=conductance)
+            np.maximum(conductance, 1e-13 * w * (energy / dot(w, d * d + epsilon**2)), out=conductance)
         outflow = edges.divergence(gradient)
         if self.load is None:
             move, lift = edges.solve(conductance, -outflow[:, None], self._roughness)[:, 0], 0.0
         else:  # the outer power adds a term of rank one to the Hessian
             gain = energy ** (2 / p - 1)
             move, along = edges.solve(conductance, np.column_stack([self.load / gain - outflow, outflow]), 1e-6).T
-            lift = (2 - p) * _dot(outflow, move) / (energy + (2 - p) * _dot(outflow, along))
+            lift = (2 - p) * dot(outflow, move) / (energy + (2 - p) * dot(outflow, along))
             move = move - lift * along
         change = edges.apply(move)
-        pull = 0.0 if self.load is None else _dot(self.load, move)
+        pull = 0.0 if self.load is None else dot(self.load, move)
 
         def objective(energy: float, length: float) -> float:
             return energy / p if self.load is None else energy ** (2 / p) / 2 - length * pull
@@ -114,7 +114,7 @@ class Newton:
         def at(length: float) -> float:
             return objective(sum(self._map(_edges.energy_at, (w, d, change), length, p, epsilon)), length)
 
-        start, slope = objective(energy, 0), gain * _dot(outflow, move) - pull
+        start, slope = objective(energy, 0), gain * dot(outflow, move) - pull
         length = _line_search(at, start, slope, stretch=p > 2)
         self.flow = gain * ((1 + lift) * gradient + conductance * change)
         self.x += length * unit * move
@@ -146,10 +146,6 @@ class Newton:
         parts = max(1, min(self.edges.threads, m // EDGES_PER_THREAD))
         pieces = [[array[m * i // parts : m * (i + 1) // parts] for array in arrays] for i in range(parts)]
         return parallel_map(lambda piece: kernel(*piece, *scalars), pieces, parts)
-
-
-def _dot(a: Floats, b: Floats) -> float:
-    return float(np.einsum("i,i", a, b))  # BLAS would leave its threads spinning on our cores
 
 
 def _line_search(at: Callable[[float], float], start: float, slope: float, stretch: bool) -> float:
