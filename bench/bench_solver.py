@@ -101,14 +101,15 @@ def test_solve(measure, name, budget, columns, contender):
 
 
 MEMORY = """
-import pickle, re, sys, time, timeit, numpy as np, spinelearn as sl
+import pickle, re, sys, timeit, numpy as np, spinelearn as sl
 def kilobytes(field): return int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
 graph, b = pickle.load(sys.stdin.buffer)
 open("/proc/self/clear_refs", "w").write("5")
-before, start = kilobytes("VmRSS"), time.perf_counter()
-sl.LaplacianSolver(graph, excess=b).solve(b * np.cos(np.arange(len(b))))
-peak, seconds, matrix = 1024 * (kilobytes("VmHWM") - before), time.perf_counter() - start, graph.adjacency
-print(peak, seconds, min(timeit.repeat(lambda: matrix @ b, number=1, repeat=5)))
+def solve(): sl.LaplacianSolver(graph, excess=b).solve(b * np.cos(np.arange(len(b))))
+def least(job, rounds): return min(timeit.repeat(job, number=1, repeat=rounds))
+before, first = kilobytes("VmRSS"), least(solve, 1)
+peak, matrix = 1024 * (kilobytes("VmHWM") - before), graph.adjacency
+print(peak, first, least(solve, 2), least(lambda: matrix @ b, 5))
 """
 SCALING = {
     "grid": lambda scale: sl.generators.grid(*[int(700 * scale**0.5)] * 2),
@@ -128,10 +129,10 @@ def test_memory_and_growth(measure, family, scale):
     excess[pick(labels, 10)] = 1
     data = pickle.dumps((graph, excess))
     run = lambda: subprocess.run([sys.executable, "-c", MEMORY], input=data, capture_output=True, check=True)  # noqa: E731
-    runs = [run(), run(), run(), run(), measure(f"growth: {family}", scale, run, rounds=1)]
-    peak, seconds, product = np.min([list(map(float, done.stdout.split())) for done in runs], axis=0)
+    runs = [run(), run(), measure(f"growth: {family}", scale, run, rounds=1)]
+    peak, seconds, again, product = np.min([list(map(float, done.stdout.split())) for done in runs], axis=0)
     blocks = 6 * 8 * len(labels)  # b, x, and the four vectors of conjugate gradients
-    measure.note(edges=graph.n_edges, inside=seconds, product=product, bytes=(peak - blocks) / graph.n_edges)
+    measure.note(edges=graph.n_edges, inside=seconds, again=again, product=product, bytes=(peak - blocks) / graph.n_edges)
     assert peak > 0
 
 
@@ -141,8 +142,7 @@ def tables(results):
         [
             group.removeprefix("growth: "),
             *(f"{duration(e[scale]['inside'])} for {e[scale]['edges']:,} edges" for scale in (1, 10)),
-            times(e[10]["inside"] / e[1]["inside"]),
-            times(e[10]["product"] / e[1]["product"]),
+            *(times(e[10][key] / e[1][key]) for key in ("inside", "again", "product")),
             figure(e[10]["bytes"]),
         ]
         for group, e in results.items()
@@ -151,5 +151,5 @@ def tables(results):
     return {
         "solver 1": versus(finished, "1: ", "one right-hand side", mean=True),
         "solver 10": versus(finished, "10: ", "ten right-hand sides", mean=True),
-        "solver growth": table(["family", "small", "large", "growth", "of one SciPy product", "bytes an edge"], rows),
+        "solver growth": table(["family", "small", "large", "growth", "when repeated", "of one SciPy product", "bytes an edge"], rows),
     }

@@ -66,7 +66,8 @@ class Evidence:
     def _blend(self, task: Task, fields: Fields) -> Floats:
         """The more harmonic scores vary, the more they count; with even degrees their means also tell class sizes.
 
-        The coefficients were fitted for accuracy with up to 20 labels a class, on the graphs that the manual names.
+        The coefficients are rounded from a fit of the log-loss, with up to 20 labels a class, on the graphs that the
+        manual names.
         """
         harmonic, popularity = fields.harmonic, self._terrain.popularity[:, None]
         mass = task.means(harmonic, self._terrain.degrees)
