@@ -132,7 +132,9 @@ def test_memory_and_growth(measure, family, scale):
     runs = [run(), run(), measure(f"growth: {family}", scale, run, rounds=1)]
     peak, seconds, again, product = np.min([list(map(float, done.stdout.split())) for done in runs], axis=0)
     blocks = 6 * 8 * len(labels)  # b, x, and the four vectors of conjugate gradients
-    measure.note(edges=graph.n_edges, inside=seconds, again=again, product=product, bytes=(peak - blocks) / graph.n_edges)
+    measure.note(
+        edges=graph.n_edges, inside=seconds, again=again, product=product, bytes=(peak - blocks) / graph.n_edges
+    )
     assert peak > 0
 
 
@@ -151,5 +153,7 @@ def tables(results):
     return {
         "solver 1": versus(finished, "1: ", "one right-hand side", mean=True),
         "solver 10": versus(finished, "10: ", "ten right-hand sides", mean=True),
-        "solver growth": table(["family", "small", "large", "growth", "when repeated", "of one SciPy product", "bytes an edge"], rows),
+        "solver growth": table(
+            ["family", "small", "large", "growth", "when repeated", "of one SciPy product", "bytes an edge"], rows
+        ),
     }
