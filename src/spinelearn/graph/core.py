@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn.arrays import Array, Floats, Rows, as_values, frozen
+from spinelearn.arrays import Array, Floats, Rows, as_values, frozen, sums_by
 from spinelearn.graph import _csr, gate
 from spinelearn.graph.ids import VertexIds, number_ids
 
@@ -20,6 +20,10 @@ class Components(NamedTuple):
     @property
     def sizes(self) -> Array:
         return np.bincount(self.of, minlength=len(self.roots))
+
+    def means(self, values: Array) -> Floats:
+        """The mean over each component of a value for each row."""
+        return sums_by(self.of, values) / self.sizes
 
 
 class Graph:

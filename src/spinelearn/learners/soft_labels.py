@@ -13,7 +13,7 @@ ACCURATE = Accuracy(error=LAST_ERROR)
 
 def default_pull(graph: Graph) -> Floats:
     """For each component, ten times its mean degree, in units of the largest weight: a label outweighs neighbours."""
-    mean = sums_by(graph.components.of, graph.degrees / graph.unit) / graph.components.sizes
+    mean = graph.components.means(graph.degrees / graph.unit)
     return 10 * np.where(mean > 0, mean, 1)
 
 

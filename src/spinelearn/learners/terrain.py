@@ -55,14 +55,14 @@ class Terrain:
     @cached_property
     def oddness(self) -> Floats:
         """A column: how far each vertex's number of edges and their mean weight are from the usual, squared."""
-        graph = _floored(self.given)
+        graph = self.tame if self.weighted is self.given else _floored(self.given)
         weight = np.where(graph.degrees > 0, graph.degrees / np.maximum(np.diff(graph.indptr), 1), 1)
         beyond_twofold = np.maximum(np.abs(self._off_mean(np.log(weight))) - np.log(2), 0)
         return (np.square(self.popularity) + np.square(beyond_twofold))[:, None]
 
     def _off_mean(self, values: Floats) -> Floats:
         components = self.given.components
-        return values - (sums_by(components.of, values) / components.sizes)[components.of]
+        return values - components.means(values)[components.of]
 
     @cached_property
     def flat(self) -> Array:

@@ -64,7 +64,7 @@ cdef struct Column:
     double asked  # of the norm of r
     double floor  # the norm that will do once rounding has caught up
     double limit  # what is asked, less room for the rounding in a caller's own check; or the floor
-    double rr, rz, z_top, x_top
+    double rr, rz, x_top
     double old_rz  # when p last turned, or 0 to start from steepest descent
     double first_rz
     double peak_rr  # since r was last computed afresh

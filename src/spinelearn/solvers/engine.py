@@ -56,6 +56,7 @@ class Engine:
         weights = np.ones(1) if network.weights is None or not self._entries else network.weights
         low, high, excess = weights.min(), weights.max(), network.excess
         self.uneven = bool(high > UNEVEN * low)
+        self._faint = high / UNEVEN  # excess below this hardly shows in a residual
         in_range = low > 1e-8 and max(high, excess.max(initial=0)) < 1e8
         self._wide = self.uneven or not in_range or 0 < excess.sum() < 1e-8 * high * max(self._entries, 1)
         if not ordered and not _network.is_grounded(network.indptr, network.indices, excess):
@@ -126,9 +127,8 @@ class Engine:
     @property
     def _liftable(self) -> bool:
         """Whether a wrong shift of any part would show in the residual."""
-        excess, weights = self._network.excess, self._network.weights
-        faint = (excess > 0) & (excess < (1 if weights is None else weights.max(initial=0)) / UNEVEN)
-        return self.floating is None and not self.uneven and not faint.any()
+        excess = self._network.excess
+        return self.floating is None and not self.uneven and not ((excess > 0) & (excess < self._faint)).any()
 
     def _jacobi_is_hopeless(self, accuracy: Accuracy) -> bool:
         if self._entries < SMALL or (self.uneven and accuracy.energy == math.inf):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn.arrays import Array, Floats, Rows, real_array
+from spinelearn.arrays import Array, Floats, Rows, dot, real_array
 from spinelearn.checks import number
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.ids import VertexIds
@@ -118,7 +118,7 @@ def interpolate(
         gap, solves, solved = newton.gap, newton.steps, (edges.entry, newton.flow, newton.d)
     a, b, weight = graph.edges()
     drops = np.abs(np.nan_to_num(result[a] - result[b])) ** p
-    energy = graph.unit * drops.sum() if weight is None else np.einsum("i,i", weight, drops)
+    energy = graph.unit * drops.sum() if weight is None else dot(weight, drops)
     kept = result.copy()
     return Interpolation(result, float(energy), gap, solves, lambda: _currents(graph, kept, p, fixed, solved))
 
