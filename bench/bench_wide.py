@@ -84,11 +84,13 @@ def test_command(measure, tmp_path, n):
 
 
 @pytest.mark.parametrize("ours", [True, False])
-@pytest.mark.parametrize("n", SIZES[:2])
+@pytest.mark.parametrize("n", SIZES)
 @pytest.mark.parametrize(
     "name", ["harmonic_function", "local_and_global_consistency", "LabelPropagation", "LabelSpreading"]
 )
 def test_drop_in(measure, name, n, ours):
+    if (name, n, ours) == ("harmonic_function", 10**6, False):
+        pytest.skip("networkx raises MemoryError: it fills the labelled rows densely")
     matrix, labels, known = small_world(n)
     if name[0].islower():
         graph, module = nx.from_scipy_sparse_array(matrix), sl.node_classification if ours else node_classification
@@ -101,7 +103,8 @@ def test_drop_in(measure, name, n, ours):
             getattr(sl.semi_supervised if ours else semi_supervised, name),
         )
         contender, job = "scikit-learn", lambda: model("knn").fit(X, y).transduction_
-    assert len(measure(f"drop-in: `{name}`, {n:,} vertices", "spinelearn" if ours else contender, job, rounds=5)) == n
+    group, rounds = f"drop-in: `{name}`, {n:,} vertices", 1 if n > 10**5 else 5
+    assert len(measure(group, "spinelearn" if ours else contender, job, rounds=rounds)) == n
 
 
 def tables(results):
