@@ -11,6 +11,8 @@ import spinelearn as sl
 from spinelearn import bounds, generators, reference
 from spinelearn.trees.support import support_edges
 
+pytestmark = pytest.mark.usefixtures("either_engine")
+
 
 @pytest.mark.parametrize("name", ["path8", "n6", "n5_uneven"])
 def test_support_tree_matches_the_oracle(name):

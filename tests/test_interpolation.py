@@ -13,6 +13,8 @@ import spinelearn as sl
 from spinelearn import generators, reference
 from spinelearn.solvers.effective import incidence
 
+pytestmark = pytest.mark.usefixtures("either_engine")
+
 POWERS = [1.01, 1.05, 1.2, 1.5, 2, 3, 10]
 CASES = [f"p_interpolant_{name}" for name in ("weighted6", "two_clusters", "grid3x3", "weighted_path")]
 

@@ -10,6 +10,8 @@ from shared_data import oracle
 import spinelearn as sl
 from spinelearn import generators
 
+pytestmark = pytest.mark.usefixtures("either_engine")
+
 POWERS = [1.1, 1.5, 2, 3]
 
 

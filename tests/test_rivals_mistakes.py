@@ -7,6 +7,8 @@ from games import weighted_path
 import spinelearn as sl
 from spinelearn import generators
 
+pytestmark = pytest.mark.usefixtures("either_engine")
+
 # A cut is indifferent along a path, a support tree is lopsided, hops ignore weights,
 # and the Perceptron's single pass fits no label exactly.
 BY_DISTANCE = [method for method in sl.METHODS if method not in ("mincut", "support-tree", "perceptron")]

@@ -11,6 +11,8 @@ from scipy.sparse.linalg import spsolve
 import spinelearn as sl
 from spinelearn import generators, reference
 
+pytestmark = pytest.mark.usefixtures("either_engine")
+
 
 def laplacian(graph):
     return sp.csr_array(sp.csgraph.laplacian(graph.adjacency))

@@ -11,11 +11,13 @@ from spinelearn.arrays import Floats, Rows
 from spinelearn.graph import _csr
 from spinelearn.parallel import parallel_map
 from spinelearn.solvers import _cg, _network, preconditioners
+from spinelearn.solvers._exact import Elimination
 from spinelearn.solvers.floating import Floating
 from spinelearn.solvers.network import Network
 from spinelearn.solvers.preconditioners import Prepared
 
 UNEVEN = 1e4  # with weights further apart, a small residual no longer means a small error
+TINY = 128  # vertices, up to which exact elimination is quickest
 SMALL = 30_000  # entries, below which factoring at once is quickest
 MESH_DEPTH = 11  # hops to meet 8,000 vertices, from which on a graph counts as a mesh
 EXPANDER_DEPTH = 4  # such hops, up to which no numbering brings neighbours near each other
@@ -56,9 +58,7 @@ class Engine:
         weights = np.ones(1) if network.weights is None or not self._entries else network.weights
         low, high, excess = weights.min(), weights.max(), network.excess
         self.uneven = bool(high > UNEVEN * low)
-        self._faint = high / UNEVEN  # excess below this hardly shows in a residual
-        in_range = low > 1e-8 and max(high, excess.max(initial=0)) < 1e8
-        self._wide = self.uneven or not in_range or 0 < excess.sum() < 1e-8 * high * max(self._entries, 1)
+        self._span = low, high
         if not ordered and not _network.is_grounded(network.indptr, network.indices, excess):
             component, roots, self._search = _csr.breadth_first(network.indptr, network.indices)
             floats = np.bincount(component, excess, len(roots)) == 0
@@ -70,7 +70,7 @@ class Engine:
 
     def factor(self) -> None:
         """Skip Jacobi, as pays when many solves are to come."""
-        if self.n:
+        if self.n > TINY:
             self._advance(JACOBI)
 
     def centred(self, x: Floats) -> Floats:
@@ -81,6 +81,10 @@ class Engine:
 
     def solve(self, b: Floats, accuracy: Accuracy, guess: Floats | None = None) -> Floats:
         """The solution for each column of `b`, in a new array."""
+        if self.n <= TINY:
+            x = self.centred(np.array(b, np.float64, order="C"))
+            self._exact.solve(x)
+            return self.centred(x)
         x = np.zeros(b.shape) if guess is None else np.array(guess, np.float64, order="C")
         if not x.size:
             return x
@@ -111,10 +115,21 @@ class Engine:
         return self.centred(x)
 
     @cached_property
+    def _exact(self) -> Elimination:
+        return Elimination(*self._network)
+
+    @cached_property
     def _depth(self) -> int:
         indptr, indices = self._network[:2]
         centre = np.searchsorted(indptr[1:-1], np.array([self._entries // 2], np.int32), side="right").astype(np.int32)
         return int(_network.ball_depths(indptr, indices, centre, min(8000, self.n // 2 + 1))[0])
+
+    @cached_property
+    def _wide(self) -> bool:
+        """Whether the preconditioner needs float64."""
+        (low, high), excess = self._span, self._network.excess
+        in_range = low > 1e-8 and max(high, excess.max(initial=0)) < 1e8
+        return bool(self.uneven or not in_range or 0 < excess.sum() < 1e-8 * high * max(self._entries, 1))
 
     @property
     def _factors_cheaply(self) -> bool:
@@ -127,8 +142,8 @@ class Engine:
     @property
     def _liftable(self) -> bool:
         """Whether a wrong shift of any part would show in the residual."""
-        excess = self._network.excess
-        return self.floating is None and not self.uneven and not ((excess > 0) & (excess < self._faint)).any()
+        excess, faint = self._network.excess, self._span[1] / UNEVEN
+        return self.floating is None and not self.uneven and not ((excess > 0) & (excess < faint)).any()
 
     def _jacobi_is_hopeless(self, accuracy: Accuracy) -> bool:
         if self._entries < SMALL or (self.uneven and accuracy.energy == math.inf):
