@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from games import random_graph
+from scipy.spatial.distance import cdist
 
 import spinelearn as sl
 from spinelearn import generators
+from spinelearn.graph import search
 
 DIRECTED = np.array([[7.0, 2, 0, 0], [1, 0, 3, 0], [0, 0, 0, 0], [0, 0, 0, 0]])
 MERGED = np.array([[0.0, 2, 0, 0], [2, 0, 3, 0], [0, 3, 0, 0], [0, 0, 0, 0]])
@@ -146,6 +148,20 @@ def test_feature_graphs_take_duplicates_and_few_points():
     assert sl.radius_graph([[0], [0], [1], [5]], 1, weighted=False).degrees.tolist() == [2, 2, 2, 0]
     with pytest.raises(ValueError, match="finite"):
         sl.knn_graph([[0], [np.nan]])
+
+
+@pytest.mark.parametrize(
+    ("dimension", "metric"), [(1, "euclidean"), (3, "euclidean"), (14, "euclidean"), (3, "cityblock")]
+)
+def test_neighbours_that_are_found_in_parts_match_all_distances(monkeypatch, dimension, metric):
+    monkeypatch.setattr(search, "QUERIES", 500)
+    X = 100 + np.random.default_rng(0).normal(size=(2100, dimension))
+    distances = cdist(X, X, metric) + np.diag(np.full(2100, np.inf))
+    radius = np.quantile(distances, 0.01) * (1 + 1e-9)
+    expected = np.exp(-4 * (distances / radius) ** 2) * (distances <= radius)
+    assert np.allclose(sl.radius_graph(X, radius, metric=metric).adjacency.toarray(), expected)
+    nearest = distances <= np.sort(distances, axis=1)[:, 3:4]
+    assert np.array_equal(sl.knn_graph(X, 4, metric=metric).adjacency.toarray() > 0, nearest | nearest.T)
 
 
 @pytest.mark.parametrize(

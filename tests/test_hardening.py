@@ -3,6 +3,7 @@
 import contextlib
 import json
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import spinelearn as sl
-from spinelearn import generators
+from spinelearn import dense, generators
 from spinelearn.graph.files import table
 from spinelearn.storage import container
 
@@ -50,6 +51,23 @@ def test_an_interrupted_learner_is_still_valid(method):
     assert set(known) == set(order[: len(known)])
     learner.learn_many(order[:30], labels[order[:30]])
     assert np.array_equal(learner.predict_many().labels, learner.restore(learner.state()).predict_many().labels)
+
+
+@linux
+def test_an_interrupt_kills_a_dense_factorisation():
+    children = Path(f"/proc/self/task/{os.getpid()}/children")
+    before = children.read_text()
+    with interrupted_after(0.3):
+        dense.factorised(np.linalg.eigh, np.random.default_rng(0).random((3000, 3000)))
+    assert children.read_text() == before
+
+
+def test_a_factorisation_in_a_child_answers_raises_or_is_said_to_have_died():
+    assert dense.factorised(np.linalg.eigvalsh, np.diag([2.0, 1.0]), 0).tolist() == [1, 2]
+    with pytest.raises(np.linalg.LinAlgError, match="Singular"):
+        dense.factorised(np.linalg.inv, np.zeros((2, 2)), 0)
+    with pytest.raises(MemoryError, match="died"):
+        dense.factorised(exec, "import os; os._exit(1)", 0)
 
 
 def fit(method):

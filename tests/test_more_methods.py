@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 import scipy.sparse as sp
+import scipy.special
 from games import random_graph
 from scipy.optimize import brentq
 from sklearn.datasets import make_blobs, make_moons
@@ -14,9 +15,9 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import spinelearn as sl
-from spinelearn import generators, kernels
+from spinelearn import dense, generators, kernels
 from spinelearn.cli import main
-from spinelearn.semi_supervised import LapSVM, TransductiveSVM
+from spinelearn.semi_supervised import LapSVM, TransductiveSVM, svm
 
 GRAPH = random_graph(0, 30, 40, weighted=True)
 LAPLACIAN = sp.csgraph.laplacian(GRAPH.adjacency).toarray()
@@ -75,16 +76,60 @@ def test_graph_kernels(kernel, expected):
     )
 
 
-def test_the_warped_kernel_has_the_warped_norm():
+@pytest.mark.parametrize("time", [1e-9, 0.3, 40, 3000, 1e9])
+def test_diffusion_among_a_few_vertices(time):
+    graph = random_graph(0, 400, 300, weighted=True, components=2).with_vertices([400])
+    values, vectors = np.linalg.eigh(sp.csgraph.laplacian(graph.adjacency).toarray())
+    some = vectors[[400, 7, 3, 399, 3]]
+    expected = some * np.exp(-time * np.where(values > 1e-9, values, 0)) @ some.T
+    assert np.allclose(kernels.diffusion(graph, time, [400, 7, 3, 399, 3]), expected, rtol=1e-4, atol=1e-12)
+
+
+def test_diffusion_on_a_large_graph_and_on_one_without_edges():
+    assert np.allclose(
+        kernels.diffusion(generators.path(50_000)[0], 2, range(900, 903))[0], scipy.special.ive(range(3), 4)
+    )
+    assert np.allclose(kernels.diffusion(sp.csr_array((500, 500)), vertices=[0, 1]), np.eye(2))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_svm_kernel_agrees_with_libsvm_also_after_swaps(seed):
+    rng = np.random.default_rng(seed)
+    X, costs = rng.normal(size=(60, 3)), np.r_[np.full(20, 3.0), np.full(40, 10.0 ** -(seed % 4))]
+    gram, signs = rbf_kernel(X) if seed < 4 else X @ X.T, np.where(X[:, 0] + rng.normal(size=60) > 0, 1, -1)
+    dual = svm._Dual(gram, signs)
+    for _ in range(3):
+        coefficients, intercept = dual.solve(costs)
+        expected = SVC(kernel="precomputed", tol=1e-7).fit(gram, signs, costs).decision_function(gram)
+        assert np.allclose(gram @ coefficients + intercept, expected, atol=2e-3)
+        dual.swap(*(20 + rng.permutation(np.flatnonzero(signs[20:] == sign))[:3] for sign in (1, -1)))
+        costs[20:] *= 2
+
+
+@pytest.mark.parametrize("kind", [LapSVM, TransductiveSVM])
+@pytest.mark.parametrize(
+    ("kernel", "message"), [(lambda X, Y: X @ Y.T * np.nan, "finite"), (lambda X, Y: np.ones((2, 1)), "shape")]
+)
+def test_a_bad_kernel_is_named(kind, kernel, message):
+    with pytest.raises(ValueError, match=f"the kernel must .*{message}"):
+        kind(kernel).fit(np.eye(4), [0, 1, -1, -1])
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_the_warped_kernel_has_the_warped_norm(monkeypatch, large):
+    if large:
+        monkeypatch.setattr(dense, "WORK", 5000)
+        monkeypatch.setattr(kernels, "LU_ROWS", 0)
     X, base = np.random.default_rng(0).normal(size=(35, 5)), partial(rbf_kernel, gamma=0.5)
     expected = np.linalg.inv(2 * np.linalg.inv(base(X)) + 0.4 * np.pad(LAPLACIAN, (0, 5)))
-    assert np.allclose(kernels.WarpedKernel(base, X[:30], GRAPH, 2, 0.4)(X), expected)
+    warped = kernels.WarpedKernel(base, X[:30], GRAPH, 2, 0.4)
+    assert np.allclose(warped(X), expected) and np.allclose(warped(X[:4], X), expected[:4])
 
 
 @pytest.mark.parametrize(
     "job",
     [
-        lambda: kernels.diffusion(generators.path(10_001)[0]),
+        lambda: kernels.diffusion(generators.path(10_001)[0], time=1e6),
         lambda: LapSVM().fit(np.zeros((10_001, 1)), np.arange(10_001) % 2),
     ],
 )

@@ -21,8 +21,8 @@ class TooLargeError(MemoryError, ValueError):
 
 def require_dense(what: str, n: int, matrices: float, alternative: str) -> None:
     """Raise unless `matrices` float64 matrices of n × n fit in memory."""
-    needed, usable = 8 * matrices * n * n, usable_bytes()
-    if needed > usable:
+    needed = 8 * matrices * n * n
+    if needed > 2**24 and needed > (usable := usable_bytes()):
         raise TooLargeError(
             f"{what} on {n:,} points is dense and needs about {needed / 2**30:,.0f} GiB of memory, "
             f"but there are {usable / 2**30:,.0f} GiB: {alternative}"

@@ -5,11 +5,11 @@ import math
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.checks import confidence, integer, number
-from spinelearn.graph.core import as_graph
+from spinelearn.dense import factorised
+from spinelearn.graph.core import as_graph, graph_laplacian
 from spinelearn.solvers.resistance import resistance
 
 DENSE_LIMIT = 5000  # vertices
@@ -64,7 +64,7 @@ def spectral_class_size(graph: Any, phi: float) -> tuple[int, float]:
     """For Theorem 3.4.6: the number of Laplacian eigenvalues up to `phi`, and from it a bound on the logarithm of
     the number of ±1 labellings with h'Lh ≤ `phi`. Dense, so for up to 5,000 vertices."""
     graph = _small(graph)
-    values = np.linalg.eigvalsh(sp.csgraph.laplacian(graph.adjacency).toarray())
+    values = factorised(np.linalg.eigvalsh, graph_laplacian(graph).toarray())
     count = int(np.count_nonzero(values <= number("phi", phi, ends="[)") + 1e-10 * graph.unit))
     return count, count * (1 + math.log(graph.n_vertices / count))
 

@@ -53,8 +53,17 @@ def square_matrix(matrix: Any) -> Any:
     if matrix.shape[0] > MAX_VERTICES:
         raise ValueError(f"the graph has {matrix.shape[0]:,} vertices; the limit is {MAX_VERTICES:,}")
     if not sp.issparse(matrix):
-        return sp.csr_array(matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix)
+        return _compressed(matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix)
     return matrix if matrix.format in ("csr", "csc", "coo") else matrix.tocoo()
+
+
+def _compressed(matrix: Array) -> sp.csr_array:
+    """SciPy's own conversion goes by way of 64-bit coordinates, in one call that Ctrl-C cannot stop."""
+    stored = matrix != 0
+    columns = np.broadcast_to(np.arange(len(matrix), dtype=np.int32), matrix.shape)[stored]
+    indptr = np.append(0, np.count_nonzero(stored, axis=1).cumsum())
+    narrow = indptr.astype(np.int32) if len(columns) < 2**31 else indptr
+    return sp.csr_array((matrix[stored], columns, narrow), shape=matrix.shape)
 
 
 def checked_csr(n: int, indptr: Array, indices: Array) -> tuple[Rows, Rows]:

@@ -53,7 +53,8 @@ def knn_graph(
 def graph_of_neighbors(distances: Floats, indices: Array, weighted: bool) -> Graph:
     found = indices >= 0
     weights = neighbor_weights(distances, indices)[found] if weighted else None
-    return graph_of_rows(len(indices), np.nonzero(found)[0], indices[found], weights)
+    own = np.broadcast_to(np.arange(len(indices), dtype=np.int32)[:, None], indices.shape)
+    return graph_of_rows(len(indices), own[found], indices[found], weights)
 
 
 def neighbor_weights(distances: Floats, indices: Array) -> Floats:
@@ -71,13 +72,13 @@ def radius_graph(
     2
     """
     radius = number("radius", radius, ends="[)")
-    distances, neighbors = Search(checked_points(X), metric, thread_count(n_jobs)).within(radius)
-    source = np.repeat(np.arange(len(neighbors)), [len(row) for row in neighbors])
-    weights = _gaussian(np.concatenate(distances), radius) if weighted else None
-    return graph_of_rows(len(neighbors), source, np.concatenate(neighbors), weights)
+    search = Search(checked_points(X), metric, thread_count(n_jobs))
+    source, target, distances = search.within(radius)
+    return graph_of_rows(search.n, source, target, _gaussian(distances, radius) if weighted else None)
 
 
 def _gaussian(distances: Floats, reach: Floats | float) -> Floats:
     """exp(-4 (distance / reach)²), and 1 where both are zero."""
     ratio = np.divide(distances, reach, out=np.zeros(distances.shape), where=np.greater(reach, 0))
-    return np.exp(-4 * ratio**2)
+    ratio *= -4 * ratio
+    return np.exp(ratio, out=ratio)

@@ -1,7 +1,9 @@
 """Nearest-neighbour search among feature vectors."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from importlib.util import find_spec
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import scipy.sparse as sp
 
 from spinelearn.arrays import Array, Floats, real_array
 from spinelearn.checks import optional_module
+from spinelearn.dense import WORK, blocks
 from spinelearn.graph import _nearest
 from spinelearn.parallel import parallel_map
 
@@ -16,7 +19,7 @@ TREE_DIMENSIONS = 12  # up to which a k-d tree beats brute force
 BRUTE_FORCE_LIMIT = 2e13  # points² × dimensions, past which an approximate index takes over if it is installed
 SPARE = 6  # candidates beyond k that float32 keeps, for float64 to choose among
 BLOCK = 2048
-QUERIES = 20_000  # a call into a library, between which Ctrl-C is heard
+QUERIES = 20_000  # in one call to an index
 
 
 def checked_points(X: Any) -> Any:
@@ -49,18 +52,56 @@ class Search:
             return np.empty((self.n, 0)), np.empty((self.n, 0), np.int64)
         if self._plain and not self._low and not self._approximate and self.n > k + SPARE + 1:
             return self._by_brute_force(k)
-        return without_self(*self.of(self.points, k + 1), np.arange(self.n), k)
+        if not self._low or self._approximate or self.n < 2000:
+            return without_self(*self.of(self.points, k + 1), np.arange(self.n), k)
+        order = self._tree.indices  # near points follow each other, and meet the same leaves
+        distances, indices = without_self(*self.of(self.points.take(order, axis=0), k + 1), order, k)
+        rank = np.empty_like(order)
+        rank[order] = np.arange(self.n)
+        return distances.take(rank, axis=0), indices.take(rank, axis=0)
 
     def of(self, queries: Any, k: int) -> tuple[Floats, Array]:
         """The same for the points nearest to each of `queries`."""
         k = min(k, self.n)
         queries = queries.toarray() if self._plain and sp.issparse(queries) else queries
-        parts = [self._query(queries[start : start + QUERIES], k) for start in range(0, queries.shape[0], QUERIES)]
+        parts = [self._query(queries[rows], k) for rows in self._stretches(queries.shape[0])]
         return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
-    def within(self, radius: float) -> tuple[Array, Array]:
-        """For each point, arrays of the distances and indices of the others within `radius`."""
-        return self._general.radius_neighbors(radius=radius)
+    def within(self, radius: float) -> tuple[Array, Array, Floats]:
+        """Pairs of points within `radius`, each at least one way round, and their distances."""
+        parts = self._pairs_by_trees(radius) if self._low else self._pairs_by_scanning(radius)
+        a, b, distances = map(np.concatenate, zip(*parts))
+        return a, b, distances
+
+    def _pairs_by_trees(self, radius: float) -> list[tuple[Array, Array, Floats]]:
+        """Points go into compact groups, so that most pairs of groups are dismissed at once."""
+        count = max(-(-self.n // QUERIES), self.threads if self.n > 2000 else 1)
+        groups = np.array_split(self._tree.indices, count) if count > 1 else [np.arange(self.n)]
+        trees = parallel_map(lambda rows: _tree_of(self.points[rows]), groups, self.threads)
+
+        def pairs(both: tuple[int, int]) -> tuple[Array, Array, Floats]:
+            i, j = both
+            if i != j:
+                found = trees[i].sparse_distance_matrix(trees[j], radius, output_type="ndarray")
+                return groups[i][found["i"]], groups[j][found["j"]], found["v"]
+            a, b = np.ascontiguousarray(trees[i].query_pairs(radius, output_type="ndarray").T, np.int64)
+            points = trees[i].data
+            return groups[i][a], groups[i][b], _nearest.distances(points.take(a, axis=0), points, b[:, None])[:, 0]
+
+        return parallel_map(pairs, list(combinations_with_replacement(range(count), 2)), self.threads)
+
+    def _pairs_by_scanning(self, radius: float) -> Iterator[tuple[Array, Array, Floats]]:
+        for rows in self._stretches(self.n):
+            queries = self.points[rows] - self.points[0] if self._plain else self.points[rows]
+            distances, others = self._general.radius_neighbors(queries, radius)
+            own = np.repeat(np.arange(len(others)) + rows.start, [len(row) for row in others])
+            yield own, np.concatenate(others), np.concatenate(distances)
+
+    def _stretches(self, count: int) -> Iterator[slice]:
+        """Of queries for one call into a library, between which Ctrl-C is heard."""
+        width = self.points.nnz // self.n if sp.issparse(self.points) else self.points.shape[1]
+        indexed = self._low or self._approximate
+        return blocks(count, WORK // QUERIES if indexed else min(self.n * (width + 30), WORK // 256))
 
     @cached_property
     def _frame(self) -> tuple[Floats, float]:
@@ -82,9 +123,7 @@ class Search:
 
     @cached_property
     def _tree(self) -> Any:
-        from scipy.spatial import KDTree
-
-        return KDTree(self.points, balanced_tree=False)
+        return _tree_of(self.points)
 
     @cached_property
     def _cells(self) -> Any:
@@ -135,9 +174,17 @@ class Search:
         return distances, indices
 
 
+def _tree_of(points: Floats) -> Any:
+    from scipy.spatial import KDTree
+
+    return KDTree(points, leafsize=24, balanced_tree=False)
+
+
 def without_self(distances: Floats, indices: Array, own: Array, k: int) -> tuple[Floats, Array]:
     """The first `k` of each row that are not its `own` index. A row with fewer ends in index -1."""
     is_self = indices == own[:, None]
+    if indices.shape[1] > k and is_self[:, 0].all() and np.count_nonzero(is_self) == len(own):
+        return distances[:, 1 : k + 1], indices[:, 1 : k + 1]
     order = np.argsort(is_self, axis=1, kind="stable")[:, :k]
     return np.take_along_axis(distances, order, axis=1), np.take_along_axis(
         np.where(is_self, -1, indices), order, axis=1

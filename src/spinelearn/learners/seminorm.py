@@ -9,6 +9,7 @@ from spinelearn.arrays import Array, Floats
 from spinelearn.bounds.cover_search import ALL_PAIRS, covers_of, least_over
 from spinelearn.bounds.mistakes import seminorm_mistakes
 from spinelearn.bounds.result import Bound, NotApplicable
+from spinelearn.dense import factorised, kernel_matrix
 from spinelearn.graph import generators
 from spinelearn.learners.base import State
 from spinelearn.learners.guarantees import Part
@@ -55,9 +56,10 @@ class Seminorm(ScoredLearner):
             raise NotApplicable(
                 f"Theorem 5.3.1 needs p at most 2, and is computed for up to {ALL_PAIRS:,} rows and columns"
             )
-        inverse = np.linalg.pinv(self.psi.toarray())
+        inverse = factorised(np.linalg.pinv, self.psi.toarray())
         unseen = np.eye(part.n) - inverse @ self.psi  # where these rows differ, the dual seminorm is infinite
-        distances = np.where(cdist(unseen, unseen) > 1e-8, 1e100, cdist(inverse, inverse))  # 2-norms exceed q-norms
+        apart, distances = (kernel_matrix(cdist, points, points) for points in (unseen, inverse))
+        distances[apart > 1e-8] = 1e100  # elsewhere, 2-norms exceed q-norms
         norm = float(np.linalg.norm(self.psi @ np.where(part.codes == part.codes[0], 1.0, -1.0), self.p))
         best = least_over(
             covers_of(distances), lambda sets, rho: seminorm_mistakes(sets, rho, max(norm, 1e-30), self.p)

@@ -19,7 +19,7 @@ def targets(y: Any) -> tuple[Array, Array]:
     """`y` as a vector, and the mask of its labelled entries. "-1" is what NumPy makes of -1 among text."""
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
-    y = column_or_1d(y, warn=True)
+    y = y if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind == "i" else column_or_1d(y, warn=True)
     if y.dtype.kind in "OUS":
         marks = [-1, "-1", b"-1"]
         for position, label in enumerate(y.tolist()):
@@ -50,7 +50,8 @@ class SemiSupervised(ClassifierMixin, BaseEstimator):
         if not labelled.any():
             raise ValueError("no labels were given: y is -1 everywhere")
         labels = _narrowed(y[labelled])
-        check_classification_targets(labels)
+        if labels.dtype.kind != "i":
+            check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         return X, np.flatnonzero(labelled).astype(np.int32), codes.astype(np.int32)
 

@@ -18,6 +18,7 @@ from spinelearn.arrays import Array, Floats, Rows, real_array
 from spinelearn.bounds import pac_bayes
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.checks import number, option
+from spinelearn.dense import kernel_matrix
 from spinelearn.kernels import WarpedKernel, check_factorable
 from spinelearn.semi_supervised.base import SemiSupervised
 
@@ -70,7 +71,7 @@ class _Gibbs(SemiSupervised):
 
 def _similarities(X: Any, graph_gamma: float) -> Floats:
     check_factorable("the smoothness term", X.shape[0])
-    return rbf_kernel(X, gamma=number("graph_gamma", graph_gamma))
+    return kernel_matrix(partial(rbf_kernel, gamma=number("graph_gamma", graph_gamma)), X, X)
 
 
 class GibbsClassifier(_Gibbs):

@@ -6,13 +6,14 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 from sklearn.metrics.pairwise import pairwise_kernels
-from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted
 
 from spinelearn.arrays import Array, Floats, Rows
 from spinelearn.checks import number
+from spinelearn.dense import kernel_blocks, kernel_matrix
 from spinelearn.graph.neighbors import knn_graph
 from spinelearn.kernels import WarpedKernel, check_factorable
+from spinelearn.semi_supervised import _smo
 from spinelearn.semi_supervised.base import SemiSupervised
 
 
@@ -55,18 +56,34 @@ class _KernelMachine(SemiSupervised):
         return self._labels(self.decision_function(X))
 
     def _decisions(self, X: Any) -> Floats:
-        blocks = [self._kernel(X[i : i + 4096], self._basis) @ self.dual_coef_.T for i in range(0, X.shape[0], 4096)]
-        decisions = np.concatenate(blocks) + self.intercept_
+        parts = [self._kernel(X[rows], self._basis) @ self.dual_coef_.T for rows in kernel_blocks(X, self._basis)]
+        decisions = np.concatenate(parts) + self.intercept_
         return decisions[:, 0] if len(self.classes_) == 2 else decisions
 
     def _labels(self, decisions: Floats) -> Array:
         return self.classes_[(decisions > 0).astype(int) if decisions.ndim == 1 else decisions.argmax(axis=1)]
 
 
-def _svm(gram: Floats, signs: Array, costs: Floats) -> tuple[Floats, float]:
-    machine, coefficients = SVC(kernel="precomputed", tol=1e-5).fit(gram, signs, costs), np.zeros(len(signs))
-    coefficients[machine.support_] = machine.dual_coef_[0]
-    return coefficients, float(machine.intercept_[0])
+class _Dual:
+    """A machine that is solved again from its last solution, as costs rise and `signs` are swapped in place."""
+
+    def __init__(self, gram: Floats, signs: Array) -> None:
+        self._gram, self._signs, self._coefficients = np.ascontiguousarray(gram), signs, np.zeros(len(signs))
+        self.miss = signs.astype(np.float64)  # each sign, less the machine's value without its intercept
+
+    def solve(self, costs: Floats | float) -> tuple[Floats, float]:
+        """The coefficients and the intercept."""
+        low, high = np.minimum(self._signs * costs, 0), np.maximum(self._signs * costs, 0)
+        return self._coefficients, _smo.optimise(self._gram, low, high, self._coefficients, self.miss, 1e-5)
+
+    def swap(self, ups: Array, downs: Array) -> None:
+        """Pairs of equal cost trade their coefficients too, which keeps those feasible."""
+        for up, down in zip(ups, downs):
+            self.miss -= (self._coefficients[down] - self._coefficients[up]) * (self._gram[up] - self._gram[down])
+            self._coefficients[[up, down]] = self._coefficients[[down, up]]
+        self._signs[ups], self._signs[downs] = -1, 1
+        self.miss[ups] -= 2
+        self.miss[downs] += 2
 
 
 class LapSVM(_KernelMachine):
@@ -94,7 +111,7 @@ class LapSVM(_KernelMachine):
         intrinsic = number("gamma_i", self.gamma_i, ends="[)") / (X.shape[0] * ambient)
         self._kernel, self._basis = WarpedKernel(kernel, X, knn_graph(X, self.n_neighbors), 1, intrinsic), X[known]
         gram = self._kernel(self._basis)
-        return [_svm(gram, target, np.full(len(known), 1 / (2 * ambient * len(known)))) for target in signs]
+        return [_Dual(gram, target).solve(1 / (2 * ambient * len(known))) for target in signs]
 
 
 class TransductiveSVM(_KernelMachine):
@@ -107,26 +124,27 @@ class TransductiveSVM(_KernelMachine):
         self.kernel, self.gamma, self.C, self.C_unlabelled = kernel, gamma, C, C_unlabelled
 
     def _train(self, kernel: Any, known: Rows, signs: list[Array]) -> list[tuple[Floats, float]]:
-        gram = kernel(self.X_, self.X_)
+        gram = kernel_matrix(kernel, self.X_, self.X_)
         return [self._switch(gram, known, target) for target in signs]
 
     def _switch(self, gram: Floats, known: Rows, target: Array) -> tuple[Floats, float]:
         free, costs = np.setdiff1d(np.arange(len(gram)), known), np.full(len(gram), number("C", self.C))
-        coefficients, intercept = _svm(gram[np.ix_(known, known)], target, costs[known])
+        coefficients, intercept = _Dual(gram[np.ix_(known, known)], target).solve(costs[known])
         if not len(free):
             return coefficients, intercept
         signs = np.full(len(gram), -1)
         signs[known] = target
         signs[free[np.argsort(-gram[np.ix_(free, known)] @ coefficients)[: round(len(free) * np.mean(target > 0))]]] = 1
+        dual = _Dual(gram, signs)
         for cost in number("C_unlabelled", self.C_unlabelled) / 2.0 ** np.arange(10, -1, -1):
             costs[free] = cost
             while True:
-                coefficients, intercept = _svm(gram, signs, costs)
-                slack = np.maximum(0, 1 - signs * (gram @ coefficients + intercept))
+                coefficients, intercept = dual.solve(costs)
+                slack = np.maximum(0, signs * (dual.miss - intercept))
                 sides = [free[(signs[free] == sign) & (slack[free] > 0)] for sign in (1, -1)]
                 ups, downs = (side[np.argsort(-slack[side])][: min(map(len, sides))] for side in sides)
                 swap = slack[ups] + slack[downs] > 2 + 1e-3
                 if not swap.any():
                     break
-                signs[ups[swap]], signs[downs[swap]] = -1, 1
+                dual.swap(ups[swap], downs[swap])
         return coefficients, intercept

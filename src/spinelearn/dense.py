@@ -1,0 +1,70 @@
+"""Dense linear algebra that Ctrl-C can stop. No signal is heard during a call into BLAS or LAPACK."""
+
+import math
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from spinelearn.arrays import Floats, real_array
+
+Kernel = Callable[[Any, Any], Floats]
+
+WORK = 5 * 10**9  # multiply-adds that one call may take
+EIGEN_ROWS, LU_ROWS = 1200, 2500  # up to which a factorisation is about as quick
+CHILD = """
+import pickle, sys
+sys.path[:] = sys.argv[1:]
+function, matrix = pickle.load(sys.stdin.buffer)
+try:
+    answer = function(matrix)
+except Exception as error:
+    answer = error
+pickle.dump(answer, sys.stdout.buffer, protocol=5)
+"""
+
+
+def blocks(count: int, work_each: int) -> Iterator[slice]:
+    """Stretches of range(`count`) that are short enough for one call."""
+    step = max(1, WORK // max(work_each, 1))
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
+def kernel_blocks(X: Any, Y: Any) -> Iterator[slice]:
+    """Stretches of `X` whose kernel to `Y` is quick enough for Ctrl-C."""
+    return blocks(np.shape(X)[0], np.shape(Y)[0] * (500 + math.prod(np.shape(Y)[1:])))
+
+
+def kernel_matrix(kernel: Kernel, X: Any, Y: Any) -> Floats:
+    """`kernel(X, Y)`, checked."""
+    matrix = np.empty((np.shape(X)[0], np.shape(Y)[0]))
+    for rows in kernel_blocks(X, Y):
+        block = real_array(kernel(X[rows], Y), "the kernel")
+        if block.shape != matrix[rows].shape:
+            raise ValueError(f"the kernel must give a matrix of shape {matrix[rows].shape}, not {block.shape}")
+        matrix[rows] = block
+    return matrix
+
+
+def factorised(function: Callable[[Floats], Any], matrix: Floats, quick_rows: int = EIGEN_ROWS) -> Any:
+    """`function(matrix)`. For more than `quick_rows` it runs in a child process, which an interrupt kills."""
+    if len(matrix) <= quick_rows:
+        return function(matrix)
+    command, pipe = [sys.executable, "-P", "-c", CHILD, *sys.path], subprocess.PIPE
+    child: Any = subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=2**16, start_new_session=True)
+    try:
+        with child.stdin:
+            pickle.dump((function, matrix), child.stdin, protocol=5)
+        answer = pickle.load(child.stdout)
+    except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+        raise MemoryError(f"the process that factorises {len(matrix):,} rows died, likely for lack of memory") from None
+    finally:
+        child.kill()
+        child.stdout.close()
+        child.wait()
+    if isinstance(answer, Exception):
+        raise answer
+    return answer

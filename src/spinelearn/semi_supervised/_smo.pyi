@@ -1,0 +1,3 @@
+from spinelearn.arrays import Floats
+
+def optimise(gram: Floats, low: Floats, high: Floats, coefficient: Floats, miss: Floats, tolerance: float) -> float: ...
