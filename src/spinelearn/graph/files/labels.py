@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from spinelearn.arrays import Array, as_values, is_missing
 from spinelearn.graph.core import Graph
 from spinelearn.graph.files import cells, names
@@ -59,6 +61,19 @@ def vertex_ids(table: Table, position: int, graph: Graph | None) -> Array:
     if graph is None:
         return cells.typed(texts)
     return as_values([int(text) if not textual and cells.is_plain_integer(text) else text for text in texts], "ids")
+
+
+def known_cells(column: Any) -> tuple[Array, Array]:
+    """`known_labels` for a column of a table. Each distinct text is read once."""
+    if not cells.is_text(column) or column.null_count:
+        known, found = known_labels(column.to_pylist())
+        return np.array(known, np.int64), found
+    encoded = column.combine_chunks().dictionary_encode()
+    kept, found = known_labels(encoded.dictionary.to_pylist())
+    place = np.full(len(encoded.dictionary), -1)
+    place[kept] = np.arange(len(kept))
+    place = place.take(encoded.indices.to_numpy())
+    return np.flatnonzero(place >= 0), found.take(place[place >= 0])
 
 
 def known_labels(values: list[Any]) -> tuple[list[int], Array]:

@@ -13,7 +13,7 @@ SEPARATORS = ("\t", ";", ",", "|", " ")  # in order of preference; " " stands fo
 SAMPLE = 200  # rows that are looked at
 TITLE_ROWS = 12  # rows that may stand above the data
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]+")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 
 
@@ -30,7 +30,7 @@ class Layout(NamedTuple):
 
 
 def lines(text: str) -> Iterator[str]:
-    return (match.group() for match in _LINE.finditer(text))
+    return map(re.Match.group, _LINE.finditer(text))
 
 
 def is_number(cell: str) -> bool:
@@ -40,18 +40,19 @@ def is_number(cell: str) -> bool:
 def records(source: Iterable[str], separator: str, comments: str, strict: bool = False) -> Iterator[Record]:
     """The rows that hold something. A comment is a line that starts with one of the characters in `comments`."""
     starts: list[int] = []
+    markers, blanks = tuple(comments), separator == " "
 
     def content() -> Iterator[str]:
         for number, line in enumerate(source, 1):
-            if starts or not line.lstrip().startswith(tuple(comments)):
+            if starts or not line.lstrip().startswith(markers):
                 starts.append(number)
-                yield line.replace("\t", " ").strip() + "\n" if separator == " " else line
+                yield line.replace("\t", " ").strip() + "\n" if blanks else line
 
     try:
         for row in csv.reader(content(), delimiter=separator, skipinitialspace=True, strict=strict):
-            cells = [cell.strip() for cell in row]
-            if separator == " ":  # a marker that stands alone starts a remark
-                cells = list(takewhile(lambda cell: len(cell) != 1 or cell not in comments, cells))
+            cells = list(map(str.strip, row))
+            if blanks and not set(cells).isdisjoint(markers):  # a marker that stands alone starts a remark
+                cells = list(takewhile(lambda cell: cell not in markers, cells))
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
@@ -64,7 +65,7 @@ def records(source: Iterable[str], separator: str, comments: str, strict: bool =
 def detect(text: str, separator: str | None, header: bool | None, comments: str, names_needed: int) -> Layout:
     """`names_needed` well-known names make a row the header."""
     samples = {}
-    for candidate in (separator,) if separator else SEPARATORS:
+    for candidate in (separator,) if separator else [mark for mark in SEPARATORS if mark in text or mark == " "]:
         try:
             samples[candidate] = list(islice(records(lines(text), candidate, comments), SAMPLE))
         except csv.Error:

@@ -1,5 +1,6 @@
 """The public readers. Parsers are imported on first use, which keeps `import spinelearn` quick."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -63,14 +64,15 @@ def read_labels(
     from spinelearn.graph.files import labels, markup
     from spinelearn.graph.files.table import read_table
 
+    pick: Callable[[Any], tuple[Any, Array]]
     if suffix_of(path) in markup.SUFFIXES:
-        vertices, values = markup.read_attribute(path, column, encoding)
+        (vertices, values), pick = markup.read_attribute(path, column, encoding), labels.known_labels
     else:
         table = read_table(path, 1, header=header, separator=separator, comments=comments, encoding=encoding)
         vertex, label = labels.label_columns(table, column)
-        vertices, values = labels.vertex_ids(table, vertex, graph), table.columns[label].to_pylist()
+        vertices, values, pick = labels.vertex_ids(table, vertex, graph), table.columns[label], labels.known_cells
     with blamed_on(path, TypeError):
-        known, found = labels.known_labels(values)
+        known, found = pick(values)
     if not keep_blank:
         return vertices[known], found
     masked = np.ma.masked_all(len(vertices), found.dtype)
