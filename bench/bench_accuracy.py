@@ -1,5 +1,6 @@
 """The accuracy of `Auto` on real graphs, beside the best rival for each graph and budget, picked in hindsight."""
 
+import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -31,6 +32,16 @@ def of_files(edges, labels, column=None):
     return graph, np.unique(values, return_inverse=True)[1][np.argsort(graph.ids.rows(vertices))]
 
 
+def of_table(loader):
+    X, labels = loader(return_X_y=True)
+    return of_points(scale(X), labels)
+
+
+def of_karate():
+    graph = nx.karate_club_graph()
+    return graph, np.unique([club for _, club in graph.nodes(data="club")], return_inverse=True)[1]
+
+
 def of_photo(name):
     """Every third pixel, in five classes that k-means finds among the blurred colours."""
     colours = gaussian_filter(datasets.load_sample_image(name)[::3, ::3].astype(float), (3, 3, 0))
@@ -40,11 +51,16 @@ def of_photo(name):
 HELD_OUT = {
     "usps_10nn": lambda: of_points(*points("usps")),
     "digits_10nn": lambda: of_points(*datasets.load_digits(return_X_y=True)),
-    "cancer_10nn": lambda: of_points(scale((found := datasets.load_breast_cancer()).data), found.target),
+    "cancer_10nn": lambda: of_table(datasets.load_breast_cancer),
     "polbooks": lambda: of_files("polbooks.gml", "polbooks.gml", "value"),
     "brazil_airports": lambda: of_files("brazil-airports.edgelist", "labels-brazil-airports.txt"),
     "quakers": lambda: of_files("quaker-edges.csv", "quaker-nodes.csv", "gender"),
     "photo_grid": lambda: of_photo("flower.jpg"),
+    "mnist_test_10nn": lambda: of_points(*points("mnist_test")),
+    "wine_10nn": lambda: of_table(datasets.load_wine),
+    "iris_10nn": lambda: of_table(datasets.load_iris),
+    "karate": of_karate,
+    "photo_grid_2": lambda: of_photo("china.jpg"),
 }
 
 

@@ -9,7 +9,7 @@ from spinelearn.arrays import Array, Floats
 from spinelearn.checks import random_seed
 from spinelearn.learners.base import Traits
 from spinelearn.learners.evidence import Evidence
-from spinelearn.learners.scored import ScoredLearner, Task
+from spinelearn.learners.scored import Effort, ScoredLearner, Task
 
 FOLDS = 5
 SPARE = 3  # labels that a class needs in a component before any is hidden
@@ -77,7 +77,7 @@ class Auto(ScoredLearner):
 
     def _tables(self, task: Task, seen: Task, rows: Any, rich: bool) -> Iterator[Floats]:
         """Each kind of evidence at `rows` from the labels in `seen`, with a column for each class of `task`."""
-        for table in self._evidence.tables(seen):
+        for table in self._evidence.tables(seen, Effort.PLAIN if seen is task else Effort.ROUGH):
             if seen is task:
                 yield table
             else:

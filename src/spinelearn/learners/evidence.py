@@ -9,7 +9,7 @@ from spinelearn.arrays import Floats
 from spinelearn.graph.core import Graph
 from spinelearn.learners.harmonic import harmonic_field
 from spinelearn.learners.poisson import poisson_field
-from spinelearn.learners.scored import Task
+from spinelearn.learners.scored import Effort, Task
 from spinelearn.learners.terrain import Terrain
 
 ROUNDS, HOPS = 3, 4  # of sharpening, and the most of smoothing in each
@@ -29,12 +29,12 @@ class Evidence:
     def default(self, task: Task) -> Floats:
         """The best guess without validation, as log-odds."""
         flat = self._terrain.flat[task.home]
-        harmonic = self._harmonic(task, bool(flat.any()))
-        return self._default(task, harmonic, None if flat.all() else self._fields(task, harmonic))
+        harmonic = self._harmonic(task, Effort.DECISIVE if flat.any() else Effort.PLAIN)
+        return self._default(task, harmonic, None if flat.all() else self._fields(task, harmonic, Effort.PLAIN))
 
-    def tables(self, task: Task) -> Iterator[Floats]:
+    def tables(self, task: Task, effort: Effort) -> Iterator[Floats]:
         """The default first, then what validation may add to it. Each is scaled to about the same size."""
-        fields = self._fields(task, self._harmonic(task, False))
+        fields = self._fields(task, self._harmonic(task, effort), effort)
         yield self._default(task, fields.harmonic, fields)
         yield 3 * fields.harmonic
         yield from fields[1:]
@@ -45,41 +45,43 @@ class Evidence:
         """A column: how far each vertex's number of neighbours is from the usual."""
         return _standardised(task, self._terrain.popularity[:, None].copy()) / 2
 
-    def _harmonic(self, task: Task, decisive: bool) -> Floats:
-        return harmonic_field(self._terrain.weighted, task.rows, task.one_hot, self._terrain.threads, decisive)[0]
+    def _harmonic(self, task: Task, effort: Effort) -> Floats:
+        return harmonic_field(self._terrain.weighted, task.rows, task.one_hot, self._terrain.threads, effort)[0]
 
-    def _fields(self, task: Task, harmonic: Floats) -> Fields:
-        poisson = poisson_field(self._terrain.tame, self._terrain.engine, task, decisive=False)
+    def _fields(self, task: Task, harmonic: Floats, effort: Effort) -> Fields:
+        poisson = poisson_field(self._terrain.tame, self._terrain.engine, task, effort)
         poisson = np.arcsinh(_scaled(task, poisson))
         centred = np.arcsinh(_by_class(task, harmonic.copy(), self._terrain.degrees))
         return Fields(harmonic, poisson, np.arcsinh(self._sharpened(task, poisson)), centred)
 
     def _default(self, task: Task, harmonic: Floats, fields: Fields | None) -> Floats:
+        mass = np.maximum(task.means(harmonic, self._terrain.degrees), 1e-6)
         if fields is None:
-            return np.log(np.maximum(harmonic, 0) + 1e-4)
-        odds = self._blend(task, fields)
+            return _on_mesh(task, harmonic, mass)
+        odds = self._blend(task, fields, mass)
         if self._terrain.flat[task.home].any():
             flat = self._terrain.flat[task.component]
-            odds[flat] = self._default(task, harmonic[flat], None)
+            odds[flat] = _on_mesh(task, harmonic, mass)[flat]
         return odds
 
-    def _blend(self, task: Task, fields: Fields) -> Floats:
-        """The more harmonic scores vary, the more they count; with even degrees their means also tell class sizes.
+    def _blend(self, task: Task, fields: Fields, mass: Floats) -> Floats:
+        """Harmonic scores count for more as they vary more, and as there are more labels to an edge. With even
+        degrees their means, `mass`, also tell class sizes.
 
-        The coefficients are rounded from a fit of the log-loss, with up to 20 labels a class, on the graphs that the
-        manual names.
+        The coefficients here and in `_on_mesh` are rounded from fits of the log-loss, with few labels, on the graphs
+        that the manual names.
         """
         harmonic, popularity = fields.harmonic, self._terrain.popularity[:, None]
-        mass = task.means(harmonic, self._terrain.degrees)
         chance = np.square(mass).sum(axis=1, keepdims=True)
         variance = task.means(np.einsum("ij,ij->i", harmonic, harmonic)[:, None], self._terrain.degrees) - chance
         spread = np.sqrt(np.clip(variance / np.maximum(1 - chance, 1e-12), 0, 1))  # 0 if constant, 1 if all certain
         even = spread * np.exp(-4 * np.sqrt(task.means(self._terrain.oddness)))
         usual = task.by_component(task.one_hot * popularity[task.rows], task.home) / (task.counts + 3)
-        prior = 0.8 * np.log(np.maximum(task.counts, 1)) - (0.3 + 4 * even) * np.log(np.maximum(mass, 1e-6))
+        prior = 0.8 * np.log(np.maximum(task.counts, 1)) - (0.3 + 4 * even) * np.log(mass)
+        density = task.counts.sum(axis=1, keepdims=True) / self._terrain.entries
         odds = task.at_vertices(np.maximum(1.15 - 8 * even, 0)) * fields.sharp
         odds += task.at_vertices(3 * spread) * fields.centred
-        odds += task.at_vertices(2 + 55 * even) * harmonic
+        odds += task.at_vertices(2 + 55 * even + 45 * np.sqrt(density)) * harmonic
         odds += task.at_vertices(0.7 * usual) * popularity  # a class keeps to vertices as popular as its labels
         odds += task.at_vertices(prior - 0.7 * usual * (usual + 1))
         return odds
@@ -94,6 +96,12 @@ class Evidence:
             soft[task.rows] = task.one_hot
             scores = _standardised(task, self._terrain.smoothed(soft, hops))
         return scores
+
+
+def _on_mesh(task: Task, harmonic: Floats, mass: Floats) -> Floats:
+    """With few labels for each class, a class's mass is partly the luck of where they fell."""
+    scarcity = np.count_nonzero(task.counts, axis=1) / np.maximum(task.counts.sum(axis=1), 1)
+    return np.log(np.maximum(harmonic, 0) + 1e-4) - task.at_vertices(0.25 * scarcity[:, None] * np.log(mass))
 
 
 def _standardised(task: Task, scores: Floats) -> Floats:

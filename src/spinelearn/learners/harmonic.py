@@ -15,7 +15,7 @@ from spinelearn.learners._line import Line
 from spinelearn.learners.base import Traits
 from spinelearn.learners.conditioned import Conditioned
 from spinelearn.learners.guarantees import Part
-from spinelearn.learners.scored import ScoredLearner, Task, solve_decisively
+from spinelearn.learners.scored import Effort, ScoredLearner, Task, solve_scores
 from spinelearn.solvers import multiscale
 from spinelearn.solvers.dirichlet import Dirichlet, reach_of
 from spinelearn.solvers.network import Network
@@ -26,14 +26,14 @@ LOOK_AHEAD = 64  # trials among which to find rows that share a solve
 
 
 def harmonic_field(
-    medium: Graph, rows: Rows, values: Floats, threads: int, decisive: bool = True
+    medium: Graph, rows: Rows, values: Floats, threads: int, effort: Effort = Effort.DECISIVE
 ) -> tuple[Floats, int]:
     """The harmonic extension of `values`, with 0 where none of `rows` reaches, and the steps that it took."""
     if multiscale.is_multiscale(medium):
         return multiscale.extend(medium, np.log(medium.adjacency.data), rows, values, threads)
     problem = Dirichlet(Network.of(medium), rows, reach_of(medium.components.of, rows), threads)
     field = np.zeros((medium.n_vertices, values.shape[1]))
-    field[problem.free] = solve_decisively(problem.engine, problem.inflow(values), lambda x: x, decisive)
+    field[problem.free] = solve_scores(problem.engine, problem.inflow(values), lambda x: x, effort)
     field[rows] = values
     return field, problem.engine.steps
 

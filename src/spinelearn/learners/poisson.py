@@ -5,14 +5,14 @@ from typing import Any
 
 from spinelearn.arrays import Floats
 from spinelearn.graph.core import Graph
-from spinelearn.learners.scored import ScoredLearner, Task, solve_decisively
+from spinelearn.learners.scored import Effort, ScoredLearner, Task, solve_scores
 from spinelearn.solvers.effective import graph_engine
 from spinelearn.solvers.engine import Engine
 
 
-def poisson_field(graph: Graph, engine: Engine, task: Task, decisive: bool = True) -> Floats:
+def poisson_field(graph: Graph, engine: Engine, task: Task, effort: Effort = Effort.DECISIVE) -> Floats:
     degrees = graph.degrees / graph.unit
-    return solve_decisively(engine, task.sources, lambda x: task.centred(x, degrees), decisive)
+    return solve_scores(engine, task.sources, lambda x: task.centred(x, degrees), effort)
 
 
 class Poisson(ScoredLearner):

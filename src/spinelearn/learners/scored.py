@@ -1,6 +1,7 @@
 """The base of learners that score every class at every vertex."""
 
 from collections.abc import Callable
+from enum import Enum
 from functools import cached_property
 from typing import Any
 
@@ -98,16 +99,22 @@ class Task:
         return full
 
 
-def solve_decisively(engine: Engine, b: Floats, finish: Callable[[Floats], Floats], decisive: bool = True) -> Floats:
-    """`finish(x)` for the solution x, made more accurate until its error is below every row's winning margin.
+class Effort(Enum):
+    """How far a solve goes."""
 
-    If not `decisive`, the first accuracy will do.
-    """
-    error, x = FIRST_ERROR if b.size > 100_000 and not engine.uneven else LAST_ERROR, None
+    ROUGH = "the first accuracy"
+    PLAIN = "the same, but the last where that is cheap, so that ties stay ties"
+    DECISIVE = "on until the error is below every row's winning margin"
+
+
+def solve_scores(engine: Engine, b: Floats, finish: Callable[[Floats], Floats], effort: Effort) -> Floats:
+    """`finish(x)` for the solution x."""
+    quick = (b.size > 100_000 or effort is Effort.ROUGH) and not engine.uneven
+    error, x = FIRST_ERROR if quick else LAST_ERROR, None
     while True:
         x = engine.solve(b, Accuracy(error=error), x)
         scores = finish(x)
-        margin = least_margin(scores) if decisive else np.inf
+        margin = least_margin(scores) if effort is Effort.DECISIVE else np.inf
         if error <= max(LAST_ERROR, margin / 2):
             return scores
         error = max(LAST_ERROR, margin / 8)

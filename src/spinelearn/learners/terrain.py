@@ -48,6 +48,11 @@ class Terrain:
         return self.tame.degrees / self.tame.unit
 
     @cached_property
+    def entries(self) -> Floats:
+        """A column: twice the number of edges in each component, or 1."""
+        return np.maximum(sums_by(self.given.components.of, np.diff(self.given.indptr)), 1)[:, None]
+
+    @cached_property
     def popularity(self) -> Floats:
         """The logarithm of each vertex's number of neighbours, less the mean in its component."""
         return self._off_mean(np.log1p(np.diff(self.given.indptr)))
