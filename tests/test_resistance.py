@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from games import random_graph, weighted_path
+from scipy.sparse.csgraph import dijkstra
 from shared_data import oracle
 
 import spinelearn as sl
 from spinelearn import generators
+from spinelearn.solvers import paths
 
 pytestmark = pytest.mark.usefixtures("either_engine")
 
@@ -151,3 +153,16 @@ def test_wide_distance():
 def test_bad_questions_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         sl.resistance(generators.path(6000)[0], **options)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_shortest_paths_match_scipy_also_as_sources_are_added(seed):
+    graph = random_graph(seed, 80, 60, weighted=True, components=2)
+    steps, distance, owner = paths.lengths(graph, 1.5), np.full(80, np.inf), np.full(80, -1, np.int32)
+    expected = dijkstra(sp.csr_array((steps, graph.indices.copy(), graph.indptr.copy())))
+    sources = np.random.default_rng(seed).permutation(80).astype(np.int32)
+    for stop in 2, 4, 6:
+        paths.shorten(graph.indptr, graph.indices, steps, sources[stop - 2 : stop], distance, owner)
+        assert np.allclose(distance, expected[sources[:stop]].min(axis=0))
+        reached = np.flatnonzero(distance < np.inf)
+        assert np.allclose(distance[reached], expected[owner[reached], reached])

@@ -25,6 +25,11 @@ def number(name: str, value: Any, low: float = 0.0, high: float = math.inf, ends
     return x
 
 
+def amount(name: str, value: Any) -> float:
+    """A finite number that is not negative."""
+    return number(name, value, ends="[)")
+
+
 def option(name: str, value: Any, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn.arrays import Array, Floats
-from spinelearn.checks import number
+from spinelearn.checks import amount, number
 from spinelearn.dense import LU_ROWS, Kernel, blocks, factorised, kernel_matrix
 from spinelearn.graph.core import Graph, as_graph, graph_laplacian
 from spinelearn.memory import require_dense
@@ -105,7 +105,7 @@ class WarpedKernel:
         if np.shape(points)[0] != graph.n_vertices:
             raise ValueError(f"there are {np.shape(points)[0]} points but the graph has {graph.n_vertices} vertices")
         penalty = graph_laplacian(graph)
-        penalty.data *= number("intrinsic", intrinsic, ends="[)") / ambient
+        penalty.data *= amount("intrinsic", intrinsic) / ambient
         self._penalty = penalty.toarray() if 30 * penalty.nnz > graph.n_vertices**2 else penalty
         del penalty
         system = kernel_matrix(kernel, points, points)

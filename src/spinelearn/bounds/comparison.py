@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.checks import confidence, integer, number
+from spinelearn.checks import amount, confidence, integer, number
 from spinelearn.dense import factorised
 from spinelearn.graph.core import as_graph, graph_laplacian
 from spinelearn.solvers.resistance import resistance
@@ -39,7 +39,7 @@ def vc_gap(m: int, dimension: int, delta: float = 0.05) -> Bound:
 def karger_gap(m: int, u: int, cut: float, least_cut: float, total_weight: int, delta: float = 0.05) -> Bound:
     """Theorem 3.4.5, as derived from Theorem 1.3.1 and Karger's count of cuts. Weights are whole numbers that sum to
     `total_weight`, and `least_cut` is the lightest cut of the whole graph."""
-    cuts = 2 * number("cut", cut, ends="[)") / number("least_cut", least_cut) * math.log(m + u)
+    cuts = 2 * amount("cut", cut) / number("least_cut", least_cut) * math.log(m + u)
     strata = math.log(2 * (integer("total_weight", total_weight, 1) + 1) / confidence(delta))
     return _without_replacement(m, u, cuts + strata, "Theorem 3.4.5")
 
@@ -56,7 +56,7 @@ def cut_gap(graph: Any, m: int, cut: float, delta: float = 0.05) -> Bound:
 
 def class_size_gap(m: int, u: int, log_size: float, delta: float = 0.05) -> Bound:
     """Theorem 3.4.6, in a form that holds for every m, for a class of exp(`log_size`) hypotheses."""
-    surprise = number("log_size", log_size, ends="[)") + math.log(2 / confidence(delta))
+    surprise = amount("log_size", log_size) + math.log(2 / confidence(delta))
     return _without_replacement(m, u, surprise, "Theorem 3.4.6")
 
 
@@ -65,7 +65,7 @@ def spectral_class_size(graph: Any, phi: float) -> tuple[int, float]:
     the number of ±1 labellings with h'Lh ≤ `phi`. Dense, so for up to 5,000 vertices."""
     graph = _small(graph)
     values = factorised(np.linalg.eigvalsh, graph_laplacian(graph).toarray())
-    count = int(np.count_nonzero(values <= number("phi", phi, ends="[)") + 1e-10 * graph.unit))
+    count = int(np.count_nonzero(values <= amount("phi", phi) + 1e-10 * graph.unit))
     return count, count * (1 + math.log(graph.n_vertices / count))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from spinelearn.bounds.clustering import cluster_codes, kernel_spread, spread
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.checks import confidence, integer, number
+from spinelearn.checks import amount, confidence, integer, number
 from spinelearn.graph.core import as_graph
 
 EXACT_WORK = 10**8
@@ -49,13 +49,13 @@ def rademacher(graph: Any, clusters: Any, m: int, cut: float) -> Bound:
     >>> rademacher(*generators.barbell(100), m=50, cut=1)
     0.228142 by (3.9)
     """
-    phi = 4 * number("cut", cut, ends="[)")
+    phi = 4 * amount("cut", cut)
     return Bound(clusters_hit(clusters, m) + math.sqrt(phi * spread(graph, clusters) / m), "(3.9)", 1)
 
 
 def sample_rademacher(graph: Any, vertices: Any, clusters: Any, cut: float) -> Bound:
     """(3.2) on a graph: the empirical complexity on `vertices`, each of which has one of `clusters`."""
-    rho, m, phi = spread(graph, clusters, vertices), len(clusters), 4 * number("cut", cut, ends="[)")
+    rho, m, phi = spread(graph, clusters, vertices), len(clusters), 4 * amount("cut", cut)
     return Bound(math.sqrt((cluster_codes(clusters, m).max() + 1) / m) + math.sqrt(phi * rho / m), "(3.2)", 1)
 
 
@@ -64,7 +64,7 @@ def kernel_rademacher(gram: Any, clusters: Any, alpha: float, size: float = 1, m
     of `gram`, or with `m`, (3.8) for samples of `m` of them."""
     rho, n, size = kernel_spread(gram, clusters), len(clusters), number("size", size)
     hit = math.sqrt((cluster_codes(clusters, n).max() + 1) / n) if m is None else clusters_hit(clusters, m)
-    value = size * hit + math.sqrt(2 * number("alpha", alpha, ends="[)") * rho / (m or n))
+    value = size * hit + math.sqrt(2 * amount("alpha", alpha) * rho / (m or n))
     return Bound(value, "(3.2)" if m is None else "(3.8)", size)
 
 
@@ -73,7 +73,7 @@ def cluster_gap(graph: Any, clusters: Any, m: int, cut: float, delta: float = 0.
     n, m, delta = as_graph(graph).n_vertices, integer("m", m, 1), confidence(delta)
     if 2 * m > n:
         raise NotApplicable(f"(3.12) needs at most half of the {n} vertices in the sample, not {m}")
-    rough = 4 * number("cut", cut, ends="[)") * (spread(graph, clusters) if rho is None else rho)
+    rough = 4 * amount("cut", cut) * (spread(graph, clusters) if rho is None else rho)
     half = math.log(2) / 2
     crossing = max(1, int((rough + math.sqrt(rough**2 + 4 * half * rough)) / (2 * half)))
     stratum = min(max(r * half, (r + 1) / r * rough) for r in (crossing, crossing + 1))

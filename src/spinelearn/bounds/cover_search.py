@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from spinelearn.arrays import Floats
 from spinelearn.bounds.mistakes import cover_mistakes
@@ -12,6 +11,7 @@ from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.checks import number
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.solvers import paths
+from spinelearn.solvers._paths import shorten
 from spinelearn.solvers.resistance import resistance
 
 ALL_PAIRS = 3000  # vertices, up to which every pair's resistance is used; shortest paths alone bound those of more
@@ -37,8 +37,9 @@ def covers(graph: Any, p: float = 2) -> Covers:
         return _by_centres(graph, exponent)
     distances = resistance(graph)  # r_p never exceeds r_2, nor the p-resistance of one path
     if p < 2:
-        along = sp.csgraph.dijkstra(paths.lengths(graph, 1 / exponent)) ** exponent / graph.unit
-        np.minimum(distances, along, out=distances)
+        steps = paths.lengths(graph, 1 / exponent)
+        for source, row in zip(np.arange(graph.n_vertices, dtype=np.int32)[:, None], distances):
+            np.minimum(row, paths.distances_from(graph, source, steps) ** exponent / graph.unit, out=row)
     return covers_of(distances)
 
 
@@ -53,15 +54,17 @@ def covers_of(distances: Floats) -> Covers:
 
 def _by_centres(graph: Graph, exponent: float) -> Covers:
     """Balls around ever more centres: each round adds the vertex of each ball that is farthest from its centre."""
-    lengths, centres = paths.lengths(graph, 1 / exponent), np.zeros(1, np.int32)
+    n, steps, new = graph.n_vertices, paths.lengths(graph, 1 / exponent), np.zeros(1, np.int32)
     found = [(1, float(paths.diameter_bounds(graph, 1 / exponent)[1][0]))]
-    for _ in range(graph.n_vertices.bit_length()):
-        distance, _, owner = sp.csgraph.dijkstra(lengths, indices=centres, min_only=True, return_predecessors=True)
-        found.append((len(centres), 2 * float(distance.max())))
-        reach = np.zeros(graph.n_vertices)
+    distance, owner, centres = np.full(n, np.inf), np.zeros(n, np.int32), 0
+    for _ in range(n.bit_length()):
+        shorten(graph.indptr, graph.indices, steps, new, distance, owner)
+        centres += len(new)
+        found.append((centres, 2 * float(distance.max())))
+        reach = np.zeros(n)
         np.maximum.at(reach, owner, distance)
-        far = np.flatnonzero((distance == reach[owner]) & (distance >= distance.max() / 2))
-        centres = np.union1d(centres, far[np.unique(owner[far], return_index=True)[1]])
+        far = np.flatnonzero((distance == reach[owner]) & (distance >= distance.max() / 2) & (distance > 0))
+        new = far[np.unique(owner[far], return_index=True)[1]].astype(np.int32)
     return [(graph.n_vertices, 0.0), *((sets, SAFE * length**exponent / graph.unit) for sets, length in found[::-1])]
 
 

@@ -3,13 +3,9 @@
 import math
 
 from spinelearn.bounds.result import Bound
-from spinelearn.checks import integer, number
+from spinelearn.checks import amount, integer, number
 
 COMMITTEE_SLACK = 8  # mistakes by which the vote may trail the guard spine before that takes over
-
-
-def _amount(name: str, value: float) -> float:
-    return number(name, value, ends="[)")
 
 
 def spine_mistakes(n: int, cut: float) -> Bound:
@@ -18,7 +14,7 @@ def spine_mistakes(n: int, cut: float) -> Bound:
     >>> spine_mistakes(102, 1), spine_mistakes(10, 6)
     (15.2018 by (4.18), 18.3123 by (4.18) (vacuous: 10 always holds))
     """
-    n, doubled = integer("n", n, 1), 2 * _amount("cut", cut)
+    n, doubled = integer("n", n, 1), 2 * amount("cut", cut)
     halvings = math.log2(max((n - 1) / doubled, 1)) if doubled else 0
     return Bound(doubled * halvings + doubled / math.log(2) + 1, "(4.18)", n)
 
@@ -30,7 +26,7 @@ def spine_mistakes_any_classes(n: int, cut: float) -> Bound:
     halves the unlabelled end of the stretch on its side. By concavity that makes s (1 + 2 log2(n / s)).
     """
     n = integer("n", n, 1)
-    stretches = min(2 * _amount("cut", cut) + 1, n)
+    stretches = min(2 * amount("cut", cut) + 1, n)
     counted = min(stretches, n * math.sqrt(2) / math.e)  # where the expression peaks
     return Bound(max(counted * (1 + 2 * math.log2(n / counted)), 1), "the halving argument", n)
 
@@ -67,12 +63,12 @@ def committee_mistakes(n: int, cut: float, classes: int = 2) -> Bound:
 
 def perceptron_mistakes(cut: float, diameter: float) -> Bound:
     """8 cut R + 2, for the kernel L⁺ + R with R at least the resistance diameter."""
-    return Bound(8 * _amount("cut", cut) * _amount("diameter", diameter) + 2, "the Perceptron's bound")
+    return Bound(8 * amount("cut", cut) * amount("diameter", diameter) + 2, "the Perceptron's bound")
 
 
 def seminorm_mistakes(sets: int, diameter: float, norm: float, p: float) -> Bound:
     """Theorem 5.3.1: `sets` of that `diameter` in the dual seminorm cover the queries, and |Ψu|_p is `norm`."""
-    p, product = number("p", p, 1, 2, "(]"), _amount("diameter", diameter) * _amount("norm", norm)
+    p, product = number("p", p, 1, 2, "(]"), amount("diameter", diameter) * amount("norm", norm)
     return Bound(integer("sets", sets, 1) + product**2 / (p - 1), "Theorem 5.3.1")
 
 
@@ -80,16 +76,16 @@ def cover_mistakes(sets: int, rho: float, cut: float, p: float = 2) -> Bound:
     """Corollary 5.4.1: `sets` of diameter `rho` in the p-resistance cover the queries. At p = 2 it is (4.32), and
     also Pounce's bound."""
     p = number("p", p, 1, 2, "(]")
-    value = seminorm_mistakes(sets, _amount("rho", rho) ** (1 / p), 2 * _amount("cut", cut) ** (1 / p), p)
+    value = seminorm_mistakes(sets, amount("rho", rho) ** (1 / p), 2 * amount("cut", cut) ** (1 / p), p)
     return Bound(value, "(4.32)" if p == 2 else "Corollary 5.4.1")
 
 
 def support_tree_cover_mistakes(sets: int, rho: float, cut: float) -> Bound:
     """(4.36), for an unweighted graph."""
-    return Bound(integer("sets", sets, 1) + 12 * _amount("cut", cut) * _amount("rho", rho) + 1, "(4.36)")
+    return Bound(integer("sets", sets, 1) + 12 * amount("cut", cut) * amount("rho", rho) + 1, "(4.36)")
 
 
 def support_tree_mistakes(n: int, cut: float) -> Bound:
     """(4.37), for an unweighted graph."""
     depth = math.log2(integer("n", n, 1))
-    return Bound(12 * _amount("cut", cut) * (depth + 1) * (depth + 4) * math.log2(depth + 2) ** 2 + 2, "(4.37)", n)
+    return Bound(12 * amount("cut", cut) * (depth + 1) * (depth + 4) * math.log2(depth + 2) ** 2 + 2, "(4.37)", n)

@@ -9,15 +9,11 @@ import math
 import numpy as np
 
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.checks import confidence, integer, number
+from spinelearn.checks import amount, confidence, integer, number
 
 
 def _share(name: str, value: float) -> float:
     return number(name, value, 0, 1, "[]")
-
-
-def _amount(name: str, value: float) -> float:
-    return number(name, value, ends="[)")
 
 
 def kl(q: float, p: float) -> float:
@@ -53,19 +49,19 @@ def _surprise(m: int, delta: float) -> float:
 def seeger(training_error: float, divergence: float, m: int, delta: float = 0.05) -> Bound:
     """Bounds the risk of any posterior at that KL `divergence` from a prior fixed beforehand."""
     return risk_from_kl(
-        training_error, Bound((_amount("divergence", divergence) + _surprise(m, delta)) / m, "Seeger's bound")
+        training_error, Bound((amount("divergence", divergence) + _surprise(m, delta)) / m, "Seeger's bound")
     )
 
 
 def catoni(training_error: float, divergence: float, m: int, C: float = 1, delta: float = 0.05) -> Bound:
     """As `seeger`, with a constant `C` that is also fixed beforehand."""
-    penalty = (_amount("divergence", divergence) - math.log(confidence(delta))) / (number("C", C) * integer("m", m, 1))
+    penalty = (amount("divergence", divergence) - math.log(confidence(delta))) / (number("C", C) * integer("m", m, 1))
     return Bound(C / -math.expm1(-C) * (_share("training_error", training_error) + penalty), "Catoni's bound", 1)
 
 
 def gibbs_divergence(m: int, gamma: float, delta: float = 0.05) -> float:
     """(2.10): bounds the divergence of exp(-gamma × training error) from exp(-gamma × risk)."""
-    return _amount("gamma", gamma) * math.sqrt(2 * _surprise(m, delta) / m) + gamma**2 / (2 * m)
+    return amount("gamma", gamma) * math.sqrt(2 * _surprise(m, delta) / m) + gamma**2 / (2 * m)
 
 
 def gibbs_kl(m: int, gamma: float, delta: float = 0.05) -> Bound:
@@ -83,17 +79,17 @@ def smoothness_gap(divergence: float, n: int, span: float, t: float | None = Non
     """Theorem 2.3.3: how far the mean of a U-statistic of `n` points, whose terms lie in an interval of length `span`,
     can be from its expectation on one side. `t` is fixed beforehand; the default is sqrt(n)."""
     t = math.sqrt(integer("n", n, 2)) if t is None else number("t", t)
-    total = _amount("divergence", divergence) + (t * _amount("span", span)) ** 2 / (2 * n) - math.log(confidence(delta))
+    total = amount("divergence", divergence) + (t * amount("span", span)) ** 2 / (2 * n) - math.log(confidence(delta))
     return Bound(total / t, "Theorem 2.3.3", span)
 
 
 def smooth_gibbs_kl(m: int, n: int, gamma: float, eta: float, b: float = 1, w: float = 1, delta: float = 0.05) -> Bound:
     """Theorem 2.3.4: the posterior also has `eta` × the smoothness on `n` points, with |h| ≤ `b` and weights ≤ `w`."""
     root, surprise = math.sqrt(integer("n", n, max(integer("m", m, 1), 2))), _surprise(m, confidence(delta) / 2)
-    if _amount("eta", eta) >= root:
+    if amount("eta", eta) >= root:
         raise NotApplicable(f"Theorem 2.3.4 needs eta below sqrt(n) = {root:g}, not {eta:g}")
-    stretch, noise = root / (root - eta), 32 * _amount("b", b) ** 4 * _amount("w", w) ** 2 + math.log(4 / delta)
-    first = _amount("gamma", gamma) * stretch / (2 * math.sqrt(m))
+    stretch, noise = root / (root - eta), 32 * amount("b", b) ** 4 * amount("w", w) ** 2 + math.log(4 / delta)
+    first = amount("gamma", gamma) * stretch / (2 * math.sqrt(m))
     second = stretch * (gamma * math.sqrt(2 * surprise / m) + 2 * eta / root * noise)
     return Bound((first**2 + second + first * math.sqrt(2 * second + first**2) + surprise) / m, "Theorem 2.3.4")
 
@@ -111,13 +107,11 @@ def lapsvm_kl(
     delta: float = 0.05,
 ) -> Bound:
     """Theorem 2.4.10: as `rkhs_kl`, with the norm warped by `tau` × the smoothness on all `n` points."""
-    m, eta, kappa = integer("m", m, 1), number("eta", eta), _amount("kappa", kappa)
-    own = _amount("alpha", alpha) * kappa / (m * eta)
-    shared = (
-        16 * math.sqrt(_amount("loss_at_zero", loss_at_zero) / eta) * kappa**2 * _amount("tau", tau) * _amount("w", w)
-    )
+    m, eta, kappa = integer("m", m, 1), number("eta", eta), amount("kappa", kappa)
+    own = amount("alpha", alpha) * kappa / (m * eta)
+    shared = 16 * math.sqrt(amount("loss_at_zero", loss_at_zero) / eta) * kappa**2 * amount("tau", tau) * amount("w", w)
     squares = m * (own + shared / integer("n", n, m)) ** 2 + (n - m) * (shared / n) ** 2
-    value = 2 * _amount("gamma", gamma) * squares * math.log(8 / confidence(delta)) + _surprise(m, delta / 2)
+    value = 2 * amount("gamma", gamma) * squares * math.log(8 / confidence(delta)) + _surprise(m, delta / 2)
     return Bound(value / m, "Theorem 2.4.10")
 
 

@@ -3,11 +3,11 @@
 import math
 
 from spinelearn.bounds.result import Bound
-from spinelearn.checks import integer, number
+from spinelearn.checks import amount, integer, number
 
 
 def _log_ratio(diameter: float, cut: float, k: int) -> float:
-    return math.log(max(integer("k", k, 1) * number("diameter", diameter, ends="[)") / number("cut", cut), 1))
+    return math.log(max(integer("k", k, 1) * amount("diameter", diameter) / number("cut", cut), 1))
 
 
 def p_star(diameter: float, cut: float, k: int = 1) -> float:
@@ -29,7 +29,7 @@ def tuned_p(diameter: float, cut_lower: float = 1, k: int = 1) -> float:
 def wide_diameter_mistakes(parts: int, diameter: float, cut: float, p: float, k: int = 1) -> Bound:
     """(5.45): the most mistakes at `p`, if the graph splits into `parts` of `k`-wide diameter at most `diameter`."""
     p, k = number("p", p, 1, 2, "(]"), integer("k", k, 1)
-    diameter, cut = number("diameter", diameter, ends="[)"), number("cut", cut, ends="[)")
+    diameter, cut = amount("diameter", diameter), amount("cut", cut)
     return Bound(
         integer("parts", parts, 1) + 4 * diameter**2 / (p - 1) * (cut / (k * diameter or 1)) ** (2 / p), "(5.45)"
     )

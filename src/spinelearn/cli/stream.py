@@ -11,6 +11,7 @@ example:
 import argparse
 import csv
 import os
+import re
 import signal
 import sys
 from collections.abc import Iterator
@@ -30,6 +31,7 @@ from spinelearn.learners.base import Learner
 from spinelearn.learners.methods import make_learner
 
 DEFAULT_METHOD = "committee"
+_TWO_WORDS = re.compile(rf"([\w.-]+)[{''.join(SEPARATORS)}]([\w.-]+)")  # needs no parser
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -96,33 +98,41 @@ def _learner(graph: Graph, arguments: argparse.Namespace) -> Learner:
 def _serve(learner: Learner, encoding: str) -> None:
     labels = {str(label): label for label in learner.classes.tolist()}
     numbered = any(type(label) is int for label in labels.values())
-    for number, raw in enumerate(sys.stdin.buffer, 1):
+    graph, answers = learner.graph, csv.writer(sys.stdout, lineterminator="\n")
+    sys.stdout.reconfigure(encoding="utf-8", newline="", line_buffering=False, write_through=False)  # type: ignore
+    for number, raw in enumerate(_lines(), 1):
         try:
-            fields = _fields(learner.graph, raw.decode(encoding).removeprefix("\ufeff").strip(), number == 1)
+            fields = _fields(graph, raw.decode(encoding).removeprefix("\ufeff").strip(), number == 1)
             if len(fields) == 2:
                 text = fields[1]
                 learner.learn_one(
                     fields[0], labels.get(text, int(text) if numbered and cells.is_plain_integer(text) else text)
                 )
             elif fields:
-                answer = outputs.inert(fields[0]), outputs.inert(learner.predict_one(fields[0]))
-                sys.stdout.buffer.write(outputs.delimited([answer], "csv").encode())
-                sys.stdout.flush()
+                answers.writerow((outputs.inert(fields[0]), outputs.inert(learner.predict_one(fields[0]))))
         except (ValueError, TypeError, csv.Error) as error:
             raise FileError(str(error), "standard input", number) from None
 
 
+def _lines() -> Iterator[bytes]:
+    """The lines of standard input. Answers are sent whenever more might have to be waited for."""
+    source: Any = sys.stdin.buffer
+    while block := source.read1(2**14):
+        *whole, rest = block.split(b"\n")
+        yield from whole
+        sys.stdout.flush()
+        if rest:
+            yield rest + source.readline()
+            sys.stdout.flush()
+
+
 def _fields(graph: Graph, line: str, first: bool) -> list[Any]:
     """[vertex] or [vertex, label]; or nothing, for a blank line, a comment or a header."""
-    readings = [[line]]
-    for separator in SEPARATORS:
-        if separator in line or line.startswith('"'):
-            readings += [row.cells for row in records([line], separator, "")] or [[""]]
-    for text, *rest in readings:
+    for text, *rest in _readings(line):
         vertex = int(text) if cells.is_plain_integer(text) else text
         if len(rest) <= 1 and graph.ids.find(vertex) >= 0:
             return [vertex, *rest]
-    likeliest = readings[min(1, len(readings) - 1)]
+    likeliest = list(_readings(line))[:2][-1]
     if (
         likeliest == [""]
         or line[0] in "#%"
@@ -132,3 +142,14 @@ def _fields(graph: Graph, line: str, first: bool) -> list[Any]:
     if len(likeliest) > 2:
         raise ValueError(f"expected a vertex, or a vertex and its label, not {line!r}")
     raise ValueError(f"vertex {likeliest[0]!r} is not in the graph")
+
+
+def _readings(line: str) -> Iterator[list[str]]:
+    """The whole line as one cell, then its cells by each separator that it might have."""
+    yield [line]
+    if words := _TWO_WORDS.fullmatch(line):
+        yield list(words.groups())
+        return
+    for separator in SEPARATORS:
+        if separator in line or line.startswith('"'):
+            yield from [row.cells for row in records([line], separator, "")] or [[""]]

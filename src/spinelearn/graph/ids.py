@@ -43,6 +43,8 @@ class VertexIds:
     def find(self, vertex: Any) -> int:
         """The row of `vertex`, or -1."""
         if self.values is None:
+            if type(vertex) in (int, str):  # spares the slow checks of abstract types
+                return vertex if type(vertex) is int and 0 <= vertex < self.n else -1
             whole = isinstance(vertex, Integral) or (isinstance(vertex, Real) and float(vertex).is_integer())
             return int(vertex) if whole and 0 <= int(vertex) < self.n else -1
         row = self._table.get(vertex, -1)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from spinelearn.arrays import Array, Floats
-from spinelearn.checks import integer, number
+from spinelearn.checks import amount, integer
 from spinelearn.graph.core import Graph, graph_of_rows
 from spinelearn.graph.search import Search, checked_points, without_self
 from spinelearn.parallel import thread_count
@@ -71,7 +71,7 @@ def radius_graph(
     >>> radius_graph([[0], [1], [3], [7]], radius=2).n_edges
     2
     """
-    radius = number("radius", radius, ends="[)")
+    radius = amount("radius", radius)
     search = Search(checked_points(X), metric, thread_count(n_jobs))
     source, target, distances = search.within(radius)
     return graph_of_rows(search.n, source, target, _gaussian(distances, radius) if weighted else None)

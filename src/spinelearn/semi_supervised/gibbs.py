@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from spinelearn.arrays import Array, Floats, Rows, real_array
 from spinelearn.bounds import pac_bayes
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.checks import number, option
+from spinelearn.checks import amount, number, option
 from spinelearn.dense import kernel_matrix
 from spinelearn.kernels import WarpedKernel, check_factorable
 from spinelearn.semi_supervised.base import SemiSupervised
@@ -96,8 +96,8 @@ class GibbsClassifier(_Gibbs):
 
     def _learn(self, X: Any, known: Rows, signs: Floats) -> None:
         outputs, n = self._outputs(X), X.shape[0]
-        energy = number("gamma", self.gamma, ends="[)") * np.mean((outputs[:, known] > 0) != (signs > 0), axis=1)
-        if number("eta", self.eta, ends="[)"):
+        energy = amount("gamma", self.gamma) * np.mean((outputs[:, known] > 0) != (signs > 0), axis=1)
+        if amount("eta", self.eta):
             weights = _similarities(X, self.graph_gamma)
             rough = outputs**2 @ weights.sum(axis=1) - np.einsum("hi,hi->h", outputs @ weights, outputs)
             energy += self.eta * 2 * rough / (n * (n - 1))
@@ -137,7 +137,7 @@ class GaussianGibbsClassifier(_Gibbs):
         check_factorable(type(self).__name__, len(known))
         self._kernel: Any = partial(rbf_kernel, gamma=number("kernel_gamma", self.kernel_gamma))
         everything = option("geometry", self.geometry, ("unlabelled", "all")) == "all"
-        self._warped_noise = bool(number("tau", self.tau, ends="[)")) and not everything
+        self._warped_noise = bool(amount("tau", self.tau)) and not everything
         if self.tau:
             points = X if everything else X[np.setdiff1d(np.arange(X.shape[0]), known)]
             t = points.shape[0]

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn.arrays import Floats, Rows, real_array
-from spinelearn.checks import integer, number, option
+from spinelearn.checks import amount, integer, number, option
 from spinelearn.graph.core import Graph
 from spinelearn.graph.neighbors import graph_of_neighbors
 from spinelearn.graph.search import Search
@@ -33,7 +33,7 @@ class _Propagation(Transducer):
 
     def _transduce(self, X: Any, known: Rows, codes: Rows) -> tuple[Prediction, Floats, int]:
         integer("max_iter", self.max_iter)
-        number("tol", self.tol, ends="[)")
+        amount("tol", self.tol)
         learner = self._learner(X, known, self._alpha())
         learner.learn_many(known, codes)
         prediction = learner.predict_many()
@@ -46,7 +46,7 @@ class _Propagation(Transducer):
                 raise ValueError(f"the kernel gave a matrix for {graph.n_vertices} points, not {X.shape[0]}")
         elif option("kernel", self.kernel, ("rbf", "knn", "precomputed")) == "rbf":
             require_dense("kernel='rbf'", X.shape[0], 2.5, "use the sparse kernel='knn', or GraphClassifier")
-            return rbf.rbf_learner(X, number("gamma", self.gamma, ends="[)"), known, alpha, self.n_jobs)
+            return rbf.rbf_learner(X, amount("gamma", self.gamma), known, alpha, self.n_jobs)
         elif self.kernel == "knn":
             self._search = Search(X, "euclidean", thread_count(self.n_jobs))
             graph = graph_of_neighbors(

@@ -101,5 +101,5 @@ def _gram(points: Any) -> Floats:
         block = dots(points[i : i + ROWS], points[i:])
         square = block[:, : len(block)]
         square[:] = (square + square.T) / 2
-        gram[i : i + ROWS, i:], gram[i:, i : i + ROWS] = block, block.T
+        gram[i : i + ROWS, i:], gram[i : i + ROWS, :i] = block, gram[:i, i : i + ROWS].T
     return gram

@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils.validation import check_is_fitted
 
 from spinelearn.arrays import Array, Floats, Rows
-from spinelearn.checks import number
+from spinelearn.checks import amount, number
 from spinelearn.dense import kernel_blocks, kernel_matrix
 from spinelearn.graph.neighbors import knn_graph
 from spinelearn.kernels import WarpedKernel, check_factorable
@@ -108,7 +108,7 @@ class LapSVM(_KernelMachine):
 
     def _train(self, kernel: Any, known: Rows, signs: list[Array]) -> list[tuple[Floats, float]]:
         X, ambient = self.X_, number("gamma_a", self.gamma_a)
-        intrinsic = number("gamma_i", self.gamma_i, ends="[)") / (X.shape[0] * ambient)
+        intrinsic = amount("gamma_i", self.gamma_i) / (X.shape[0] * ambient)
         self._kernel, self._basis = WarpedKernel(kernel, X, knn_graph(X, self.n_neighbors), 1, intrinsic), X[known]
         gram = self._kernel(self._basis)
         return [_Dual(gram, target).solve(1 / (2 * ambient * len(known))) for target in signs]

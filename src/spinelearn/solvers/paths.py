@@ -3,20 +3,20 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from spinelearn.arrays import Floats, Rows
 from spinelearn.checks import integer
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.solvers._maxflow import mirror_entries
+from spinelearn.solvers._paths import shorten
 
 
-def lengths(graph: Graph, power: float) -> sp.csr_array:
-    """The adjacency, with each edge (largest weight / its weight)^power long."""
-    matrix = graph.adjacency
+def lengths(graph: Graph, power: float) -> Floats:
+    """For each entry, (largest weight / its weight)^power."""
+    if graph.weights is None:
+        return np.ones(len(graph.indices))
     with np.errstate(over="ignore"):
-        matrix.data = np.minimum((graph.unit / matrix.data) ** power, 1e290)
-    return matrix
+        return np.minimum((graph.unit / graph.weights) ** power, 1e290)
 
 
 def series_exponent(graph: Graph, p: float) -> float:
@@ -25,13 +25,11 @@ def series_exponent(graph: Graph, p: float) -> float:
     return max(p - 1, spread / 600, 1e-3)
 
 
-def distances_from(graph: Graph, sources: Rows, power: float) -> Floats:
-    """The distance to the nearest of `sources`, in `lengths`."""
-    from scipy.sparse.csgraph import dijkstra
-
-    if not len(sources):
-        return np.full(graph.n_vertices, np.inf)
-    return dijkstra(lengths(graph, power), indices=sources, min_only=True)
+def distances_from(graph: Graph, sources: Rows, steps: Floats) -> Floats:
+    """The distance to the nearest of `sources`, where `steps` has the length of each entry."""
+    distance = np.full(graph.n_vertices, np.inf)
+    shorten(graph.indptr, graph.indices, steps, sources, distance)
+    return distance
 
 
 def farthest(graph: Graph, distance: Floats) -> Rows:
@@ -48,11 +46,12 @@ def diameter_bounds(graph: Graph, power: float) -> tuple[Floats, Floats]:
 
     Two sweeps find a long shortest path, and twice the reach of a vertex near its middle bounds all others.
     """
-    start = farthest(graph, distances_from(graph, graph.components.roots, power))
-    from_start = distances_from(graph, start, power)
+    steps = lengths(graph, power)
+    start = farthest(graph, distances_from(graph, graph.components.roots, steps))
+    from_start = distances_from(graph, start, steps)
     end = farthest(graph, from_start)
-    middle = farthest(graph, -np.maximum(from_start, distances_from(graph, end, power)))
-    from_middle = distances_from(graph, middle, power)
+    middle = farthest(graph, -np.maximum(from_start, distances_from(graph, end, steps)))
+    from_middle = distances_from(graph, middle, steps)
     return from_start[end], 2 * from_middle[farthest(graph, from_middle)] * (1 + 2e-9)
 
 
@@ -70,25 +69,23 @@ def wide_distance(graph: Any, a: Any, b: Any, k: int = 1) -> float:
     >>> [wide_distance(generators.cliques(1, 4)[0], 0, 1, k) for k in (1, 3, 4)]
     [1.0, 2.0, inf]
     """
-    from scipy.sparse.csgraph import dijkstra
-
     graph, k = as_graph(graph), integer("k", k, 1)
     start, end, n = graph.ids.row(a), graph.ids.row(b), graph.n_vertices
     if start == end:
         return 0.0
-    indptr, heads = graph.indptr.copy(), graph.indices.copy()
-    tails, mirror = np.repeat(np.arange(n), np.diff(indptr)), mirror_entries(indptr, heads)
-    flow, potential = np.zeros(len(heads), np.int8), np.zeros(n)
+    indptr, heads, source = graph.indptr, graph.indices, np.array([start], np.int32)
+    degrees, mirror = np.diff(indptr), mirror_entries(indptr, heads)
+    flow, potential, via = np.zeros(len(heads), np.int8), np.zeros(n), np.empty(n, np.int32)
     for _ in range(k):  # successive shortest paths, on lengths that the potentials keep from being negative
-        costs = np.choose(flow + 1, [-1, 1, np.inf]) + potential[tails] - potential[heads]
-        matrix = sp.csr_array((np.maximum(costs, 0), heads, indptr), shape=(n, n))
-        distance, before = dijkstra(matrix, indices=start, return_predecessors=True)
+        costs = np.array([1, np.inf, -1]).take(flow) + potential.repeat(degrees) - potential.take(heads)
+        distance = np.full(n, np.inf)
+        shorten(indptr, heads, costs, source, distance, via=via, target=end)
         if distance[end] == np.inf:
             return np.inf
         potential, v = potential + np.minimum(distance, distance[end]), end
         while v != start:
-            entry = indptr[v] + np.searchsorted(heads[indptr[v] : indptr[v + 1]], before[v])
-            flow[entry], flow[mirror[entry]], v = flow[entry] - 1, flow[mirror[entry]] + 1, before[v]
+            entry, back = via[v], mirror[via[v]]
+            flow[entry], flow[back], v = flow[entry] + 1, flow[back] - 1, heads[back]
     longest = 0
     for _ in range(k):
         v, hops = start, 0

@@ -69,9 +69,10 @@ def refuse_doubtful_comment(table: Table) -> None:
 def numbers(table: Table, position: int, what: str) -> Floats:
     """A column as float64. A comma is a decimal mark, unless it could as well group thousands."""
     column = table.columns[position]
-    if is_text(column) and pc.any(pc.match_substring(column, ",")).as_py():
-        column = _without_commas(table, column, what)
     values = _as_floats(column)
+    if values is None and is_text(column) and pc.any(pc.match_substring(column, ",")).as_py():
+        column = _without_commas(table, column, what)
+        values = _as_floats(column)
     if values is not None:
         return values
     low, high = 0, len(column)

@@ -15,6 +15,7 @@ from spinelearn.graph.files.layout import is_number
 from spinelearn.graph.files.source import PathLike, blamed_on
 from spinelearn.graph.files.table import Table, read_table
 from spinelearn.graph.ids import VertexIds, number_ids
+from spinelearn.parallel import parallel_map, thread_count
 
 Column = str | int
 
@@ -96,7 +97,8 @@ def _weight_column(table: Table, ends: list[int]) -> int | None:
 
 
 def _rows(table: Table, ends: list[int]) -> tuple[VertexIds, list[Rows]]:
-    integers = [cells.plain_integers(table.columns[end]) for end in ends]
+    threads = thread_count(None) if len(table.columns[0]) > 10**5 else 1
+    integers = parallel_map(cells.plain_integers, [table.columns[end] for end in ends], threads)
     if integers[0] is not None and integers[1] is not None:
         table.columns.clear()
         pa.default_memory_pool().release_unused()
