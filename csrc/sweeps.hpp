@@ -79,20 +79,31 @@ public:
         }
     }
 
+    // Rounding in the rows' sums would leave a net current on a cluster, which a faint edge turns into a large error
+    // in its potential. So where weights may be far apart, what each addition loses is kept.
     void refresh() override {
         const auto *indptr = s_.indptr, *indices = s_.indices;
         const double *weights = s_.weights, *excess = s_.excess, *b = s_.b, *x = s_.x;
         over_rows<double>([=, r = real(s_.r)](auto width, int64_t i, auto& totals) {
             using P = Pack<double, width()>;
             const P own = P::load(x + i * width());
-            P flow = own * excess[i];
+            P left = P::load(b + i * width()), lost{};
+            const auto take = [&](const P product) {
+                const P before = left, flow = product + P{};  // rounded now, and not fused into what follows
+                left = left - flow;
+                if constexpr (sizeof(Real) == sizeof(double)) {
+                    const P taken = before - left;
+                    lost = lost + ((before - (left + taken)) + (taken - flow));
+                }
+            };
+            take(own * excess[i]);
             double diagonal = excess[i];
             for (int64_t e = indptr[i]; e < indptr[i + 1]; ++e) {
                 const double weight = weights ? weights[e] : 1;
-                flow = flow + (own - P::load(x + int64_t(indices[e]) * width())) * weight;
+                take((own - P::load(x + int64_t(indices[e]) * width())) * weight);
                 diagonal += weight;
             }
-            (P::load(b + i * width()) - flow).store(r + i * width());
+            (left + lost).store(r + i * width());
             totals.other = totals.other + (own * diagonal) * (own * diagonal);
         });
     }

@@ -136,6 +136,33 @@ def test_weights_1e15_apart_give_accurate_entries(seed):
     assert np.allclose(sl.LaplacianSolver(graph, excess).solve(sides), exact_solve(graph, excess, sides), atol=1e-5)
 
 
+def faintly_joined(seed, n, decades):
+    """Clusters of ordinary edges, with faint ones between them."""
+    rng = np.random.default_rng(seed)
+    a, b, _ = random_graph(seed, n, rng.integers(1, n)).edges()
+    return sl.Graph.from_edges(
+        a, b, rng.uniform(0.5, 1, len(a)) * np.where((a < n // 2) != (b < n // 2), 0.1**decades, 1)
+    )
+
+
+@pytest.mark.parametrize("decades", [6, 12, 18])
+@pytest.mark.parametrize("seed", range(8))
+def test_resistances_among_faintly_joined_clusters(seed, decades):
+    graph = faintly_joined(seed, 12, decades)
+    expected = [exact_solve(graph, np.eye(12)[0], row - np.eye(12)[0])[v] for v, row in enumerate(np.eye(12))]
+    assert np.allclose(sl.resistance(graph)[0], expected, rtol=1e-9, atol=0)
+
+
+@pytest.mark.parametrize("decades", [9, 15, 18])
+@pytest.mark.parametrize("seed", range(6))
+def test_singular_systems_of_faintly_joined_clusters_converge(seed, decades):
+    graph, rows = faintly_joined(seed, 300, decades), np.arange(0, 300, 60)
+    by_columns, by_pairs = sl.resistance(graph, rows[:, None], rows)[0], sl.resistance(graph, 0, rows)
+    assert np.allclose(by_columns, by_pairs, rtol=1e-7, atol=0)
+    for method in "poisson", "pounce":
+        assert (sl.label(graph, rows, rows % 120, method).codes >= 0).all()
+
+
 @pytest.mark.parametrize("family", ["grid", "power law"])
 def test_large_graphs_with_weights_1e15_apart(family):
     graph = reweighted(FAMILIES[family](), 15)

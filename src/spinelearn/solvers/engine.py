@@ -63,6 +63,8 @@ class Engine:
             component, roots, self._search = _csr.breadth_first(network.indptr, network.indices)
             floats = np.bincount(component, excess, len(roots)) == 0
             self.floating = Floating(component, floats) if floats.any() else None
+            if self.floating and self.uneven:
+                self._network = self.floating.earthed(network)
 
     @property
     def factored(self) -> bool:
@@ -81,7 +83,7 @@ class Engine:
 
     def solve(self, b: Floats, accuracy: Accuracy, guess: Floats | None = None) -> Floats:
         """The solution for each column of `b`, in a new array."""
-        if self.n <= TINY:
+        if self.n <= TINY and self._needs_no_refinement(b, accuracy):
             x = self.centred(np.array(b, np.float64, order="C"))
             self._exact.solve(x)
             return self.centred(x)
@@ -98,7 +100,7 @@ class Engine:
             improve = partial(
                 _cg.improve,
                 prepared,
-                self.floating.group if self.floating else None,
+                self.floating.group if self.floating and not self.uneven else None,
                 # Jacobi sees much less of the error than a factor does.
                 accuracy=accuracy._replace(error=max(accuracy.error / (1 if prepared.stages else 10), 1e-14)),
                 budget=BUDGETS[attempt] if prepared.stages else self._jacobi_budget(k, accuracy),
@@ -113,6 +115,10 @@ class Engine:
                 tried = max(tried, wave[-1].stop)
                 self._advance(attempt)
         return self.centred(x)
+
+    def _needs_no_refinement(self, b: Floats, accuracy: Accuracy) -> bool:
+        """Where currents cancel, a faint edge magnifies what rounding leaves of them."""
+        return not self.uneven or accuracy.error == math.inf or (self.floating is None and b.min(initial=0) >= 0)
 
     @cached_property
     def _exact(self) -> Elimination:
@@ -197,7 +203,7 @@ class Engine:
                 return
             if failed + 1 == len(SAMPLES):
                 raise ConvergenceError(
-                    "the Laplacian solver did not converge, as can happen with weights more than 1e40 apart; "
+                    "the Laplacian solver did not converge, as can happen with weights more than 1e18 apart; "
                     "the methods 'auto', 'harmonic' and 'consistency' take any weights"
                 )
             self._localise()

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn.arrays import Array, Floats, Rows
+from spinelearn.solvers.network import Network
 
 
 class Floating:
@@ -31,6 +32,19 @@ class Floating:
         """A vertex of the component on which `b` is furthest from summing to 0, and |sum| / sum |b| there."""
         shares = (np.abs(self._sums(b)) / np.maximum(self._sums(np.abs(b)), 1e-300)).max(axis=1, initial=0)
         return int(np.argmax(self.group == shares.argmax() + 1)), float(shares.max())
+
+    def earthed(self, network: Network) -> Network:
+        """`network` with the heaviest vertex of each of these components joined to ground.
+
+        Currents that sum to 0 give the same potentials, but for a constant. What rounding leaves of their sum then has
+        a fixed way out, without which an iteration does not settle where some edges are faint.
+        """
+        degrees, top = network.diagonal(), np.zeros(len(self._sizes) + 1)
+        np.maximum.at(top, self.group, degrees)
+        rows = np.flatnonzero((degrees == top[self.group]) & (self.group > 0))
+        rows, excess = rows[np.unique(self.group[rows], return_index=True)[1]], network.excess.copy()
+        excess[rows] = degrees[rows]
+        return network._replace(excess=excess)
 
     def centre(self, x: Floats) -> None:
         means = self._sums(x) / self._sizes

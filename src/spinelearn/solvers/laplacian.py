@@ -50,7 +50,7 @@ class LaplacianSolver:
 
     @property
     def iterations(self) -> int:
-        """The steps of conjugate gradients in the latest solve: 0 up to 128 rows, which are solved directly."""
+        """The steps of conjugate gradients in the latest solve: 0 for a tiny system that was solved directly."""
         return self._engine.steps
 
     def solve(self, b: Any, rtol: float = 1e-8, x0: Any = None) -> Floats:
