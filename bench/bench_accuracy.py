@@ -48,20 +48,23 @@ def of_photo(name):
     return sl.generators.grid(*colours.shape[:2])[0], KMeans(5, random_state=0).fit_predict(colours.reshape(-1, 3))
 
 
-HELD_OUT = {
+LARGE = {
     "usps_10nn": lambda: of_points(*points("usps")),
     "digits_10nn": lambda: of_points(*datasets.load_digits(return_X_y=True)),
+    "photo_grid": lambda: of_photo("flower.jpg"),
+    "mnist_test_10nn": lambda: of_points(*points("mnist_test")),
+    "photo_grid_2": lambda: of_photo("china.jpg"),
+}
+SMALL = {  # fewer than 10⁴ edges
     "cancer_10nn": lambda: of_table(datasets.load_breast_cancer),
     "polbooks": lambda: of_files("polbooks.gml", "polbooks.gml", "value"),
     "brazil_airports": lambda: of_files("brazil-airports.edgelist", "labels-brazil-airports.txt"),
     "quakers": lambda: of_files("quaker-edges.csv", "quaker-nodes.csv", "gender"),
-    "photo_grid": lambda: of_photo("flower.jpg"),
-    "mnist_test_10nn": lambda: of_points(*points("mnist_test")),
     "wine_10nn": lambda: of_table(datasets.load_wine),
     "iris_10nn": lambda: of_table(datasets.load_iris),
     "karate": of_karate,
-    "photo_grid_2": lambda: of_photo("china.jpg"),
 }
+HELD_OUT = LARGE | SMALL
 
 
 def problem(name):
@@ -114,9 +117,11 @@ def test_accuracy(measure, name, budget):
 
 
 def tables(results):
+    groups = {"chosen on": CHOSEN_ON, "held out": LARGE, "held out, small": SMALL, "all": [*CHOSEN_ON, *HELD_OUT]}
+
     def grid(value, lead):
         rows = []
-        for title, names in ("chosen on", CHOSEN_ON), ("held out", HELD_OUT), ("all", [*CHOSEN_ON, *HELD_OUT]):
+        for title, names in groups.items():
             for name in names if title != "all" else ():
                 rows.append(
                     [name, *(f"{results[name][b][value]:.1f} ({results[name][b][lead]:+.1f})" for b in BUDGETS), ""]

@@ -28,6 +28,15 @@ def test_where_the_graph_says_nothing_the_majority_wins():
     assert accuracy(graph, labels, np.arange(0, 2000, 5)) > 0.79
 
 
+def test_the_majority_also_wins_with_too_few_labels_to_validate_on():
+    found = []
+    for seed in range(20):
+        graph, labels = generators.block_model([80, 20], 0.04, 0.04, seed)
+        found.append([accuracy(graph, labels, np.arange(0, 100, 5), method) for method in ("auto", "harmonic")])
+    auto, harmonic = np.mean(found, axis=0)
+    assert auto > harmonic - 0.04
+
+
 def test_uneven_classes_in_few_dimensions_keep_their_sizes():
     points = np.random.default_rng(0).random((5000, 3))
     graph, labels = sl.knn_graph(points, 10), (points[:, 0] > 0.8).astype(int)

@@ -2,7 +2,6 @@
 
 import math
 import pickle
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -53,18 +52,27 @@ def factorised(function: Callable[[Floats], Any], matrix: Floats, quick_rows: in
     """`function(matrix)`. For more than `quick_rows` it runs in a child process, which an interrupt kills."""
     if len(matrix) <= quick_rows:
         return function(matrix)
+    import subprocess
+    from concurrent.futures import ThreadPoolExecutor
+
     command, pipe = [sys.executable, "-P", "-c", CHILD, *sys.path], subprocess.PIPE
-    child: Any = subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=2**16, start_new_session=True)
-    try:
+
+    def exchange() -> Any:  # in a thread, as no signal is heard while a large array passes through a pipe either
         with child.stdin:
             pickle.dump((function, matrix), child.stdin, protocol=5)
-        answer = pickle.load(child.stdout)
-    except (BrokenPipeError, EOFError, pickle.UnpicklingError):
-        raise MemoryError(f"the process that factorises {len(matrix):,} rows died, likely for lack of memory") from None
-    finally:
-        child.kill()
-        child.stdout.close()
-        child.wait()
+        return pickle.load(child.stdout)
+
+    child: Any = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
+    with child, ThreadPoolExecutor(1) as pool:
+        try:
+            answer = pool.submit(exchange).result()
+        except (OSError, EOFError, pickle.UnpicklingError):
+            raise MemoryError(
+                f"the process that factorises {len(matrix):,} rows died, likely short of memory"
+            ) from None
+        finally:
+            child.kill()
+            child.wait()
     if isinstance(answer, Exception):
         raise answer
     return answer

@@ -65,8 +65,8 @@ class Evidence:
         return odds
 
     def _blend(self, task: Task, fields: Fields, mass: Floats) -> Floats:
-        """Harmonic scores count for more as they vary more, and as there are more labels to an edge. With even
-        degrees their means, `mass`, also tell class sizes.
+        """Harmonic scores count for more as they vary more, and as there are more labels to a class and to an edge.
+        With even degrees their means, `mass`, also tell class sizes.
 
         The coefficients here and in `_on_mesh` are rounded from fits of the log-loss, with few labels, on the graphs
         that the manual names.
@@ -78,10 +78,10 @@ class Evidence:
         even = spread * np.exp(-4 * np.sqrt(task.means(self._terrain.oddness)))
         usual = task.by_component(task.one_hot * popularity[task.rows], task.home) / (task.counts + 3)
         prior = 0.8 * np.log(np.maximum(task.counts, 1)) - (0.3 + 4 * even) * np.log(mass)
-        density = task.counts.sum(axis=1, keepdims=True) / self._terrain.entries
+        plenty = (1 - _scarcity(task)) * np.sqrt(task.counts.sum(axis=1, keepdims=True) / self._terrain.entries)
         odds = task.at_vertices(np.maximum(1.15 - 8 * even, 0)) * fields.sharp
         odds += task.at_vertices(3 * spread) * fields.centred
-        odds += task.at_vertices(2 + 55 * even + 45 * np.sqrt(density)) * harmonic
+        odds += task.at_vertices(2 + 55 * even + 40 * plenty) * harmonic
         odds += task.at_vertices(0.7 * usual) * popularity  # a class keeps to vertices as popular as its labels
         odds += task.at_vertices(prior - 0.7 * usual * (usual + 1))
         return odds
@@ -98,10 +98,14 @@ class Evidence:
         return scores
 
 
+def _scarcity(task: Task) -> Floats:
+    """A column: each component's classes for each label."""
+    return (np.count_nonzero(task.counts, axis=1) / np.maximum(task.counts.sum(axis=1), 1))[:, None]
+
+
 def _on_mesh(task: Task, harmonic: Floats, mass: Floats) -> Floats:
     """With few labels for each class, a class's mass is partly the luck of where they fell."""
-    scarcity = np.count_nonzero(task.counts, axis=1) / np.maximum(task.counts.sum(axis=1), 1)
-    return np.log(np.maximum(harmonic, 0) + 1e-4) - task.at_vertices(0.25 * scarcity[:, None] * np.log(mass))
+    return np.log(np.maximum(harmonic, 0) + 1e-4) - task.at_vertices(0.25 * _scarcity(task) * np.log(mass))
 
 
 def _standardised(task: Task, scores: Floats) -> Floats:
