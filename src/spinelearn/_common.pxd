@@ -43,6 +43,11 @@ cdef inline int poll() except -1 nogil:
     return 0
 
 
+cdef inline int tick_row(i64 row, i64 length) except -1 nogil:
+    """`tick`, for a loop over rows of any length."""
+    return poll() if length > 256 else tick(row)
+
+
 cdef inline int tick(i64 step) except -1 nogil:
     """`poll`, for the body of a tight loop."""
     if (step & 0x3FFF) == 0x3FFF:

@@ -34,18 +34,32 @@ def blocks(count: int, work_each: int) -> Iterator[slice]:
 
 def kernel_blocks(X: Any, Y: Any) -> Iterator[slice]:
     """Stretches of `X` whose kernel to `Y` is quick enough for Ctrl-C."""
-    return blocks(np.shape(X)[0], np.shape(Y)[0] * (500 + math.prod(np.shape(Y)[1:])))
+    return blocks(np.shape(X)[0], np.shape(Y)[0] * (1000 + math.prod(np.shape(Y)[1:])))
 
 
 def kernel_matrix(kernel: Kernel, X: Any, Y: Any) -> Floats:
     """`kernel(X, Y)`, checked."""
     matrix = np.empty((np.shape(X)[0], np.shape(Y)[0]))
     for rows in kernel_blocks(X, Y):
-        block = real_array(kernel(X[rows], Y), "the kernel")
-        if block.shape != matrix[rows].shape:
-            raise ValueError(f"the kernel must give a matrix of shape {matrix[rows].shape}, not {block.shape}")
-        matrix[rows] = block
+        matrix[rows] = _checked(kernel, X[rows], Y)
     return matrix
+
+
+def gram_matrix(kernel: Kernel, X: Any) -> Floats:
+    """`kernel(X, X)` from one triangle, so exactly symmetric."""
+    matrix = np.empty((np.shape(X)[0],) * 2)
+    for rows in kernel_blocks(X, X):
+        matrix[rows, rows.start :] = _checked(kernel, X[rows], X[rows.start :])
+        matrix[rows, : rows.start] = matrix[: rows.start, rows].T
+        matrix[rows, rows] = np.maximum(matrix[rows, rows], matrix[rows, rows].T)
+    return matrix
+
+
+def _checked(kernel: Kernel, X: Any, Y: Any) -> Floats:
+    block, shape = real_array(kernel(X, Y), "the kernel"), (np.shape(X)[0], np.shape(Y)[0])
+    if block.shape != shape:
+        raise ValueError(f"the kernel must give a matrix of shape {shape}, not {block.shape}")
+    return block
 
 
 def factorised(function: Callable[[Floats], Any], matrix: Floats, quick_rows: int = EIGEN_ROWS) -> Any:

@@ -9,8 +9,9 @@ import scipy.sparse as sp
 
 from spinelearn.arrays import Array, Floats
 from spinelearn.checks import amount, number
-from spinelearn.dense import LU_ROWS, Kernel, blocks, factorised, kernel_matrix
-from spinelearn.graph.core import Graph, as_graph, graph_laplacian
+from spinelearn.dense import LU_ROWS, Kernel, blocks, factorised, gram_matrix, kernel_matrix
+from spinelearn.graph.core import Graph, as_graph
+from spinelearn.graph.laplacians import dense_laplacian, sparse_laplacian
 from spinelearn.memory import require_dense
 from spinelearn.parallel import thread_count
 from spinelearn.solvers.effective import EXACT
@@ -53,9 +54,9 @@ def diffusion(graph: Any, time: float = 1.0, vertices: Any = None) -> Floats:
     if time * top <= LONGEST_SERIES and (n > FACTORED_LIMIT or 4 * terms * len(rows) * (graph.n_edges + n) < n**3):
         return _by_series(graph, time, top, int(terms), rows)
     check_factorable(f"the diffusion kernel, where time × the largest degree is {time * top:.3g},", n)
-    values, vectors = factorised(np.linalg.eigh, graph_laplacian(graph).toarray())
+    values, vectors = factorised(np.linalg.eigh, dense_laplacian(graph))
     features = vectors[rows] * np.exp(-time * np.maximum(values, 0) / 2)
-    return kernel_matrix(lambda a, b: a @ b.T, features, features)
+    return gram_matrix(lambda a, b: a @ b.T, features)
 
 
 def _by_series(graph: Graph, time: float, top: float, terms: int, rows: Array) -> Floats:
@@ -63,7 +64,7 @@ def _by_series(graph: Graph, time: float, top: float, terms: int, rows: Array) -
     from scipy.special import ive
 
     n, weights = graph.n_vertices, ive(np.arange(terms), time * top)
-    twice = 2 * (sp.eye_array(n, format="csr") - graph_laplacian(graph) / (top or 1))
+    twice = 2 * (sp.eye_array(n, format="csr") - sparse_laplacian(graph) / (top or 1))
     kernel, width = np.zeros((len(rows), len(rows))), max(2, min(32, 10**8 // (twice.nnz + 8 * n)))
     for start in range(0, len(rows), width):
         part, last = kernel[:, start : start + width], np.zeros((n, len(rows[start : start + width])))
@@ -104,12 +105,14 @@ class WarpedKernel:
         check_factorable("the warped kernel", graph.n_vertices)
         if np.shape(points)[0] != graph.n_vertices:
             raise ValueError(f"there are {np.shape(points)[0]} points but the graph has {graph.n_vertices} vertices")
-        penalty = graph_laplacian(graph)
-        penalty.data *= amount("intrinsic", intrinsic) / ambient
-        self._penalty = penalty.toarray() if 30 * penalty.nnz > graph.n_vertices**2 else penalty
-        del penalty
-        system = kernel_matrix(kernel, points, points)
-        for columns in blocks(len(system), self._penalty.size + 100 * len(system)):
+        share = amount("intrinsic", intrinsic) / ambient
+        if 60 * graph.n_edges > graph.n_vertices**2:  # dense products are then quicker
+            self._penalty = dense_laplacian(graph)
+            self._penalty *= share
+        else:
+            self._penalty = sparse_laplacian(graph) * share
+        system = gram_matrix(kernel, points)
+        for columns in blocks(len(system), len(system) ** 2):
             system[columns] = (self._penalty @ system[columns].T).T
         system[np.diag_indices_from(system)] += 1
         factor = partial(lu_factor, overwrite_a=True, check_finite=False)

@@ -8,7 +8,7 @@ from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
-from spinelearn._common cimport bits_of, i32, i64, mix, prefetch, tick, u32, u64
+from spinelearn._common cimport bits_of, i32, i64, mix, prefetch, tick, tick_row, u32, u64
 
 ctypedef pair[u32, double] Entry  # (2 * the higher end + the direction, weight)
 
@@ -26,7 +26,7 @@ def is_canonical(const i32[::1] indptr, const i32[::1] indices, const double[::1
     cdef bint weighted = weights is not None, tidy = True
     with nogil:
         for i in range(<u64>indptr.shape[0] - 1):
-            tick(i)
+            tick_row(i, indptr[i + 1] - indptr[i])
             last = -1
             for e in range(indptr[i], indptr[i + 1]):
                 j = indices[e]
@@ -91,7 +91,7 @@ def from_edges(i32 n, const i32[::1] source, const i32[::1] target, const double
                 if weighted:
                     value[at] = weight[e]
         for i in range(n):
-            tick(i)
+            tick_row(i, end[i] - start)
             out = merge_row(&key[0], &value[0] if weighted else NULL, start, end[i], out, row)
             start, end[i] = end[i], out
     if 2 * out > MAX_ENTRIES:

@@ -147,10 +147,6 @@ def row_sums(indptr: Rows, weights: Floats | None) -> Floats:
     return sums
 
 
-def graph_laplacian(graph: Graph) -> sp.csr_array:
-    return sp.diags_array(graph.degrees, format="csr") - graph.adjacency
-
-
 def _unpickled(*parts: Any) -> Graph:
     return Graph(gate.sealed(*parts))
 

@@ -59,11 +59,15 @@ def square_matrix(matrix: Any) -> Any:
 
 def _compressed(matrix: Array) -> sp.csr_array:
     """SciPy's own conversion goes by way of 64-bit coordinates, in one call that Ctrl-C cannot stop."""
-    stored = matrix != 0
-    columns = np.broadcast_to(np.arange(len(matrix), dtype=np.int32), matrix.shape)[stored]
-    indptr = np.append(0, np.count_nonzero(stored, axis=1).cumsum())
-    narrow = indptr.astype(np.int32) if len(columns) < 2**31 else indptr
-    return sp.csr_array((matrix[stored], columns, narrow), shape=matrix.shape)
+    n, step = len(matrix), max(1, 2**23 // max(len(matrix), 1))
+    parts = [slice(start, start + step) for start in range(0, n, step)]
+    indptr = np.concatenate([[0], *(np.count_nonzero(matrix[rows], axis=1) for rows in parts)]).cumsum()
+    data, indices = np.empty(indptr[-1], matrix.dtype), np.empty(indptr[-1], np.int32)
+    for rows in parts:
+        stored, entries = matrix[rows] != 0, slice(indptr[rows.start], indptr[min(rows.stop, n)])
+        data[entries] = matrix[rows][stored]
+        indices[entries] = np.broadcast_to(np.arange(n, dtype=np.int32), stored.shape)[stored]
+    return sp.csr_array((data, indices, indptr.astype(np.int32) if len(data) < 2**31 else indptr), shape=(n, n))
 
 
 def checked_csr(n: int, indptr: Array, indices: Array) -> tuple[Rows, Rows]:

@@ -9,7 +9,7 @@ from spinelearn.arrays import Array, Floats
 from spinelearn.bounds.cover_search import ALL_PAIRS, covers_of, least_over
 from spinelearn.bounds.mistakes import seminorm_mistakes
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.dense import factorised, kernel_matrix
+from spinelearn.dense import factorised, gram_matrix
 from spinelearn.graph import generators
 from spinelearn.learners.base import State
 from spinelearn.learners.guarantees import Part
@@ -58,7 +58,7 @@ class Seminorm(ScoredLearner):
             )
         inverse = factorised(np.linalg.pinv, self.psi.toarray())
         unseen = np.eye(part.n) - inverse @ self.psi  # where these rows differ, the dual seminorm is infinite
-        apart, distances = (kernel_matrix(cdist, points, points) for points in (unseen, inverse))
+        apart, distances = (gram_matrix(cdist, points) for points in (unseen, inverse))
         distances[apart > 1e-8] = 1e100  # elsewhere, 2-norms exceed q-norms
         norm = float(np.linalg.norm(self.psi @ np.where(part.codes == part.codes[0], 1.0, -1.0), self.p))
         best = least_over(

@@ -18,7 +18,7 @@ from spinelearn.arrays import Array, Floats, Rows, real_array
 from spinelearn.bounds import pac_bayes
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.checks import amount, number, option
-from spinelearn.dense import kernel_matrix
+from spinelearn.dense import gram_matrix
 from spinelearn.kernels import WarpedKernel, check_factorable
 from spinelearn.semi_supervised.base import SemiSupervised
 
@@ -71,7 +71,9 @@ class _Gibbs(SemiSupervised):
 
 def _similarities(X: Any, graph_gamma: float) -> Floats:
     check_factorable("the smoothness term", X.shape[0])
-    return kernel_matrix(partial(rbf_kernel, gamma=number("graph_gamma", graph_gamma)), X, X)
+    weights = gram_matrix(partial(rbf_kernel, gamma=number("graph_gamma", graph_gamma)), X)
+    np.fill_diagonal(weights, 0)
+    return weights
 
 
 class GibbsClassifier(_Gibbs):

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn.arrays import Floats, Rows
+from spinelearn.dense import gram_matrix
 from spinelearn.graph import gate
 from spinelearn.graph.core import Graph
 from spinelearn.graph.ids import VertexIds
@@ -20,7 +21,6 @@ from spinelearn.semi_supervised import _rbf
 from spinelearn.solvers import multiscale, spreading
 
 NEGLIGIBLE = 24.0  # the logarithm of a ratio, to which that of the number of points is added
-ROWS = 512  # of dot products at once, between which Ctrl-C is heard
 
 
 class LogHarmonic(Harmonic):
@@ -54,9 +54,10 @@ def dots(a: Any, b: Any) -> Floats:
 
 def rbf_learner(X: Any, gamma: float, known: Rows, alpha: float | None, n_jobs: int | None) -> ScoredLearner:
     """A learner for labels at `known`: harmonic if `alpha` is None, else spreading."""
-    logs, n = _gram(centred(X, X)), X.shape[0]
-    if not np.isfinite(8 * gamma * logs.diagonal().max()):
+    X, n = centred(X, X), X.shape[0]
+    if not np.isfinite(8 * gamma * float(_squared_norms(X).max())):
         raise ValueError("squared distances times gamma overflow float64: scale X down")
+    logs = gram_matrix(dots, X)
     top, margin = _rbf.to_logs(logs, gamma), NEGLIGIBLE + math.log(n)
     start, never = np.full(n, -np.inf), np.full(n, np.inf)
     if alpha is None or n == 1:
@@ -84,22 +85,11 @@ def rbf_learner(X: Any, gamma: float, known: Rows, alpha: float | None, n_jobs: 
 def weights_to(train: Any, queries: Any, gamma: float) -> Floats:
     """The kernel from `queries` to `train`, with each row scaled so that its largest entry is 1."""
     queries, train = centred(queries, train), centred(train, train) if not sp.issparse(queries) else train
-    norms = (
-        np.asarray(train.multiply(train).sum(axis=1)).ravel() if sp.issparse(train) else np.square(train).sum(axis=1)
-    )
-    logs = 2 * dots(queries, train) - norms
+    logs = 2 * dots(queries, train) - _squared_norms(train)
     logs -= logs.max(axis=1, keepdims=True)
     logs *= gamma
     return np.exp(np.maximum(logs, -700, out=logs), out=logs)
 
 
-def _gram(points: Any) -> Floats:
-    """All dot products, exactly symmetric."""
-    n = points.shape[0]
-    gram = np.empty((n, n))
-    for i in range(0, n, ROWS):
-        block = dots(points[i : i + ROWS], points[i:])
-        square = block[:, : len(block)]
-        square[:] = (square + square.T) / 2
-        gram[i : i + ROWS, i:], gram[i : i + ROWS, :i] = block, gram[:i, i : i + ROWS].T
-    return gram
+def _squared_norms(X: Any) -> Floats:
+    return np.asarray(X.multiply(X).sum(axis=1)).ravel() if sp.issparse(X) else np.einsum("ij,ij->i", X, X)

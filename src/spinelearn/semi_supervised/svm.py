@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from spinelearn.arrays import Array, Floats, Rows
 from spinelearn.checks import amount, number
-from spinelearn.dense import kernel_blocks, kernel_matrix
+from spinelearn.dense import gram_matrix, kernel_blocks
 from spinelearn.graph.neighbors import knn_graph
 from spinelearn.kernels import WarpedKernel, check_factorable
 from spinelearn.semi_supervised import _smo
@@ -124,7 +124,7 @@ class TransductiveSVM(_KernelMachine):
         self.kernel, self.gamma, self.C, self.C_unlabelled = kernel, gamma, C, C_unlabelled
 
     def _train(self, kernel: Any, known: Rows, signs: list[Array]) -> list[tuple[Floats, float]]:
-        gram = kernel_matrix(kernel, self.X_, self.X_)
+        gram = gram_matrix(kernel, self.X_)
         return [self._switch(gram, known, target) for target in signs]
 
     def _switch(self, gram: Floats, known: Rows, target: Array) -> tuple[Floats, float]:

@@ -1,0 +1,1 @@
+"""The jobs of the wide pass: every public feature, with what one would use in its place."""

@@ -1,0 +1,58 @@
+"""The command line, beside short scripts that do the same. Both include starting Python."""
+
+import subprocess
+import sys
+
+from wide.problem import MEDIUM, Job
+
+READ = """
+import numpy as np, scipy.sparse as sp
+from graphlearning import ssl
+a, b, w = np.loadtxt("edges.txt", unpack=True)
+W = sp.csr_matrix((w, (a.astype(int), b.astype(int))), (int(b.max()) + 1,) * 2)
+W += W.T
+"""
+LABEL = """
+known, labels = np.loadtxt("known.txt", int, unpack=True)
+print(*ssl.laplace(W).fit_predict(known, labels), sep="\\n")
+"""
+EVALUATE = """
+rows, labels = np.loadtxt("all.txt", int, unpack=True)
+m = len(rows) // 10
+print(np.mean(ssl.laplace(W).fit_predict(rows[:m], labels[:m])[rows[m:]] == labels[m:]))
+"""
+STREAM = """
+import sys, spinelearn as sl, spinelearn.reference
+learner = sl.reference.Committee(sl.read_graph("edges.txt"))
+for cells in map(str.split, sys.stdin):
+    if len(cells) == 2:
+        learner.learn_one(int(cells[0]), cells[1])
+    else:
+        print(cells[0], learner.predict_one(int(cells[0])), sep=",", flush=True)
+"""
+
+
+def python(*arguments):
+    def run(p):
+        with open(p.files / "game.txt") as game:
+            done = subprocess.run(
+                [sys.executable, *arguments], cwd=p.files, stdin=game, capture_output=True, check=True
+            )
+        return len(done.stdout)
+
+    return run
+
+
+def command(title, words, rivals):
+    return Job(title, python("-m", "spinelearn", *words.split()), rivals, same=False, needs="files")
+
+
+COMMANDS = [
+    command("`label`", "label edges.txt known.txt", {"GraphLearning": python("-c", READ + LABEL)}),
+    command(
+        "`evaluate`, one `harmonic` fit to 10%",
+        "evaluate edges.txt all.txt --methods harmonic --budgets 10% --repeats 1",
+        {"GraphLearning": python("-c", READ + EVALUATE)},
+    ),
+    command("`stream`, a whole pass", "stream edges.txt", {"reference": (python("-c", STREAM), MEDIUM)}),
+]
