@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import spinelearn as sl
-from spinelearn import dense, generators, kernels
+from spinelearn import dense, generators, kernels, reference
 from spinelearn.cli import main
 from spinelearn.semi_supervised import LapSVM, TransductiveSVM, svm
 
@@ -102,6 +102,8 @@ def test_the_svm_kernel_agrees_with_libsvm_also_after_swaps(seed):
         coefficients, intercept = dual.solve(costs)
         expected = SVC(kernel="precomputed", tol=1e-7).fit(gram, signs, costs).decision_function(gram)
         assert np.allclose(gram @ coefficients + intercept, expected, atol=2e-3)
+        twin = reference.svm_dual(gram.tolist(), signs.tolist(), costs.tolist(), 1e-5)
+        assert np.allclose(gram @ coefficients, gram @ twin, atol=2e-3)
         dual.swap(*(20 + rng.permutation(np.flatnonzero(signs[20:] == sign))[:3] for sign in (1, -1)))
         costs[20:] *= 2
 

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 from shared_data import oracle
 
 import spinelearn as sl
-from spinelearn import generators
+from spinelearn import generators, reference
 from spinelearn.solvers import paths
 
 pytestmark = pytest.mark.usefixtures("either_engine")
@@ -164,5 +164,6 @@ def test_shortest_paths_match_scipy_also_as_sources_are_added(seed):
     for stop in 2, 4, 6:
         paths.shorten(graph.indptr, graph.indices, steps, sources[stop - 2 : stop], distance, owner)
         assert np.allclose(distance, expected[sources[:stop]].min(axis=0))
+        assert np.allclose(distance, reference.distances(graph, sources[:stop].tolist(), 1.5))
         reached = np.flatnonzero(distance < np.inf)
         assert np.allclose(distance[reached], expected[owner[reached], reached])

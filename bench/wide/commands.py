@@ -47,6 +47,12 @@ def command(title, words, rivals):
     return Job(title, python("-m", "spinelearn", *words.split()), rivals, same=False, needs="files")
 
 
+def study(p):
+    (p.files / "study.csv").unlink(missing_ok=True)
+    words = f"study study.csv --methods spine --families cylinder --sizes {3 * p.n}"
+    return python("-m", "spinelearn", *words.split())(p)
+
+
 COMMANDS = [
     command("`label`", "label edges.txt known.txt", {"GraphLearning": python("-c", READ + LABEL)}),
     command(
@@ -55,4 +61,5 @@ COMMANDS = [
         {"GraphLearning": python("-c", READ + EVALUATE)},
     ),
     command("`stream`, a whole pass", "stream edges.txt", {"reference": (python("-c", STREAM), MEDIUM)}),
+    Job("`study`, one case of `spine`", study, needs="files"),
 ]

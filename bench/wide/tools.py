@@ -64,6 +64,10 @@ def cut_by_scipy(p):
     return entries.data[p.y[entries.row] != p.y[entries.col]].sum() / 2
 
 
+def all_pairs(graph):
+    return nx.resistance_distance(graph, weight="weight", invert_weight=False)
+
+
 def side(p):
     return round(p.n**0.5)
 
@@ -136,6 +140,13 @@ GRAPHS = [
         {"SciPy": lambda p: sp.csgraph.depth_first_order(p.W, 0, return_predecessors=False)},
     ),
     Job("`cut`", lambda p: sl.cut(p.graph, p.y), {"SciPy": cut_by_scipy}),
+    Job(
+        "`conductance`",
+        lambda p: sl.conductance(p.graph, p.two),
+        {"networkx": lambda p: nx.conductance(p.networkx, set(np.flatnonzero(p.two).tolist()), weight="weight")},
+        same=False,
+        needs="networkx",
+    ),
 ]
 
 SOLVERS = [
@@ -161,6 +172,14 @@ SOLVERS = [
         lambda p: sl.resistance(p.W, 0, p.n // 2, 1.5),
         {"CVXPY": (lambda p: 1 / by_cvxpy(p.W, [0, p.n // 2], [0, 1], 1.5), MEDIUM)},
     ),
+    Job(
+        "`resistance`, all pairs",
+        lambda p: sl.resistance(p.W).max(),
+        {"networkx": lambda p: max(max(row.values()) for row in all_pairs(p.networkx).values())},
+        SMALL,
+        needs="networkx",
+    ),
+    Job("`resistance`, a sketch to 30%", lambda p: sl.resistance(p.W, p.order, p.order[::-1], error=0.3), limit=MEDIUM),
     Job("`resistance_bound`, p = 1.5", lambda p: sl.resistance_bound(p.W, 0, p.n // 2, 1.5)),
     Job("`resistance_diameter`, a bound", lambda p: sl.resistance_diameter(p.W, exact=False)),
     Job(

@@ -1,5 +1,6 @@
 """The immutable, undirected, weighted graph that everything else works on."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,6 +21,11 @@ class Components(NamedTuple):
     @property
     def sizes(self) -> Array:
         return np.bincount(self.of, minlength=len(self.roots))
+
+    def members(self, indices: Array) -> Iterator[Array]:
+        """The rows of each of these components, in ascending order."""
+        order, ends = np.argsort(self.of, kind="stable"), np.append(0, np.cumsum(self.sizes))
+        return (order[ends[index] : ends[index + 1]] for index in indices)
 
     def means(self, values: Array) -> Floats:
         """The mean over each component of a value for each row."""

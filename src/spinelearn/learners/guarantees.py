@@ -42,8 +42,7 @@ def summed(graph: Graph, labels: Any, bound_on: Callable[[Part], Bound], skip_un
     """A component with one class costs one mistake, on its first trial, unless `skip_uniform` is False."""
     codes, component, adjacency = labelling_codes(graph, labels), graph.components.of, cache(lambda: graph.adjacency)
     mixed = np.unique(component[codes != codes[graph.components.roots][component]] if skip_uniform else component)
-    order, ends, sizes = np.argsort(component, kind="stable"), np.cumsum(graph.components.sizes), graph.components.sizes
-    parts = ((index, order[ends[index] - sizes[index] : ends[index]]) for index in mixed.tolist())
+    parts = zip(mixed.tolist(), graph.components.members(mixed))
     bounds = [bound_on(Part(index, rows, codes[rows], adjacency)) for index, rows in parts]
     theorems = " and ".join(dict.fromkeys(bound.theorem for bound in bounds)) or "one mistake for each component"
     return Bound(sum(bounds) + graph.n_components - len(bounds), theorems, graph.n_vertices)

@@ -34,10 +34,9 @@ class SpectralTransducer(ScoredLearner):
 
     def _field(self, task: Task) -> Floats:
         field, adjacency, c = np.zeros((task.n, task.k)), self.graph.adjacency, self.params["c"]
-        order = np.argsort(task.component, kind="stable")
-        members = np.split(order, np.cumsum(self.graph.components.sizes)[:-1])
-        for component in np.flatnonzero(task.contested):
-            rows, mine = members[component], task.home == component
+        contested = np.flatnonzero(task.contested)
+        for component, rows in zip(contested, self.graph.components.members(contested)):
+            mine = task.home == component
             part, known, columns = (
                 Graph(adjacency[rows][:, rows]),
                 np.searchsorted(rows, task.rows[mine]),

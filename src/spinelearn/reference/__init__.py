@@ -5,8 +5,10 @@ from spinelearn.reference.harmonic import Harmonic
 from spinelearn.reference.interpolation import interpolate
 from spinelearn.reference.laplacian import LaplacianSolver
 from spinelearn.reference.mincut import MinCut, minimum_cut
+from spinelearn.reference.paths import distances
 from spinelearn.reference.shazoo import Shazoo
 from spinelearn.reference.spine import Committee, Spine
+from spinelearn.reference.svm import svm_dual
 from spinelearn.reference.trees import linearize
 
 __all__ = [
@@ -17,7 +19,9 @@ __all__ = [
     "NoisySpine",
     "Shazoo",
     "Spine",
+    "distances",
     "interpolate",
     "linearize",
     "minimum_cut",
+    "svm_dual",
 ]

@@ -60,7 +60,7 @@ def evaluate(
     1.0
     """
     graph = as_graph(graph)
-    chosen = methods if isinstance(methods, Mapping) else {method: {} for method in methods}
+    chosen = with_params(methods)
     vertices, labels = distinct_labels(graph, vertices, labels)
     codes, outcomes = factorize(labels)[0], []
     for method in chosen:
@@ -84,6 +84,10 @@ def evaluate(
                 balanced = 1 - np.mean(sums_by(codes[tested], wrong)[sizes > 0] / sizes[sizes > 0])
                 outcomes.append(Outcome(method, budget, wrong, float(balanced), seconds))
     return outcomes
+
+
+def with_params(methods: Methods) -> Mapping[str, Mapping[str, Any]]:
+    return methods if isinstance(methods, Mapping) else {method: {} for method in methods}
 
 
 def distinct_labels(graph: Graph, vertices: Any, labels: Any) -> tuple[Array, Array]:

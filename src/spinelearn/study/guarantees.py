@@ -1,6 +1,6 @@
 """The bounds that apply to a labelled graph, beside the errors that are observed on it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -12,7 +12,7 @@ from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.cuts import cut
 from spinelearn.learners.methods import label, make_learner
-from spinelearn.study.evaluation import Methods, describe_budget, distinct_labels, evaluate, grouped
+from spinelearn.study.evaluation import Methods, describe_budget, distinct_labels, evaluate, grouped, with_params
 
 
 def compare_bounds(
@@ -37,7 +37,7 @@ def compare_bounds(
     ['(4.32)', 'the thesis gives no mistake bound for Poisson']
     """
     graph = as_graph(graph)
-    chosen = methods if isinstance(methods, Mapping) else {method: {} for method in methods}
+    chosen = with_params(methods)
     vertices, labels = distinct_labels(graph, vertices, labels)
     codes, rows = factorize(labels)[0], []
     if budgets is None:
