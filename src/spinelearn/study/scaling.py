@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from spinelearn.checks import integer, number, option
 from spinelearn.graph.files.source import FileError, PathLike
 from spinelearn.learners.methods import METHODS
 from spinelearn.study.case import Row, run_case
-from spinelearn.study.evaluation import Methods
+from spinelearn.study.evaluation import Methods, with_params
 from spinelearn.study.families import FAMILIES
 
 ONLINE_METHODS = ("spine", "noisy-spine", "committee", "shazoo")
@@ -55,7 +55,7 @@ def scaling_study(
     """
     from joblib import Parallel, delayed
 
-    chosen = methods if isinstance(methods, Mapping) else {method: {} for method in methods}
+    chosen = with_params(methods)
     limits = number("time_limit", time_limit), number("memory_limit", memory_limit)
     if revealed not in (None, "online"):
         number("revealed", revealed, 0, 1)
