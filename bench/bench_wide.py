@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from report import duration, table, times
 from wide import commands, learning, tools
-from wide.problem import SIZES, SMALL, Problem
+from wide.problem import LARGE, SIZES, SMALL, Problem
 
 SECTIONS = {
     "learners": learning.LEARNERS,
@@ -43,14 +43,22 @@ def listening(function, argument, delays):
 )
 def test_job(measure, n, name, contender):
     job, p, delays = JOBS[name], problem(n), [0.0]
-    function, last = job.contenders(n)[contender]
+    function = job.contenders(n)[contender]
     if job.needs:
         getattr(p, job.needs)
     listen = contender == "spinelearn" and n > SMALL
-    rounds = 1 if last and n > SMALL else 3 if n > SMALL or job in commands.COMMANDS else 30
-    run = (lambda: listening(function, p, delays)) if listen else (lambda: function(p))
-    answer = np.asarray(measure(f"{name}, {n}", contender, run, rounds=rounds), float)
-    measure.note(delay=max(delays))
+    spans = []
+
+    def run():
+        start = time.perf_counter()
+        answer = listening(function, p, delays) if listen else function(p)
+        spans.append(time.perf_counter() - start)
+        return answer
+
+    answer = np.asarray(measure(f"{name}, {n}", contender, run, rounds=1), float)
+    while n < LARGE and len(spans) < 30 and sum(spans) < (2 if job in commands.COMMANDS else 1):
+        run()
+    measure.note(least=min(spans), delay=max(delays))
     assert answer.size and np.isfinite(answer).all()
     if contender == "spinelearn":
         answers.update(key=(name, n), answer=answer)
@@ -62,7 +70,7 @@ def tables(results):
     def row(job):
         cells, rivals = [], []
         for n in SIZES:
-            seconds = {who: entry["seconds"] for who, entry in results.get(f"{job.name}, {n}", {}).items()}
+            seconds = {who: entry["least"] for who, entry in results.get(f"{job.name}, {n}", {}).items()}
             ours = seconds.pop("spinelearn", None)
             rivals += sorted(seconds, key=seconds.get)[:1]
             ratio = f" ({times(seconds[rivals[-1]] / ours)})" if seconds else ""

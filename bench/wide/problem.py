@@ -28,10 +28,9 @@ class Job:
     needs: str = ""  # inputs to build before the clock starts
 
     def contenders(self, n):
-        """{name: (function, whether `n` is as far as it goes)}."""
         entries = {"spinelearn": (self.ours, self.limit)} | self.rivals if n <= self.limit else {}
         entries = {name: entry if isinstance(entry, tuple) else (entry, self.limit) for name, entry in entries.items()}
-        return {name: (function, n == limit) for name, (function, limit) in entries.items() if n <= limit}
+        return {name: function for name, (function, limit) in entries.items() if n <= limit}
 
 
 class Problem:

@@ -14,6 +14,7 @@ from spinelearn.graph import _csr
 from spinelearn.graph.ids import VertexIds
 
 MAX_VERTICES = 2**31 - 128
+STRETCH = 2**23  # entries
 
 
 class Parts(NamedTuple):
@@ -59,7 +60,7 @@ def square_matrix(matrix: Any) -> Any:
 
 def _compressed(matrix: Array) -> sp.csr_array:
     """SciPy's own conversion goes by way of 64-bit coordinates, in one call that Ctrl-C cannot stop."""
-    n, step = len(matrix), max(1, 2**23 // max(len(matrix), 1))
+    n, step = len(matrix), max(1, STRETCH // max(len(matrix), 1))
     parts = [slice(start, start + step) for start in range(0, n, step)]
     indptr = np.concatenate([[0], *(np.count_nonzero(matrix[rows], axis=1) for rows in parts)]).cumsum()
     data, indices = np.empty(indptr[-1], matrix.dtype), np.empty(indptr[-1], np.int32)
@@ -96,7 +97,7 @@ def from_csr(ids: VertexIds, indptr: Array, indices: Array, data: Array | None) 
         if data.dtype == bool and data.all() and len(data) == len(indices):
             data = None
     low, high = (1.0, 1.0) if data is None else _weight_range(data, len(indices), ids, ends)
-    weights = None if data is None or low == high else data.astype(np.float64)
+    weights = None if data is None or low == high else _copied(data, np.float64)
     if low > 0 and _csr.is_canonical(indptr, indices, weights):
         return sealed(ids, indptr, indices, weights, high)
     return from_rows(ids, np.repeat(np.arange(ids.n, dtype=np.int32), np.diff(indptr)), indices, data)
@@ -168,7 +169,15 @@ def _weight_range(weight: Array, m: int, ids: VertexIds, ends: Callable[[int], t
 
 def _in_range(indices: Array, n: int) -> Rows:
     _check_range(indices, n)
-    return indices.astype(np.int32)
+    return _copied(indices, np.int32)
+
+
+def _copied(array: Array, dtype: Any) -> Array:
+    """In stretches, between which Ctrl-C is heard."""
+    copy = np.empty(len(array), dtype)
+    for start in range(0, len(array), STRETCH):
+        copy[start : start + STRETCH] = array[start : start + STRETCH]
+    return copy
 
 
 def _check_range(indices: Array, n: int) -> None:
