@@ -19,6 +19,8 @@ from hypothesis import strategies as st
 import spinelearn as sl
 from spinelearn import dense, generators
 from spinelearn.graph.files import table
+from spinelearn.solvers import matrix_map
+from spinelearn.solvers.effective import incidence
 from spinelearn.storage import container
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, timers and /proc")
@@ -68,6 +70,15 @@ def test_a_factorisation_in_a_child_answers_raises_or_is_said_to_have_died():
         dense.factorised(np.linalg.inv, np.zeros((2, 2)), 0)
     with pytest.raises(MemoryError, match="died"):
         dense.factorised(exec, "import os; os._exit(1)", 0)
+
+
+@pytest.mark.parametrize("work", [0, dense.WORK])
+def test_a_seminorm_is_the_same_here_and_in_a_child(monkeypatch, work):
+    monkeypatch.setattr(matrix_map, "WORK", work)
+    graph = generators.grid(40, 40)[0]
+    found = sl.interpolate_seminorm(incidence(graph, 1), [0, 1599], [0, 1], 1.5)
+    assert found.energy == pytest.approx(sl.interpolate(graph, [0, 1599], [0, 1], 1.5).energy, rel=1e-5)
+    assert found.currents.shape == (graph.n_edges,)
 
 
 def fit(method):

@@ -63,9 +63,12 @@ def _checked(kernel: Kernel, X: Any, Y: Any) -> Floats:
 
 
 def factorised(function: Callable[[Floats], Any], matrix: Floats, quick_rows: int = EIGEN_ROWS) -> Any:
-    """`function(matrix)`. For more than `quick_rows` it runs in a child process, which an interrupt kills."""
-    if len(matrix) <= quick_rows:
-        return function(matrix)
+    """`function(matrix)`, in a child process for more than `quick_rows`."""
+    return function(matrix) if len(matrix) <= quick_rows else in_child(function, matrix)
+
+
+def in_child(function: Callable[[Any], Any], matrix: Any) -> Any:
+    """`function(matrix)` in a process of its own, which an interrupt kills."""
     import subprocess
     from concurrent.futures import ThreadPoolExecutor
 
@@ -81,9 +84,7 @@ def factorised(function: Callable[[Floats], Any], matrix: Floats, quick_rows: in
         try:
             answer = pool.submit(exchange).result()
         except (OSError, EOFError, pickle.UnpicklingError):
-            raise MemoryError(
-                f"the process that factorises {len(matrix):,} rows died, likely short of memory"
-            ) from None
+            raise MemoryError("the process that factorises a large matrix died, likely short of memory") from None
         finally:
             child.kill()
             child.wait()

@@ -1,12 +1,14 @@
 """The general (Ψ, p)-seminorm of thesis Figure 5.1: Σ |Ψu|^p for any sparse or dense matrix Ψ."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn.arrays import Floats, Rows, real_array
+from spinelearn.arrays import Floats, Rows, dot, real_array
+from spinelearn.dense import EIGEN_ROWS, WORK, in_child
 from spinelearn.graph.ids import VertexIds
 from spinelearn.solvers.interpolation import Interpolation, boundary, checked_p, checked_tolerance, starting_values
 from spinelearn.solvers.newton import Newton
@@ -71,7 +73,29 @@ class MatrixMap:
         return scipy.sparse.linalg.splu(normal.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve
 
 
+def _factors_quickly(psi: sp.csr_array) -> bool:
+    """Judged by the cost of forming Ψ'Ψ, and of factoring it as a band, which SciPy's ordering seldom exceeds."""
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    n, lengths = psi.shape[1], np.diff(psi.indptr).astype(np.float64)
+    if 5 * dot(lengths, lengths) + 5000 * n > WORK:
+        return False
+    if n <= EIGEN_ROWS:
+        return True
+    normal = sp.csr_array(abs(psi).T @ abs(psi) + sp.eye_array(n))
+    rank = np.argsort(reverse_cuthill_mckee(normal, symmetric_mode=True))
+    widths = (rank - np.minimum.reduceat(rank[normal.indices], normal.indptr[:-1])).astype(np.float64)
+    return dot(widths, widths) <= WORK
+
+
 def least_seminorm(
+    psi: sp.csr_array, fixed: Rows, values: Floats, p: float, tol: float, start: Floats | None
+) -> Interpolation:
+    solve = partial(_least_seminorm, fixed=fixed, values=values, p=p, tol=tol, start=start)
+    return solve(psi) if _factors_quickly(psi) else in_child(solve, psi)
+
+
+def _least_seminorm(
     psi: sp.csr_array, fixed: Rows, values: Floats, p: float, tol: float, start: Floats | None
 ) -> Interpolation:
     scale = np.abs(values).max() or 1.0
