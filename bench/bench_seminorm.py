@@ -9,7 +9,7 @@ from workloads import load, pick, random_pass
 
 import spinelearn as sl
 from spinelearn import reference
-from spinelearn.solvers.effective import incidence
+from spinelearn.solvers.resistance.effective import incidence
 
 POWERS = [1.5, 1.2, 1.05]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from spinelearn.solvers import engine
+from spinelearn.solvers.laplacian import engine
 
 
 @pytest.fixture(params=["as shipped", "iterating"])

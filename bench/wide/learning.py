@@ -12,7 +12,7 @@ import spinelearn.node_classification
 import spinelearn.river
 import spinelearn.semi_supervised
 from spinelearn import reference
-from spinelearn.solvers.effective import incidence
+from spinelearn.solvers.resistance.effective import incidence
 from wide import plain
 from wide.problem import MEDIUM, SMALL, Job
 

@@ -13,7 +13,7 @@ from sklearn import neighbors
 
 import spinelearn as sl
 from spinelearn import bounds, kernels
-from spinelearn.solvers.effective import incidence
+from spinelearn.solvers.resistance.effective import incidence
 from wide import plain
 from wide.problem import MEDIUM, SMALL, Job
 

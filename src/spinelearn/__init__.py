@@ -7,47 +7,47 @@ from spinelearn import bounds, kernels
 from spinelearn.graph import generators
 from spinelearn.graph.core import Graph
 from spinelearn.graph.cuts import conductance, cut, ratio_cut, sparsity
-from spinelearn.learners.auto import Auto
-from spinelearn.learners.base import Learner, Traits
-from spinelearn.learners.committee import Committee
-from spinelearn.learners.consistency import Consistency
-from spinelearn.learners.gaussian_field import GaussianField
-from spinelearn.learners.harmonic import Harmonic, SupportTree
+from spinelearn.learners.auto.auto import Auto
+from spinelearn.learners.base.learner import Learner, Traits
+from spinelearn.learners.base.results import Prediction, Trials
+from spinelearn.learners.laplacian.consistency import Consistency
+from spinelearn.learners.laplacian.gaussian_field import GaussianField
+from spinelearn.learners.laplacian.harmonic import Harmonic, SupportTree
+from spinelearn.learners.laplacian.poisson import Poisson
+from spinelearn.learners.laplacian.regularized import Regularized
+from spinelearn.learners.laplacian.spectral import SpectralTransducer
 from spinelearn.learners.methods import METHODS, label, make_learner
-from spinelearn.learners.mincut import MinCut
-from spinelearn.learners.noisy_spine import NoisySpine
-from spinelearn.learners.p_projection import PProjection
-from spinelearn.learners.p_seminorm import PSeminorm
-from spinelearn.learners.perceptron import Perceptron
-from spinelearn.learners.poisson import Poisson
-from spinelearn.learners.pounce import Pounce
-from spinelearn.learners.regularized import Regularized
-from spinelearn.learners.results import Prediction, Trials
-from spinelearn.learners.seminorm import Seminorm
-from spinelearn.learners.shazoo import Shazoo
-from spinelearn.learners.spectral import SpectralTransducer
-from spinelearn.learners.spine import Spine
-from spinelearn.solvers.engine import ConvergenceError
-from spinelearn.solvers.interpolation import Interpolation, interpolate
-from spinelearn.solvers.laplacian import LaplacianSolver
-from spinelearn.solvers.matrix_map import interpolate_seminorm
-from spinelearn.solvers.paths import wide_distance
-from spinelearn.solvers.resistance import resistance, resistance_bound, resistance_diameter
+from spinelearn.learners.mistake_driven.p_projection import PProjection
+from spinelearn.learners.mistake_driven.perceptron import Perceptron
+from spinelearn.learners.mistake_driven.pounce import Pounce
+from spinelearn.learners.seminorm.mincut import MinCut
+from spinelearn.learners.seminorm.p_seminorm import PSeminorm
+from spinelearn.learners.seminorm.seminorm import Seminorm
+from spinelearn.learners.spines.committee import Committee
+from spinelearn.learners.spines.noisy_spine import NoisySpine
+from spinelearn.learners.spines.shazoo import Shazoo
+from spinelearn.learners.spines.spine import Spine
+from spinelearn.solvers.flow.paths import wide_distance
+from spinelearn.solvers.laplacian.engine import ConvergenceError
+from spinelearn.solvers.laplacian.solver import LaplacianSolver
+from spinelearn.solvers.plaplace.interpolation import Interpolation, interpolate
+from spinelearn.solvers.plaplace.matrix_map import interpolate_seminorm
+from spinelearn.solvers.resistance.p_resistance import resistance, resistance_bound, resistance_diameter
 from spinelearn.trees.spanning import linearize
 
 # No learner needs these, so they load on first use, which keeps `import spinelearn` quick.
 _ON_DEMAND = {
-    "knn_graph": "graph.neighbors",
-    "radius_graph": "graph.neighbors",
-    "read_graph": "graph.files.read",
-    "read_labels": "graph.files.read",
+    "knn_graph": "graph.neighbors.graphs",
+    "radius_graph": "graph.neighbors.graphs",
+    "read_graph": "io.read",
+    "read_labels": "io.read",
     "load": "storage",
     "save": "storage",
 }
 
 if TYPE_CHECKING:
-    from spinelearn.graph.files.read import read_graph, read_labels
-    from spinelearn.graph.neighbors import knn_graph, radius_graph
+    from spinelearn.graph.neighbors.graphs import knn_graph, radius_graph
+    from spinelearn.io.read import read_graph, read_labels
     from spinelearn.storage import load, save
 else:
 

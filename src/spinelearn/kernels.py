@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn.arrays import Array, Floats
-from spinelearn.checks import amount, number
-from spinelearn.dense import LU_ROWS, Kernel, blocks, factorised, gram_matrix, kernel_matrix
+from spinelearn._utils.arrays import Array, Floats
+from spinelearn._utils.checks import amount, number
+from spinelearn._utils.dense import LU_ROWS, Kernel, blocks, factorised, gram_matrix, kernel_matrix
+from spinelearn._utils.memory import require_dense
+from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.laplacians import dense_laplacian, sparse_laplacian
-from spinelearn.memory import require_dense
-from spinelearn.parallel import thread_count
-from spinelearn.solvers.effective import EXACT
-from spinelearn.solvers.engine import Engine
-from spinelearn.solvers.green import block_size, green_columns
-from spinelearn.solvers.network import Network
+from spinelearn.solvers.laplacian.engine import Engine
+from spinelearn.solvers.laplacian.green import block_size, green_columns
+from spinelearn.solvers.laplacian.sddm import SDDM
+from spinelearn.solvers.resistance.effective import EXACT
 
 FACTORED_LIMIT = 10_000  # points, for a kernel that takes a dense factorisation
 LONGEST_SERIES = 10**6  # time × the largest degree, whose root sets the length of the diffusion kernel's series
@@ -86,7 +86,7 @@ def _kernel_rows(graph: Graph, vertices: Any) -> Array:
 def _inverse(graph: Any, shift: float, vertices: Any, n_jobs: int | None) -> Floats:
     graph = as_graph(graph)
     rows = _kernel_rows(graph, vertices)
-    engine = Engine(Network.of(graph, np.full(graph.n_vertices, shift / graph.unit)), thread_count(n_jobs))
+    engine = Engine(SDDM.of(graph, np.full(graph.n_vertices, shift / graph.unit)), thread_count(n_jobs))
     engine.factor()
     kernel, width = np.empty((len(rows), len(rows))), block_size(engine)
     for start in range(0, len(rows), width):

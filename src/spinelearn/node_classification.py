@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from spinelearn.checks import optional_module
+from spinelearn._utils.checks import optional_module
 from spinelearn.graph.core import Graph
-from spinelearn.learners.base import Learner
-from spinelearn.learners.consistency import Consistency
-from spinelearn.learners.harmonic import Harmonic
+from spinelearn.learners.base.learner import Learner
+from spinelearn.learners.laplacian.consistency import Consistency
+from spinelearn.learners.laplacian.harmonic import Harmonic
 
 __all__ = ["harmonic_function", "local_and_global_consistency"]
 

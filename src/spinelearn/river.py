@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from spinelearn.checks import optional_module
+from spinelearn._utils.checks import optional_module
 from spinelearn.learners.methods import make_learner
 
 _Classifier: Any = optional_module("river.base", "river", "the River adapter").Classifier

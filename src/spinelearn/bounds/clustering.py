@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn.arrays import Array, Floats, Rows, as_values, factorize, real_array, sums_by
+from spinelearn._utils.arrays import Array, Floats, Rows, as_values, factorize, real_array, sums_by
+from spinelearn._utils.checks import integer
+from spinelearn._utils.dense import factorised
+from spinelearn._utils.parallel import thread_count
 from spinelearn.bounds.result import NotApplicable
-from spinelearn.checks import integer
-from spinelearn.dense import factorised
 from spinelearn.graph.core import as_graph
-from spinelearn.parallel import thread_count
-from spinelearn.solvers import effective
-from spinelearn.solvers.engine import Accuracy
-from spinelearn.solvers.green import block_size, green_columns
+from spinelearn.solvers.laplacian.engine import Accuracy
+from spinelearn.solvers.laplacian.green import block_size, green_columns
+from spinelearn.solvers.resistance import effective
 
 EXACT_LIMIT = 3000  # vertices, up to which resistances are exact
 PROBES = 192  # random vectors that bound the spread of more

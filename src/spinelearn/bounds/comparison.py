@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from spinelearn._utils.checks import amount, confidence, integer, number
+from spinelearn._utils.dense import factorised
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.checks import amount, confidence, integer, number
-from spinelearn.dense import factorised
 from spinelearn.graph.core import as_graph
 from spinelearn.graph.laplacians import dense_laplacian
-from spinelearn.solvers.resistance import resistance
+from spinelearn.solvers.resistance.p_resistance import resistance
 
 DENSE_LIMIT = 5000  # vertices
 

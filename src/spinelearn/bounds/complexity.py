@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from spinelearn._utils.checks import amount, confidence, integer, number
 from spinelearn.bounds.clustering import cluster_codes, kernel_spread, spread
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.checks import amount, confidence, integer, number
 from spinelearn.graph.core import as_graph
 
 EXACT_WORK = 10**8

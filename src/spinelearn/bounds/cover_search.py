@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn.arrays import Floats
+from spinelearn._utils.arrays import Floats
+from spinelearn._utils.checks import number
 from spinelearn.bounds.mistakes import cover_mistakes
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.checks import number
 from spinelearn.graph.core import Graph, as_graph
-from spinelearn.solvers import paths
-from spinelearn.solvers._paths import shorten
-from spinelearn.solvers.resistance import resistance
+from spinelearn.solvers.flow import paths
+from spinelearn.solvers.flow._paths import shorten
+from spinelearn.solvers.resistance.p_resistance import resistance
 
 ALL_PAIRS = 3000  # vertices, up to which every pair's resistance is used; shortest paths alone bound those of more
 SAFE = 1 + 1e-7

@@ -2,8 +2,8 @@
 
 import math
 
+from spinelearn._utils.checks import amount, integer, number
 from spinelearn.bounds.result import Bound
-from spinelearn.checks import amount, integer, number
 
 COMMITTEE_SLACK = 8  # mistakes by which the vote may trail the guard spine before that takes over
 

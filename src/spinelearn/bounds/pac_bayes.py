@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from spinelearn._utils.checks import amount, confidence, integer, number
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.checks import amount, confidence, integer, number
 
 
 def _share(name: str, value: float) -> float:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spinelearn.arrays import as_values
+from spinelearn._utils.arrays import as_values
+from spinelearn._utils.checks import confidence, integer
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.checks import confidence, integer
 
 
 class Selection(NamedTuple):

@@ -2,8 +2,8 @@
 
 import math
 
+from spinelearn._utils.checks import amount, integer, number
 from spinelearn.bounds.result import Bound
-from spinelearn.checks import amount, integer, number
 
 
 def _log_ratio(diameter: float, cut: float, k: int) -> float:

@@ -5,9 +5,9 @@ import time
 
 import numpy as np
 
-from spinelearn.graph.neighbors import knn_graph
-from spinelearn.learners.committee import Committee
+from spinelearn.graph.neighbors.graphs import knn_graph
 from spinelearn.learners.methods import DEFAULT_METHOD, label
+from spinelearn.learners.spines.committee import Committee
 
 LABELS_PER_CLASS = 5
 

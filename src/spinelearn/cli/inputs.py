@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinelearn.arrays import Array, plain
+from spinelearn._utils.arrays import Array, plain
 from spinelearn.cli import options
 from spinelearn.graph.core import Graph
-from spinelearn.graph.files.read import read_graph, read_labels
-from spinelearn.graph.files.source import FileError, suffix_of
-from spinelearn.graph.neighbors import knn_graph
+from spinelearn.graph.neighbors.graphs import knn_graph
+from spinelearn.io.read import read_graph, read_labels
+from spinelearn.io.source import FileError, suffix_of
 
 GRAPH_HELP = "an edge list, or a .mtx, .graphml, .gml, .npz or .parquet file; may be compressed"
 
@@ -62,8 +62,8 @@ def load_problem(arguments: argparse.Namespace) -> Problem:
 
 
 def _from_features(arguments: argparse.Namespace) -> Problem:
-    from spinelearn.graph.files.features import read_features
-    from spinelearn.graph.files.labels import known_labels
+    from spinelearn.io.features import read_features
+    from spinelearn.io.labels import known_labels
 
     layout = {name: getattr(arguments, name) for name in ("header", "separator", "comments", "encoding")}
     ids, points, cells = read_features(arguments.graph, arguments.id, arguments.column, not arguments.labels, **layout)

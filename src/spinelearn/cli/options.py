@@ -4,7 +4,7 @@ import argparse
 import ast
 from typing import Any
 
-from spinelearn.checks import option
+from spinelearn._utils.checks import option
 from spinelearn.learners.methods import METHODS, parameters
 
 

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, BinaryIO
 
-from spinelearn.atomic import replacing
-from spinelearn.checks import option, optional_module
-from spinelearn.graph.files.source import OPENERS, suffix_of
+from spinelearn._utils.atomic import replacing
+from spinelearn._utils.checks import option, optional_module
+from spinelearn.io.source import OPENERS, suffix_of
 
 FORMATS = ("csv", "tsv", "jsonl", "parquet")
 Columns = dict[str, list[Any]]  # None is an empty cell

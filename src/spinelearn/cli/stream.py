@@ -24,10 +24,10 @@ from spinelearn import storage
 from spinelearn.cli import inputs, options, outputs
 from spinelearn.cli.progress import progress
 from spinelearn.graph.core import Graph
-from spinelearn.graph.files import cells, names
-from spinelearn.graph.files.layout import SEPARATORS, records
-from spinelearn.graph.files.source import FileError
-from spinelearn.learners.base import Learner
+from spinelearn.io import cells, names
+from spinelearn.io.layout import SEPARATORS, records
+from spinelearn.io.source import FileError
+from spinelearn.learners.base.learner import Learner
 from spinelearn.learners.methods import make_learner
 
 DEFAULT_METHOD = "committee"

@@ -13,7 +13,7 @@ from collections import Counter
 from contextlib import ExitStack
 from typing import Any
 
-from spinelearn.checks import optional_module
+from spinelearn._utils.checks import optional_module
 from spinelearn.cli import options, outputs
 from spinelearn.cli.progress import progress
 from spinelearn.study.families import FAMILIES

@@ -1,4 +1,4 @@
-from spinelearn.arrays import Floats, Rows
+from spinelearn._utils.arrays import Floats, Rows
 
 MAX_ENTRIES: int
 

@@ -8,7 +8,7 @@ from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
-from spinelearn._common cimport bits_of, i32, i64, mix, prefetch, tick, tick_row, u32, u64
+from spinelearn._utils._common cimport bits_of, i32, i64, mix, prefetch, tick, tick_row, u32, u64
 
 ctypedef pair[u32, double] Entry  # (2 * the higher end + the direction, weight)
 

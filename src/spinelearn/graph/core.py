@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn.arrays import Array, Floats, Rows, as_values, frozen, sums_by
-from spinelearn.graph import _csr, gate
+from spinelearn._utils.arrays import Array, Floats, Rows, as_values, frozen, sums_by
+from spinelearn.graph import _csr, canonical
 from spinelearn.graph.ids import VertexIds, number_ids
 
 
@@ -44,10 +44,12 @@ class Graph:
            [0., 1., 0.]])
     """
 
+    _parts: canonical.Parts
+
     def __init__(self, adjacency: Any) -> None:
         if isinstance(adjacency, Graph):
             adjacency = adjacency._parts
-        self._parts: gate.Parts = adjacency if isinstance(adjacency, gate.Parts) else gate.from_any(adjacency)
+        self._parts = adjacency if isinstance(adjacency, canonical.Parts) else canonical.from_any(adjacency)
 
     @classmethod
     def from_edges(cls, source: Any, target: Any, weight: Any = None, vertices: Any = None) -> "Graph":
@@ -60,7 +62,7 @@ class Graph:
         """
         extra = as_values([] if vertices is None else vertices, "vertices")
         ids, (a, b, _) = number_ids([as_values(source, "source"), as_values(target, "target"), extra])
-        return cls(gate.from_rows(ids, a, b, None if weight is None else gate.as_weights(weight)))
+        return cls(canonical.from_rows(ids, a, b, None if weight is None else canonical.as_weights(weight)))
 
     @property
     def n_vertices(self) -> int:
@@ -154,7 +156,7 @@ def row_sums(indptr: Rows, weights: Floats | None) -> Floats:
 
 
 def _unpickled(*parts: Any) -> Graph:
-    return Graph(gate.sealed(*parts))
+    return Graph(canonical.sealed(*parts))
 
 
 def as_graph(graph: Any) -> Graph:
@@ -164,4 +166,4 @@ def as_graph(graph: Any) -> Graph:
 def graph_of_rows(n: int, source: Array, target: Array, weight: Array | None = None) -> Graph:
     """The graph on rows 0 to n - 1 of an edge list that the library made itself, with every end in range."""
     ends = np.ascontiguousarray(source, np.int32), np.ascontiguousarray(target, np.int32)
-    return Graph(gate.from_rows(VertexIds(n), *ends, weight))
+    return Graph(canonical.from_rows(VertexIds(n), *ends, weight))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn.arrays import Rows, as_values, factorize, is_missing
+from spinelearn._utils.arrays import Rows, as_values, factorize, is_missing
 from spinelearn.graph.core import Graph, as_graph
 
 

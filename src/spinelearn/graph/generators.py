@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spinelearn.arrays import Array
-from spinelearn.checks import integer, number
+from spinelearn._utils.arrays import Array
+from spinelearn._utils.checks import integer, number
 from spinelearn.graph import _csr
 from spinelearn.graph.core import Graph, graph_of_rows
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn.arrays import Array, Rows, as_values, factorize, frozen, is_missing, plain
+from spinelearn._utils.arrays import Array, Rows, as_values, factorize, frozen, is_missing, plain
 
 
 class VertexIds:

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn.arrays import Floats
+from spinelearn._utils.arrays import Floats
 from spinelearn.graph.core import Graph
 
 

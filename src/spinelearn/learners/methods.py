@@ -3,25 +3,25 @@
 import inspect
 from typing import Any
 
-from spinelearn.checks import option
-from spinelearn.learners.auto import Auto
-from spinelearn.learners.base import Learner
-from spinelearn.learners.committee import Committee
-from spinelearn.learners.consistency import Consistency
-from spinelearn.learners.gaussian_field import GaussianField
-from spinelearn.learners.harmonic import Harmonic, SupportTree
-from spinelearn.learners.mincut import MinCut
-from spinelearn.learners.noisy_spine import NoisySpine
-from spinelearn.learners.p_projection import PProjection
-from spinelearn.learners.p_seminorm import PSeminorm
-from spinelearn.learners.perceptron import Perceptron
-from spinelearn.learners.poisson import Poisson
-from spinelearn.learners.pounce import Pounce
-from spinelearn.learners.regularized import Regularized
-from spinelearn.learners.results import Prediction
-from spinelearn.learners.shazoo import Shazoo
-from spinelearn.learners.spectral import SpectralTransducer
-from spinelearn.learners.spine import Spine
+from spinelearn._utils.checks import option
+from spinelearn.learners.auto.auto import Auto
+from spinelearn.learners.base.learner import Learner
+from spinelearn.learners.base.results import Prediction
+from spinelearn.learners.laplacian.consistency import Consistency
+from spinelearn.learners.laplacian.gaussian_field import GaussianField
+from spinelearn.learners.laplacian.harmonic import Harmonic, SupportTree
+from spinelearn.learners.laplacian.poisson import Poisson
+from spinelearn.learners.laplacian.regularized import Regularized
+from spinelearn.learners.laplacian.spectral import SpectralTransducer
+from spinelearn.learners.mistake_driven.p_projection import PProjection
+from spinelearn.learners.mistake_driven.perceptron import Perceptron
+from spinelearn.learners.mistake_driven.pounce import Pounce
+from spinelearn.learners.seminorm.mincut import MinCut
+from spinelearn.learners.seminorm.p_seminorm import PSeminorm
+from spinelearn.learners.spines.committee import Committee
+from spinelearn.learners.spines.noisy_spine import NoisySpine
+from spinelearn.learners.spines.shazoo import Shazoo
+from spinelearn.learners.spines.spine import Spine
 
 LEARNERS: tuple[type[Learner], ...] = (
     Auto,

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from spinelearn.arrays import Floats, Rows
-from spinelearn.learners.base import Learner
+from spinelearn._utils.arrays import Floats, Rows
+from spinelearn.learners.base.learner import Learner
 
 
 class Reference(Learner):
@@ -23,7 +23,7 @@ class Reference(Learner):
     def _winner(self, scores: Mapping[int, float]) -> int:
         top = max(scores.values(), default=0.0)
         tied = [code for code, score in scores.items() if score >= top - self.tolerance * abs(top)]
-        return min(tied, key=lambda code: (-self._ledger.counts[code], self._classes[code]), default=-1)
+        return min(tied, key=lambda code: (-self._revealed.counts[code], self._classes[code]), default=-1)
 
     def _predict_row(self, row: int) -> int:
         return self._winner(self._scores(row))
@@ -39,4 +39,4 @@ class Reference(Learner):
     def _learn_rows(self, rows: Rows, codes: Rows) -> None:
         for row, code in zip(rows.tolist(), codes.tolist()):
             self._take(row, code)
-            self._ledger.record_one(row, code)
+            self._revealed.record_one(row, code)

@@ -5,9 +5,9 @@ from collections import Counter
 from itertools import product
 from typing import Any, NamedTuple
 
-from spinelearn.arrays import Array, Rows
-from spinelearn.checks import number
-from spinelearn.learners import noisy_spine
+from spinelearn._utils.arrays import Array, Rows
+from spinelearn._utils.checks import number
+from spinelearn.learners.spines import noisy_spine
 from spinelearn.reference.base import Reference
 from spinelearn.reference.trees import forest_of
 
@@ -114,7 +114,7 @@ class NoisySpine(Reference):
             stack.observe(self._position[row], times if own == code else -times)
 
     def _scores(self, row: int) -> dict[int, float]:
-        chances = {code: self._stacks[code].probability(self._position[row]) for code in self._ledger.rivals(row)}
+        chances = {code: self._stacks[code].probability(self._position[row]) for code in self._revealed.rivals(row)}
         return {code: chance / sum(chances.values()) for code, chance in chances.items()}
 
     def _resume(self, rows: Rows, codes: Rows, repeats: Array) -> None:

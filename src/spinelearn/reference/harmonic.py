@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn.arrays import Floats
-from spinelearn.learners import harmonic
+from spinelearn._utils.arrays import Floats
+from spinelearn.learners.laplacian import harmonic
 from spinelearn.reference.base import Reference
 from spinelearn.reference.laplacian import LaplacianSolver
 
@@ -25,10 +25,10 @@ class Harmonic(Reference):
 
     def _scores(self, row: int) -> dict[int, float]:
         if self._field is None:
-            labels, adjacency = self._ledger.labels, self.graph.adjacency
+            labels, adjacency = self._revealed.labels, self.graph.adjacency
             field, free = 1.0 * (labels[:, None] == np.arange(len(self._classes))), np.flatnonzero(labels < 0)
             if len(free) and self._classes:
                 matrix = (sp.diags_array(self.graph.degrees) - adjacency)[free][:, free]
                 field[free] = LaplacianSolver(matrix).solve(adjacency[free] @ field, rtol=1e-13)
             self._field = field
-        return {code: max(self._field[row, code], 0) for code in self._ledger.rivals(row)}
+        return {code: max(self._field[row, code], 0) for code in self._revealed.rivals(row)}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn.arrays import Floats
+from spinelearn._utils.arrays import Floats
 from spinelearn.graph.core import Graph
 from spinelearn.reference.trees import neighbours
 

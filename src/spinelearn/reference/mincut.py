@@ -45,9 +45,9 @@ class MinCut(Reference):
         self._cuts = {}
 
     def _scores(self, row: int) -> dict[int, float]:
-        labels, component, scores = self._ledger.labels, self.graph.components.of, {}
+        labels, component, scores = self._revealed.labels, self.graph.components.of, {}
         known = [v for v in self._labelled_rows().tolist() if component[v] == component[row]]
-        for code in self._ledger.rivals(row):
+        for code in self._revealed.rivals(row):
             if (component[row], code) not in self._cuts:
                 own, rest = [v for v in known if labels[v] == code], [v for v in known if labels[v] != code]
                 self._cuts[component[row], code] = minimum_cut(self.graph, own, rest)

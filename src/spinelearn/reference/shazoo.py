@@ -23,7 +23,7 @@ class Shazoo(Reference):
         """(vertex, the one before it) on a search from `root` that stops at labels."""
         found = [(root, -1)]
         for v, before in found:
-            if self._ledger.labels[v] < 0:
+            if self._revealed.labels[v] < 0:
                 found += [(other, v) for other in self._around[v] if other != before]
         return found
 
@@ -31,7 +31,7 @@ class Shazoo(Reference):
         """The classes that a minimum cut can give `hinge`."""
         classes, costs = range(len(self._classes)), {}
         for v, before in reversed(self._outwards(hinge)):
-            label = self._ledger.labels[v]
+            label = self._revealed.labels[v]
             costs[v] = [0.0 if label in (-1, code) else math.inf for code in classes]
             for child, weight in self._around[v].items() if label < 0 else ():
                 if child != before:
@@ -41,7 +41,7 @@ class Shazoo(Reference):
         return [code for code in classes if costs[hinge][code] <= min(costs[hinge]) + slack]
 
     def _scores(self, row: int) -> dict[int, float]:
-        labels, search = self._ledger.labels, self._outwards(row)
+        labels, search = self._revealed.labels, self._outwards(row)
         branches = dict.fromkeys([-1, *(v for v, _ in search)], 0)  # away from `row`, that hold a label
         for v, before in reversed(search):
             branches[before] += bool(labels[v] >= 0 or branches[v])

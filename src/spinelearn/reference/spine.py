@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from sortedcontainers import SortedDict
 
-from spinelearn.arrays import Array, Rows
+from spinelearn._utils.arrays import Array, Rows
 from spinelearn.bounds.mistakes import COMMITTEE_SLACK
 from spinelearn.graph.core import Graph
-from spinelearn.learners import committee
+from spinelearn.learners.spines import committee
 from spinelearn.reference.base import Reference
 from spinelearn.reference.trees import forest_of, neighbours
 
 
-class Line:
+class LabelledSpine:
     """A spine with labels on it."""
 
     def __init__(self, graph: Graph, order: Rows) -> None:
@@ -50,7 +50,7 @@ class Spine(Reference):
     def __init__(self, graph: Any, tree: str = "strong", distance: str = "hops", seed: int = 0) -> None:
         super().__init__(graph, tree=tree, distance=distance, seed=seed)
         forest = forest_of(self.graph, tree, seed)
-        self._line = Line(self.graph, forest.order)
+        self._line = LabelledSpine(self.graph, forest.order)
         self._steps: list[float] | None = None
         if distance == "resistance":
             around, parent = neighbours(self.graph), forest.parent.tolist()
@@ -77,13 +77,15 @@ class Committee(Reference):
 
     def __init__(self, graph: Any, n_trees: int = 16, seed: int = 0) -> None:
         super().__init__(graph, n_trees=n_trees, seed=seed)
-        self._lines = [Line(self.graph, order) for order in committee.Committee(self.graph, n_trees, seed).orders]
+        self._lines = [
+            LabelledSpine(self.graph, order) for order in committee.Committee(self.graph, n_trees, seed).orders
+        ]
         self._around = neighbours(self.graph)
         shape = (self.graph.n_components,)
         self._deficit = self._saved_or("deficit", np.int64, shape, lambda: np.zeros(shape, np.int64))
 
     def _votes(self, row: int) -> dict[int, float]:
-        labels, degrees = self._ledger.labels, self.graph.degrees
+        labels, degrees = self._revealed.labels, self.graph.degrees
         if labels[row] >= 0:
             return {int(labels[row]): 1.0}
         votes: dict[int, float] = defaultdict(float)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn.arrays import Rows
+from spinelearn._utils.arrays import Rows
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.trees.spanning import Forest, spanning_forest
 

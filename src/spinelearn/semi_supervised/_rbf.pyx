@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.math cimport INFINITY, exp, log
 
-from spinelearn._common cimport i32, i64, poll
+from spinelearn._utils._common cimport i32, i64, poll
 
 
 def to_logs(double[:, ::1] gram, double gamma):

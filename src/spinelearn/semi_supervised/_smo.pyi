@@ -1,3 +1,3 @@
-from spinelearn.arrays import Floats
+from spinelearn._utils.arrays import Floats
 
 def optimise(gram: Floats, low: Floats, high: Floats, coefficient: Floats, miss: Floats, tolerance: float) -> float: ...

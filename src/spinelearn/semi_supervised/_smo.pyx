@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.math cimport INFINITY
 
-from spinelearn._common cimport i64, poll
+from spinelearn._utils._common cimport i64, poll
 
 
 def optimise(const double[:, ::1] gram, const double[::1] low, const double[::1] high, double[::1] coefficient,

@@ -8,9 +8,9 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from spinelearn.arrays import Array, Floats, Rows, as_values, is_missing
-from spinelearn.learners.results import Prediction
-from spinelearn.solvers.spreading import normalised
+from spinelearn._utils.arrays import Array, Floats, Rows, as_values, is_missing
+from spinelearn.learners.base.results import Prediction
+from spinelearn.solvers.laplacian.spreading import normalised
 
 QUERY_CELLS = 2**24  # of a dense kernel to new points, at once
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn.arrays import Floats, Rows
-from spinelearn.checks import integer
-from spinelearn.graph.neighbors import graph_of_neighbors, neighbor_weights
-from spinelearn.graph.search import Search
+from spinelearn._utils.arrays import Floats, Rows
+from spinelearn._utils.checks import integer
+from spinelearn._utils.parallel import thread_count
+from spinelearn.graph.neighbors.graphs import graph_of_neighbors, neighbor_weights
+from spinelearn.graph.neighbors.search import Search
+from spinelearn.learners.base.results import Prediction
 from spinelearn.learners.methods import METHODS, label
-from spinelearn.learners.results import Prediction
-from spinelearn.parallel import thread_count
 from spinelearn.semi_supervised.base import Transducer
 
 

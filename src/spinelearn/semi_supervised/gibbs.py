@@ -14,11 +14,11 @@ from scipy.special import ndtr, softmax
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.validation import check_is_fitted
 
-from spinelearn.arrays import Array, Floats, Rows, real_array
+from spinelearn._utils.arrays import Array, Floats, Rows, real_array
+from spinelearn._utils.checks import amount, number, option
+from spinelearn._utils.dense import gram_matrix
 from spinelearn.bounds import pac_bayes
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.checks import amount, number, option
-from spinelearn.dense import gram_matrix
 from spinelearn.kernels import WarpedKernel, check_factorable
 from spinelearn.semi_supervised.base import SemiSupervised
 

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn.arrays import Floats, Rows, real_array
-from spinelearn.checks import amount, integer, number, option
+from spinelearn._utils.arrays import Floats, Rows, real_array
+from spinelearn._utils.checks import amount, integer, number, option
+from spinelearn._utils.memory import require_dense
+from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.core import Graph
-from spinelearn.graph.neighbors import graph_of_neighbors
-from spinelearn.graph.search import Search
-from spinelearn.learners.consistency import Consistency
-from spinelearn.learners.harmonic import Harmonic
-from spinelearn.learners.results import Prediction
-from spinelearn.learners.scored import ScoredLearner
-from spinelearn.memory import require_dense
-from spinelearn.parallel import thread_count
+from spinelearn.graph.neighbors.graphs import graph_of_neighbors
+from spinelearn.graph.neighbors.search import Search
+from spinelearn.learners.base.results import Prediction
+from spinelearn.learners.base.scored import ScoredLearner
+from spinelearn.learners.laplacian.consistency import Consistency
+from spinelearn.learners.laplacian.harmonic import Harmonic
 from spinelearn.semi_supervised import rbf
 from spinelearn.semi_supervised.base import QUERY_CELLS, Transducer
 

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn.arrays import Floats, Rows
-from spinelearn.dense import gram_matrix
-from spinelearn.graph import gate
+from spinelearn._utils.arrays import Floats, Rows
+from spinelearn._utils.dense import gram_matrix
+from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
 from spinelearn.graph.ids import VertexIds
-from spinelearn.learners.consistency import Consistency
-from spinelearn.learners.harmonic import Harmonic
-from spinelearn.learners.scored import ScoredLearner, Task
+from spinelearn.learners.base.scored import ScoredLearner, Task
+from spinelearn.learners.laplacian.consistency import Consistency
+from spinelearn.learners.laplacian.harmonic import Harmonic
 from spinelearn.semi_supervised import _rbf
-from spinelearn.solvers import multiscale, spreading
+from spinelearn.solvers.laplacian import multiscale, spreading
 
 NEGLIGIBLE = 24.0  # the logarithm of a ratio, to which that of the number of points is added
 
@@ -70,7 +70,7 @@ def rbf_learner(X: Any, gamma: float, known: Rows, alpha: float | None, n_jobs: 
         indptr, indices, logs = _rbf.select(logs, top - margin, size + degrees - math.log(alpha) - margin, size)
     plain = not len(logs) or np.ptp(logs) < math.log(multiscale.WIDEST_PLAIN)
     weights = np.exp(logs - logs.max(initial=-np.inf)) if plain else None
-    graph = Graph(gate.from_csr(VertexIds(n), indptr, indices, weights))
+    graph = Graph(canonical.from_csr(VertexIds(n), indptr, indices, weights))
     if plain:
         return Harmonic(graph, n_jobs=n_jobs) if alpha is None else Consistency(graph, alpha, n_jobs=n_jobs)
     if alpha is None:

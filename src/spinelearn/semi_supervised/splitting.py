@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 from sklearn.utils import _safe_indexing
 
-from spinelearn.arrays import Array, factorize
+from spinelearn._utils.arrays import Array, factorize
 from spinelearn.semi_supervised.base import targets
 
 

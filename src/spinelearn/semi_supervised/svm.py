@@ -8,10 +8,10 @@ import scipy.sparse as sp
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils.validation import check_is_fitted
 
-from spinelearn.arrays import Array, Floats, Rows
-from spinelearn.checks import amount, number
-from spinelearn.dense import gram_matrix, kernel_blocks
-from spinelearn.graph.neighbors import knn_graph
+from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.checks import amount, number
+from spinelearn._utils.dense import gram_matrix, kernel_blocks
+from spinelearn.graph.neighbors.graphs import knn_graph
 from spinelearn.kernels import WarpedKernel, check_factorable
 from spinelearn.semi_supervised import _smo
 from spinelearn.semi_supervised.base import SemiSupervised

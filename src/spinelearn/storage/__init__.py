@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn.arrays import Array, as_values
-from spinelearn.graph import gate
+from spinelearn._utils.arrays import Array, as_values
+from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
-from spinelearn.graph.files.source import FileError, PathLike
-from spinelearn.learners.base import Learner, State
+from spinelearn.io.source import FileError, PathLike
+from spinelearn.learners.base.learner import Learner, State
 from spinelearn.learners.methods import METHODS
-from spinelearn.learners.seminorm import Seminorm
+from spinelearn.learners.seminorm.seminorm import Seminorm
 
 KINDS: dict[str, type[Learner]] = METHODS | {Seminorm.method: Seminorm}
 
@@ -43,7 +43,7 @@ def load(path: PathLike, mmap: bool = False) -> Any:
         document, arrays = container.read(path, mmap)
         ids = as_values(values.decode(document["ids"]), "ids") if "ids" in document else arrays.get("ids")
         graph = Graph(
-            gate.from_saved(ids, arrays["indptr"], arrays["indices"], arrays.get("weights"), document["unit"])
+            canonical.from_saved(ids, arrays["indptr"], arrays["indices"], arrays.get("weights"), document["unit"])
         )
         if "learner" not in document:
             return graph

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn.arrays import Array
-from spinelearn.atomic import replacing
-from spinelearn.graph.files.source import FileError, PathLike
+from spinelearn._utils.arrays import Array
+from spinelearn._utils.atomic import replacing
+from spinelearn.io.source import FileError, PathLike
 
 MAGIC = b"\x89spinelearn\r\n\x1a\n\x00"
 VERSION = 1

@@ -17,7 +17,7 @@ import numpy as np
 import scipy
 
 import spinelearn
-from spinelearn.parallel import thread_count
+from spinelearn._utils.parallel import thread_count
 from spinelearn.study.families import FAMILIES
 
 Row = dict[str, Any]

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn.arrays import Array, as_values, factorize, sums_by
-from spinelearn.checks import integer, number
+from spinelearn._utils.arrays import Array, as_values, factorize, sums_by
+from spinelearn._utils.checks import integer, number
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.learners.methods import make_learner, parameters
 

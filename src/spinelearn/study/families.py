@@ -7,7 +7,7 @@ import numpy as np
 
 from spinelearn.graph import generators
 from spinelearn.graph.generators import Labelled
-from spinelearn.graph.neighbors import knn_graph
+from spinelearn.graph.neighbors.graphs import knn_graph
 
 
 def _side(cells: float, dimension: int) -> int:

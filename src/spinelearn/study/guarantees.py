@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spinelearn import bounds
-from spinelearn.arrays import Array, factorize
+from spinelearn._utils.arrays import Array, factorize
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.cuts import cut

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn.arrays import Floats, as_values, plain
-from spinelearn.checks import optional_module
+from spinelearn._utils.arrays import Floats, as_values, plain
+from spinelearn._utils.checks import optional_module
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.cuts import labelling_codes
 from spinelearn.study.evaluation import Outcome, describe_budget, grouped

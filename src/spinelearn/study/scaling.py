@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn.checks import integer, number, option
-from spinelearn.graph.files.source import FileError, PathLike
+from spinelearn._utils.checks import integer, number, option
+from spinelearn.io.source import FileError, PathLike
 from spinelearn.learners.methods import METHODS
 from spinelearn.study.case import Row, run_case
 from spinelearn.study.evaluation import Methods, with_params

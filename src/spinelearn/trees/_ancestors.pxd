@@ -1,4 +1,4 @@
-from spinelearn._common cimport i32
+from spinelearn._utils._common cimport i32
 
 
 cdef extern from "ancestors.hpp" namespace "spinelearn" nogil:

@@ -1,4 +1,4 @@
-from spinelearn.arrays import Array, Floats, Rows
+from spinelearn._utils.arrays import Array, Floats, Rows
 
 def grades(score: Floats) -> Array: ...
 def strong_edges(

@@ -5,7 +5,7 @@ import numpy as np
 from libc.math cimport log, sqrt
 from libcpp.algorithm cimport binary_search
 
-from spinelearn._common cimport Random, bits_of, i32, i64, tick, u8, u32, u64
+from spinelearn._utils._common cimport Random, bits_of, i32, i64, tick, u8, u32, u64
 
 cdef enum:
     HUB_SAMPLE = 64  # neighbours that stand for a longer list when common ones are counted

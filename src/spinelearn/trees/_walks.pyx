@@ -5,7 +5,7 @@ import numpy as np
 from libc.math cimport INFINITY, pow
 from libcpp.algorithm cimport lower_bound, upper_bound
 
-from spinelearn._common cimport Random, choose, i32, i64, prefetch, tick, u8, u64
+from spinelearn._utils._common cimport Random, choose, i32, i64, prefetch, tick, u8, u64
 from spinelearn.trees._ancestors cimport Ancestors, Series
 
 

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spinelearn.arrays import Array, Floats, Rows
-from spinelearn.checks import option, random_seed
+from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.checks import option, random_seed
+from spinelearn._utils.parallel import parallel_map, thread_count
 from spinelearn.graph.core import Graph, as_graph
-from spinelearn.parallel import parallel_map, thread_count
 from spinelearn.trees import _heaviest, _walks
 
 TREES = ("dfs", "strong", "random")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spinelearn.arrays import Floats, Rows
+from spinelearn._utils.arrays import Floats, Rows
 from spinelearn.graph.core import Graph, graph_of_rows
 
 

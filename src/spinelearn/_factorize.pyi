@@ -1,6 +1,0 @@
-from typing import Any
-
-from spinelearn.arrays import Array, Rows
-
-def of_bytes(data: Array, n: int, width: int) -> tuple[Rows, Array]: ...
-def of_objects(items: list[Any]) -> tuple[Rows, Array]: ...

@@ -1,0 +1,6 @@
+from typing import Any
+
+from spinelearn._utils.arrays import Array, Rows
+
+def of_bytes(data: Array, n: int, width: int) -> tuple[Rows, Array]: ...
+def of_objects(items: list[Any]) -> tuple[Rows, Array]: ...

@@ -1,0 +1,208 @@
+"""The one gate between users' graphs and kernels: validate, copy, and bring into canonical form."""
+
+import sys
+from collections.abc import Callable, Iterable
+from itertools import chain, compress
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from spinelearn._utils.arrays import Array, Floats, Rows, as_values, factorize, frozen
+from spinelearn._utils.checks import number
+from spinelearn.graph import _csr
+from spinelearn.graph.ids import VertexIds
+
+MAX_VERTICES = 2**31 - 128
+STRETCH = 2**23  # entries
+
+
+class Parts(NamedTuple):
+    """Canonical adjacency. `weights` is None where all edges weigh the same; `unit` is the largest weight."""
+
+    ids: VertexIds
+    indptr: Rows
+    indices: Rows
+    weights: Floats | None
+    unit: float
+
+
+def from_any(adjacency: Any) -> Parts:
+    networkx = sys.modules.get("networkx")
+    if networkx is not None and isinstance(adjacency, networkx.Graph):
+        return _from_networkx(adjacency)
+    matrix = square_matrix(adjacency)
+    ids = VertexIds(matrix.shape[0])
+    if matrix.format in ("csr", "csc"):  # the two directions merge, so a transpose is the same graph
+        return from_csr(ids, matrix.indptr, matrix.indices, matrix.data)
+    weight = None if matrix.dtype == bool and matrix.data.all() else matrix.data
+    return from_rows(ids, _in_range(matrix.row, ids.n), _in_range(matrix.col, ids.n), weight)
+
+
+def square_matrix(matrix: Any) -> Any:
+    """`matrix` in CSR, CSC or COO format, once its shape and size have passed. Its arrays are still unchecked."""
+    if not sp.issparse(matrix):
+        given, matrix = matrix, np.asarray(matrix)
+        if matrix.ndim == 0 or matrix.dtype.kind not in "biufc":
+            kind = type(given).__name__
+            raise TypeError(f"expected a Graph, a networkx graph or a square matrix of numbers, not this {kind}")
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(
+            f"the matrix must be square, not of shape {matrix.shape}: "
+            "use Graph.from_edges for an edge list, or knn_graph for features"
+        )
+    if matrix.shape[0] > MAX_VERTICES:
+        raise ValueError(f"the graph has {matrix.shape[0]:,} vertices; the limit is {MAX_VERTICES:,}")
+    if not sp.issparse(matrix):
+        return _compressed(matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix)
+    return matrix if matrix.format in ("csr", "csc", "coo") else matrix.tocoo()
+
+
+def _compressed(matrix: Array) -> sp.csr_array:
+    """SciPy's own conversion goes by way of 64-bit coordinates, in one call that Ctrl-C cannot stop."""
+    n, step = len(matrix), max(1, STRETCH // max(len(matrix), 1))
+    parts = [slice(start, start + step) for start in range(0, n, step)]
+    indptr = np.concatenate([[0], *(np.count_nonzero(matrix[rows], axis=1) for rows in parts)]).cumsum()
+    data, indices = np.empty(indptr[-1], matrix.dtype), np.empty(indptr[-1], np.int32)
+    for rows in parts:
+        stored, entries = matrix[rows] != 0, slice(indptr[rows.start], indptr[min(rows.stop, n)])
+        data[entries] = matrix[rows][stored]
+        indices[entries] = np.broadcast_to(np.arange(n, dtype=np.int32), stored.shape)[stored]
+    return sp.csr_array((data, indices, indptr.astype(np.int32) if len(data) < 2**31 else indptr), shape=(n, n))
+
+
+def checked_csr(n: int, indptr: Array, indices: Array) -> tuple[Rows, Rows]:
+    """Copies of a CSR structure that kernels can walk safely."""
+    _check_indptr(n, indptr, len(indices))
+    return indptr.astype(np.int32), _in_range(indices[: indptr[-1]], n)
+
+
+def _check_indptr(n: int, indptr: Array, entries: int) -> None:
+    if np.shape(indptr) != (n + 1,) or indptr.dtype.kind not in "iu":
+        raise ValueError("malformed sparse matrix: indptr must be a vector of n + 1 integers")
+    if indptr[0] != 0 or (indptr[1:] < indptr[:-1]).any() or indptr[-1] > entries:
+        raise ValueError("malformed sparse matrix: indptr must rise from 0 to len(indices)")
+    if indptr[-1] > _csr.MAX_ENTRIES:
+        raise ValueError(f"the matrix stores {indptr[-1]:,} entries; the limit is {_csr.MAX_ENTRIES:,}")
+
+
+def from_csr(ids: VertexIds, indptr: Array, indices: Array, data: Array | None) -> Parts:
+    indptr, indices = checked_csr(ids.n, indptr, indices)
+
+    def ends(entry: int) -> tuple[int, int]:
+        return int(np.searchsorted(indptr, entry, side="right")) - 1, indices[entry]
+
+    if data is not None:
+        data = data[: len(indices)]
+        if data.dtype == bool and data.all() and len(data) == len(indices):
+            data = None
+    low, high = (1.0, 1.0) if data is None else _weight_range(data, len(indices), ids, ends)
+    weights = None if data is None or low == high else _copied(data, np.float64)
+    if low > 0 and _csr.is_canonical(indptr, indices, weights):
+        return sealed(ids, indptr, indices, weights, high)
+    return from_rows(ids, np.repeat(np.arange(ids.n, dtype=np.int32), np.diff(indptr)), indices, data)
+
+
+def from_rows(ids: VertexIds, source: Rows, target: Rows, weight: Array | None) -> Parts:
+    """The graph of an edge list whose ends are valid rows."""
+    if len(source) != len(target):
+        raise ValueError(f"source has {len(source)} entries but target has {len(target)}")
+    if weight is not None:
+        _weight_range(weight, len(source), ids, lambda entry: (source[entry], target[entry]))
+        weight = np.ascontiguousarray(weight, np.float64)
+    indptr, indices, weights = _csr.from_edges(ids.n, source, target, weight)
+    if weights is None or len(weights) == 0:
+        return sealed(ids, indptr, indices, None, 1.0)
+    unit = float(weights.max())
+    if unit == np.inf:
+        raise ValueError(f"repeated edges at vertex {ids.name(indices[weights.argmax()])} add up to an infinite weight")
+    return sealed(ids, indptr, indices, None if weights.min() == unit else weights, unit)
+
+
+def from_saved(ids: Array | None, indptr: Array, indices: Array, weights: Array | None, unit: float) -> Parts:
+    """Parts from a file's read-only arrays, which are checked but not copied."""
+    n, unit = len(indptr) - 1, number("unit", unit)
+    _check_indptr(n, indptr, len(indices))
+    _check_range(indices, n)
+    names = VertexIds(n, ids)
+    if weights is not None and (weights.shape != indices.shape or not 0 < weights.min() < weights.max() == unit):
+        raise ValueError("its weights are out of range")
+    if ids is not None and (ids.shape != (n,) or len(factorize(ids)[1]) != n):
+        raise ValueError("its vertex ids are not distinct")
+    if indptr[-1] != len(indices) or not _csr.is_canonical(indptr, indices, weights):
+        raise ValueError("its adjacency is not sorted and symmetric")
+    return sealed(names, indptr, indices, weights, unit)
+
+
+def sealed(ids: VertexIds, indptr: Rows, indices: Rows, weights: Floats | None, unit: float) -> Parts:
+    """Parts of arrays that are canonical already and that nobody else holds."""
+    return Parts(ids, frozen(indptr), frozen(indices), None if weights is None else frozen(weights), unit)
+
+
+def as_weights(weight: Any) -> Array:
+    values = as_values(weight, "weight")
+    if values.dtype.kind != "O":
+        return values
+    try:
+        return values.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"edge weights must be numbers: {error}") from None
+
+
+def _weight_range(weight: Array, m: int, ids: VertexIds, ends: Callable[[int], tuple[int, int]]) -> tuple[float, float]:
+    if weight.dtype.kind not in "biuf":
+        raise TypeError(f"edge weights must be real numbers, not {weight.dtype}")
+    if weight.shape != (m,):
+        raise ValueError(f"there are {m} edges but {len(weight)} weights")
+    if m == 0:
+        return 1.0, 1.0
+    low, high = float(weight.min()), float(weight.max())
+    if not 0 <= low <= high < np.inf:
+        entry = int(np.argmin((weight >= 0) & (weight <= np.finfo(np.float64).max)))
+        a, b = ends(entry)
+        raise ValueError(
+            f"edge ({ids.name(a)}, {ids.name(b)}) has weight {weight[entry]}: "
+            "weights are similarities, and must be finite and not negative"
+        )
+    return low, high
+
+
+def _in_range(indices: Array, n: int) -> Rows:
+    _check_range(indices, n)
+    return _copied(indices, np.int32)
+
+
+def _copied(array: Array, dtype: Any) -> Array:
+    """In stretches, between which Ctrl-C is heard."""
+    copy = np.empty(len(array), dtype)
+    for start in range(0, len(array), STRETCH):
+        copy[start : start + STRETCH] = array[start : start + STRETCH]
+    return copy
+
+
+def _check_range(indices: Array, n: int) -> None:
+    if indices.ndim != 1 or indices.dtype.kind not in "iu":
+        raise ValueError("malformed sparse matrix: its indices must be a vector of integers")
+    if len(indices) and (indices.min() < 0 or indices.max() >= n):
+        raise ValueError(f"malformed sparse matrix: index {indices[(indices < 0) | (indices >= n)][0]} is out of range")
+
+
+def _from_networkx(graph: Any) -> Parts:
+    """Parallel edges add, and an edge without a `weight` attribute weighs 1."""
+    nodes = list(graph)
+    ids = VertexIds(len(nodes), as_values(nodes, "nodes"))
+    row = dict(zip(nodes, range(len(nodes))))
+    # A filtered view lists adjacency in an order of its own, so rows are looked up and not counted.
+    arounds = dict(graph.adjacency())
+    degrees = np.fromiter(map(len, arounds.values()), np.int64, len(arounds))
+    source = np.repeat(np.fromiter(map(row.__getitem__, arounds), np.int32, len(arounds)), degrees)
+    target = np.fromiter(map(row.__getitem__, chain.from_iterable(arounds.values())), np.int32, len(source))
+    edges: Iterable[Any] = chain.from_iterable(around.values() for around in arounds.values())
+    if not graph.is_directed():  # both ends list an edge, and reading its attributes is the slow part
+        once = source <= target
+        source, target, edges = source[once], target[once], compress(edges, once.tolist())
+    if graph.is_multigraph():
+        weights = [sum(edge.get("weight", 1) for edge in bundle.values()) for bundle in edges]
+    else:
+        weights = [edge.get("weight", 1) for edge in edges]
+    return from_rows(ids, source, target, as_weights(weights))

@@ -1,3 +1,0 @@
-from spinelearn.arrays import Array, Rows
-
-def parse_plain(offsets: Rows, text: Array, out: Array) -> bool: ...

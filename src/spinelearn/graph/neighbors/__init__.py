@@ -1,0 +1,1 @@
+"""Graphs from feature vectors, and the neighbour search behind them."""

@@ -1,0 +1,3 @@
+from spinelearn._utils.arrays import Array, Rows
+
+def parse_plain(offsets: Rows, text: Array, out: Array) -> bool: ...

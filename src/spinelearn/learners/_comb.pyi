@@ -1,9 +1,0 @@
-from spinelearn.arrays import Array, Floats, Rows
-from spinelearn.learners._ledger import Ledger
-from spinelearn.learners._line import Line
-from spinelearn.learners._online import Kernel
-
-class CombKernel(Kernel):
-    def __init__(self, ledger: Ledger, line: Line, alpha: float, beta: float) -> None: ...
-    def rebuild(self, n_classes: int, rows: Rows, codes: Rows, times: Array, new: int) -> None: ...
-    def posteriors(self, rows: Rows) -> tuple[Rows, Floats]: ...

@@ -1,0 +1,1 @@
+"""The protocol that every learner follows, and what learners return."""

@@ -1,0 +1,1 @@
+"""Learners whose scores solve a linear system in the Laplacian."""

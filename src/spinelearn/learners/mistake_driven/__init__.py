@@ -1,0 +1,1 @@
+"""Learners that keep a hypothesis, and change it only after a mistake."""

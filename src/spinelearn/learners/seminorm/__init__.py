@@ -1,0 +1,1 @@
+"""Learners that interpolate with the least p-seminorm."""

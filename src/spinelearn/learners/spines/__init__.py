@@ -1,0 +1,1 @@
+"""Learners on a spine or a spanning tree, which take logarithmic time a trial."""

@@ -1,0 +1,9 @@
+from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn.learners.base._online import Kernel
+from spinelearn.learners.base._revealed import RevealedLabels
+from spinelearn.learners.spines._labelled_spine import LabelledSpine
+
+class CombKernel(Kernel):
+    def __init__(self, revealed: RevealedLabels, line: LabelledSpine, alpha: float, beta: float) -> None: ...
+    def rebuild(self, n_classes: int, rows: Rows, codes: Rows, times: Array, new: int) -> None: ...
+    def posteriors(self, rows: Rows) -> tuple[Rows, Floats]: ...

@@ -1,0 +1,19 @@
+from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn.graph.core import Graph
+from spinelearn.learners.base._online import Kernel
+from spinelearn.learners.base._revealed import RevealedLabels
+from spinelearn.learners.spines._labelled_spine import LabelledSpine
+
+class CommitteeKernel(Kernel):
+    def __init__(
+        self,
+        revealed: RevealedLabels,
+        lines: list[LabelledSpine],
+        graph: Graph,
+        voice: Floats,
+        neighbour_share: float,
+        deficit: Array,
+        slack: int,
+    ) -> None: ...
+    def make_room(self, n_classes: int) -> None: ...
+    def shares(self, rows: Rows) -> tuple[Rows, Floats]: ...

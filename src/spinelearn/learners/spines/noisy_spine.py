@@ -1,0 +1,96 @@
+"""The Bayes vote on a spine whose labels are noisy (thesis 4.4.3)."""
+
+from typing import Any
+
+import numpy as np
+
+from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.checks import number
+from spinelearn.bounds.mistakes import noisy_spine_mistakes
+from spinelearn.bounds.result import Bound
+from spinelearn.learners.base.guarantees import Part, summed
+from spinelearn.learners.base.learner import Learner, Traits
+from spinelearn.learners.spines._comb import CombKernel
+from spinelearn.learners.spines._labelled_spine import LabelledSpine
+from spinelearn.trees.spanning import linearize
+
+SMALLEST_ALPHA = 1e-12  # float64 cannot tell 1 - alpha from 1 much below this
+
+
+class NoisySpine(Learner):
+    """Predict the likeliest label, if each step along a spine changes the class with probability `alpha` and each
+    observation is wrong with probability `beta`.
+
+    The posterior is exact for two classes; more are each set against the rest, then normalised. A trial costs
+    O(log n) for each class. Every observation counts, also a repeated or contradictory one. At `beta` = 0 this is
+    `Spine`, and a vertex with contradictory labels follows their majority.
+
+    >>> from spinelearn import generators
+    >>> learner = NoisySpine(generators.path(3)[0], alpha=0.1, beta=0.2)
+    >>> learner.learn_many([0, 0, 0], ["a", "b", "a"])
+    >>> {label: round(p, 2) for label, p in learner.predict_proba_one(1).items()}
+    {'a': 0.74, 'b': 0.26}
+    """
+
+    method = "noisy-spine"
+    traits = Traits(keeps_labels=False, counts_repeats=True, probabilities=True)
+
+    def __init__(
+        self,
+        graph: Any,
+        alpha: float = 0.02,
+        beta: float = 0.1,
+        tree: str = "strong",
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        alpha, beta = number("alpha", alpha, SMALLEST_ALPHA, 0.5, "[)"), number("beta", beta, 0, 0.5, "[)")
+        super().__init__(graph, alpha=alpha, beta=beta, tree=tree, seed=seed, n_jobs=n_jobs)
+        graph = self.graph
+        order = self._saved_or("order", np.int32, (None,), lambda: linearize(graph, tree, seed, n_jobs))
+        self._separate_components()
+        self._line = LabelledSpine(order, graph.components)
+        self._kernel = CombKernel(self._revealed, self._line, alpha, beta)
+
+    @property
+    def order(self) -> Rows:
+        """The spine, as row numbers."""
+        return self._line.order()
+
+    def mistake_bound(self, labels: Any, label_errors: int = 0) -> Bound:
+        """(4.19), if `label_errors` of the observations give the other class than `labels` does."""
+        rates, position = (self.params["alpha"], self.params["beta"]), np.argsort(self.order)
+
+        def bound_on(part: Part) -> Bound:
+            part.require_two_classes()
+            changes = np.count_nonzero(np.diff(part.codes[np.argsort(position[part.rows])]))
+            return noisy_spine_mistakes(part.n, int(changes), 0, *rates)
+
+        clean = summed(self.graph, labels, bound_on, skip_uniform=not label_errors)
+        noise = noisy_spine_mistakes(1, 0, label_errors, *rates) - noisy_spine_mistakes(1, 0, 0, *rates)
+        return Bound(clean + noise, clean.theorem, np.inf if label_errors else clean.trivial)
+
+    def _predict_rows(self, rows: Rows) -> tuple[Rows, Floats]:
+        codes, chances = self._kernel.posteriors(rows)
+        totals = chances.sum(axis=1, keepdims=True)
+        return codes, np.divide(chances, totals, out=chances, where=totals > 0)
+
+    def _learn_rows(self, rows: Rows, codes: Rows) -> None:
+        if 16 * len(rows) <= self.graph.n_vertices:
+            self._kernel.learn_rows(rows, codes)
+        else:
+            batch: tuple[Array, ...] = rows, codes, np.ones(len(rows), np.int64)
+            everything = [np.concatenate(pair) for pair in zip(self._tally(), batch)]
+            self._kernel.rebuild(len(self._classes), *everything, len(rows))
+
+    def _make_room(self, n_classes: int) -> None:
+        if n_classes > 2 or not self._classes:
+            self._kernel.rebuild(n_classes, *self._tally(), 0)
+
+    def _own_state(self) -> dict[str, Array]:
+        return {"order": self.order}
+
+    def _resume(self, rows: Rows, codes: Rows, repeats: Array) -> None:
+        super()._resume(rows, codes, repeats)
+        if len(repeats):
+            self._kernel.rebuild(len(self._classes), *self._tally(), 0)

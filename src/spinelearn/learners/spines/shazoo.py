@@ -1,0 +1,62 @@
+"""Shazoo on a spanning tree. With unit weights it is row F of thesis Table 6.1."""
+
+from typing import Any
+
+import numpy as np
+
+from spinelearn._utils.arrays import Array, Rows
+from spinelearn.graph.core import Graph, graph_of_rows
+from spinelearn.learners.base.learner import Learner
+from spinelearn.learners.spines._shazoo import ShazooKernel
+from spinelearn.trees.spanning import Forest, spanning_forest
+
+
+class Shazoo(Learner):
+    """Give each fork between labels the class that a minimum cut of the tree gives it, and every other vertex the
+    class of the nearest such fork or label, in resistance.
+
+    `tree` is as in `linearize`. More than two classes share one minimum cut, which a tree makes exact. A trial
+    costs O(log n) amortised, plus the unlabelled forks between the query and the first label above it; predicting
+    every vertex costs O(n) for each class.
+
+    >>> from spinelearn import generators
+    >>> graph, labels = generators.octopus(20)
+    >>> tips = [0, *range(21, 402, 20)]
+    >>> Shazoo(graph).run(tips, labels[tips]).mistakes
+    3
+    """
+
+    method = "shazoo"
+
+    def __init__(self, graph: Any, tree: str = "strong", seed: int = 0, n_jobs: int | None = None) -> None:
+        super().__init__(graph, tree=tree, seed=seed, n_jobs=n_jobs)
+        graph = self.graph
+        if self._saved is None:
+            self.forest = spanning_forest(graph, tree, seed, n_jobs)
+        else:
+            self.forest = _checked_forest(
+                graph, self._saved_array("parent", np.int32, (graph.n_vertices,), graph.n_vertices)
+            )
+        weight = np.maximum(self.forest.weights(graph) / graph.unit, 1e-290)
+        self._kernel = ShazooKernel(self._revealed, self.forest.parent, weight)
+
+    def _predict_rows(self, rows: Rows) -> tuple[Rows, None]:
+        few = 1000 * len(rows) < self.graph.n_vertices
+        return self._kernel.predict_rows(rows) if few else self._kernel.predict_all()[rows], None
+
+    def _make_room(self, n_classes: int) -> None:
+        self._kernel.make_room(n_classes)
+
+    def _own_state(self) -> dict[str, Array]:
+        parent = self.forest.parent
+        return {"parent": np.where(parent < 0, np.arange(len(parent), dtype=np.int32), parent)}
+
+
+def _checked_forest(graph: Graph, parent: Rows) -> Forest:
+    """The forest in which each vertex is joined to `parent`, or to nothing if that is itself."""
+    child = np.flatnonzero(parent != np.arange(len(parent)))
+    tree = graph_of_rows(graph.n_vertices, child, parent[child])
+    spans = tree.n_edges == graph.n_vertices - graph.n_components == graph.n_vertices - tree.n_components
+    if not spans or tree.adjacency.multiply(graph.adjacency).nnz != 2 * tree.n_edges:
+        raise ValueError("the saved Shazoo is damaged: its tree does not span the graph")
+    return spanning_forest(tree, "dfs")

@@ -1,0 +1,1 @@
+"""Maximum flows, minimum cuts and shortest paths."""

@@ -1,0 +1,1 @@
+"""Linear systems in a Laplacian or any other SDDM matrix."""

@@ -1,0 +1,26 @@
+from spinelearn._utils.arrays import Array, Floats, Rows
+
+def split_matrix(pointer: Rows, index: Rows, data: Floats) -> tuple[Floats | None, float, float, Floats, Floats]: ...
+def restrict(
+    indptr: Rows,
+    indices: Rows,
+    weights: Floats | None,
+    rows: Rows,
+    rank: Rows,
+    starts: Rows,
+    out_indices: Rows,
+    out_weights: Floats | None,
+    excess: Floats,
+    first: int,
+    last: int,
+) -> None: ...
+def kept_degrees(indptr: Rows, indices: Rows, rank: Rows) -> Rows: ...
+def inflow(
+    indptr: Rows, indices: Rows, weights: Floats | None, rank: Rows, size: int, sources: Rows, values: Floats
+) -> Floats: ...
+def on_border(indptr: Rows, indices: Rows, cuts: Array) -> Array: ...
+def ball_depths(indptr: Rows, indices: Rows, centres: Rows, size: int) -> Rows: ...
+def is_grounded(indptr: Rows, indices: Rows, excess: Floats) -> bool: ...
+def neighbour_means(
+    indptr: Rows, indices: Rows, weights: Floats | None, values: Floats, means: Floats, first: int, last: int
+) -> None: ...

@@ -1,0 +1,187 @@
+"""Passes over a network: a graph in canonical CSR form, with each vertex's conductance to ground, its excess."""
+
+import numpy as np
+
+from libc.math cimport INFINITY
+from libcpp.algorithm cimport reverse
+
+from spinelearn._utils._common cimport i32, i64, prefetch, tick
+
+
+def split_matrix(i32[::1] pointer, i32[::1] index, const double[::1] data):
+    """Drop a CSR matrix's diagonal and zeros in place.
+
+    Returns the rest negated, or None if all are equal; their least and largest; the diagonal; and the row sums.
+    """
+    cdef i32 n = pointer.shape[0] - 1, i, e, start = 0, out = 0
+    weights, diagonals, sums = np.empty(index.shape[0]), np.empty(n), np.empty(n)
+    cdef double[::1] weight = weights, diagonal = diagonals, row_sum = sums
+    cdef double own, others, low = INFINITY, high = -INFINITY, value
+    cdef bint equal = True
+    with nogil:
+        for i in range(n):
+            tick(i)
+            own = others = 0
+            for e in range(start, pointer[i + 1]):
+                value = -data[e]
+                if index[e] == i or value == 0:
+                    own -= value
+                    continue
+                if equal and out and value != low:  # until now there was no need to touch that memory
+                    equal = False
+                    weight[:out] = low
+                if not equal:
+                    weight[out] = value
+                index[out], low, high, others = index[e], min(low, value), max(high, value), others + value
+                out += 1
+            start, pointer[i + 1] = pointer[i + 1], out
+            diagonal[i], row_sum[i] = own, own - others
+    return None if equal else weights[:out], low if out else 1.0, high if out else 1.0, diagonals, sums
+
+
+def restrict(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights, const i32[::1] rows,
+             const i32[::1] rank, const i32[::1] starts, i32[::1] out_indices, double[::1] out_weights,
+             double[::1] excess, i32 first, i32 last):
+    """Copy `rows[first:last]`, renamed by `rank`. An edge to a vertex of rank -1 is added to `excess` instead."""
+    cdef i32 i, e, out, j
+    with nogil:
+        for i in range(first, last):
+            tick(i)
+            if i + 16 < last:
+                prefetch(&indptr[rows[i + 16]])
+                e = indptr[rows[i + 8]]
+                if e < indices.shape[0]:
+                    prefetch(&indices[e])
+                    if weights is not None:
+                        prefetch(&weights[e])
+            out = starts[i]
+            for e in range(indptr[rows[i]], indptr[rows[i] + 1]):
+                j = rank[indices[e]]
+                if j < 0:
+                    excess[i] += 1 if weights is None else weights[e]
+                    continue
+                out_indices[out] = j
+                if weights is not None:
+                    out_weights[out] = weights[e]
+                out += 1
+
+
+def kept_degrees(const i32[::1] indptr, const i32[::1] indices, const i32[::1] rank):
+    """Each vertex's number of neighbours whose `rank` is not -1. Reads the rows of the others alone."""
+    degrees = np.diff(indptr)
+    cdef i32[::1] degree = degrees
+    cdef i32 v, e
+    with nogil:
+        for v in range(rank.shape[0]):
+            tick(v)
+            if rank[v] < 0:
+                for e in range(indptr[v], indptr[v + 1]):
+                    degree[indices[e]] -= 1
+    return degrees
+
+
+def inflow(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights, const i32[::1] rank,
+           i32 size, const i32[::1] sources, const double[:, ::1] values):
+    """For each of `size` ranked vertices, the sum over its neighbours in `sources` of weight times `values`."""
+    result = np.zeros((size, values.shape[1]))
+    cdef double[:, ::1] total = result
+    cdef i32 s, e, c
+    with nogil:
+        for s in range(sources.shape[0]):
+            tick(s)
+            for c in range(values.shape[1]):
+                if values[s, c] != 0:
+                    for e in range(indptr[sources[s]], indptr[sources[s] + 1]):
+                        if rank[indices[e]] >= 0:
+                            total[rank[indices[e]], c] += values[s, c] * (1 if weights is None else weights[e])
+    return result
+
+
+def on_border(const i32[::1] indptr, const i32[::1] indices, const i64[::1] cuts):
+    """Whether each vertex has a neighbour outside its part. Part p is range(cuts[p], cuts[p + 1])."""
+    result = np.zeros(indptr.shape[0] - 1, np.uint8)
+    cdef unsigned char[::1] border = result
+    cdef i64 p, v, e
+    cdef bint outside
+    with nogil:
+        for p in range(cuts.shape[0] - 1):
+            for v in range(cuts[p], cuts[p + 1]):
+                tick(v)
+                outside = False
+                for e in range(indptr[v], indptr[v + 1]):
+                    outside |= (indices[e] < cuts[p]) | (indices[e] >= cuts[p + 1])
+                border[v] = outside
+    return result.view(bool)
+
+
+def ball_depths(const i32[::1] indptr, const i32[::1] indices, const i32[::1] centres, i32 size):
+    """The hops that a search from each centre takes to meet `size` vertices, or its whole component if smaller.
+
+    No two centres share a component.
+    """
+    result = np.zeros(centres.shape[0], np.int32)
+    cdef i32[::1] depth = result, queue = np.empty(size + 1, np.int32)
+    cdef unsigned char[::1] seen = np.zeros(indptr.shape[0], np.uint8)
+    cdef i32 c, head, tail, level_end, e
+    with nogil:
+        for c in range(centres.shape[0]):
+            queue[0], seen[centres[c]], head, tail, level_end = centres[c], True, 0, 1, 1
+            while head < tail < size:
+                tick(head)
+                if head == level_end:
+                    depth[c], level_end = depth[c] + 1, tail
+                for e in range(indptr[queue[head]], indptr[queue[head] + 1]):
+                    queue[tail] = indices[e]
+                    tail += (tail < size) & (not seen[indices[e]])
+                    seen[indices[e]] = True
+                head += 1
+            depth[c] += tail > level_end
+    return result
+
+
+def is_grounded(const i32[::1] indptr, const i32[::1] indices, const double[::1] excess):
+    """True if a few sweeps to and fro show that every vertex is joined to one with excess. False proves nothing."""
+    cdef i32[::1] waiting = np.empty(excess.shape[0] + 1, np.int32)
+    cdef unsigned char[::1] joined = np.empty(excess.shape[0], np.uint8)
+    cdef i32 v, e, i, count = 0, kept
+    cdef i64 budget = 3 * <i64>indices.shape[0] // 2
+    with nogil:
+        for v in range(excess.shape[0]):
+            joined[v], waiting[count] = excess[v] > 0, v
+            count += not joined[v]
+        while 0 < count < excess.shape[0] and budget > 0:
+            kept = 0
+            for i in range(count):
+                tick(i)
+                v, e = waiting[i], indptr[waiting[i]]
+                while e < indptr[v + 1] and not joined[indices[e]]:
+                    e += 1
+                joined[v], waiting[kept], budget = e < indptr[v + 1], v, budget - (e - indptr[v]) - 1
+                kept += not joined[v]
+            count, budget = kept, budget if kept < count else 0
+            reverse(&waiting[0], &waiting[count])
+    return count == 0
+
+
+def neighbour_means(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights,
+                    const double[:, ::1] values, double[:, ::1] means, i32 first, i32 last):
+    """The weighted mean of the neighbours' `values`, for the rows from `first` to `last`; 0 for a lone vertex."""
+    cdef i64 v, e, c, k = values.shape[1]
+    cdef double total, weight
+    cdef double* mean
+    cdef const double* other
+    with nogil:
+        for v in range(first, last):
+            tick(v)
+            mean, total = &means[v, 0], 0
+            for c in range(k):
+                mean[c] = 0
+            for e in range(indptr[v], indptr[v + 1]):
+                if e + 8 < indices.shape[0]:
+                    prefetch(&values[indices[e + 8], 0])
+                other, weight = &values[indices[e], 0], 1 if weights is None else weights[e]
+                total += weight
+                for c in range(k):
+                    mean[c] += weight * other[c]
+            for c in range(k if total else 0):
+                mean[c] /= total

@@ -1,0 +1,80 @@
+"""An SDDM matrix as a resistive network."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.parallel import parallel_map
+from spinelearn.graph.core import Graph, row_sums
+from spinelearn.solvers.laplacian import _sddm
+
+ENTRIES_PER_THREAD = 40_000
+
+
+class SDDM(NamedTuple):
+    """The matrix L + diag(excess), for the Laplacian L of a symmetric graph. Without `weights`, all are 1.
+
+    The excess is kept apart from the diagonal: with no subtraction, weights that are far apart stay accurate.
+    """
+
+    indptr: Rows
+    indices: Rows
+    weights: Floats | None
+    excess: Floats
+
+    @classmethod
+    def of(cls, graph: Graph, excess: Floats | None = None) -> "SDDM":
+        """The network of `graph`, in units of its largest weight. So is `excess`."""
+        weights = graph.weights if graph.weights is None or graph.unit == 1 else graph.weights / graph.unit
+        return cls(graph.indptr, graph.indices, weights, np.zeros(graph.n_vertices) if excess is None else excess)
+
+    @property
+    def n(self) -> int:
+        return len(self.excess)
+
+    def diagonal(self) -> Floats:
+        return self.excess + row_sums(self.indptr, self.weights)
+
+    def threads(self, available: int) -> int:
+        """How many threads a pass over the entries can keep busy."""
+        return max(1, min(available, (len(self.indices) + 4 * self.n) // ENTRIES_PER_THREAD))
+
+    def cuts(self, parts: int) -> Array:
+        """Bounds of `parts` ranges of rows with about equally many entries."""
+        inner = [self.indptr.searchsorted(np.int32(i * len(self.indices) // parts)) for i in range(1, parts)]
+        return np.array([0, *inner, self.n], np.int64)
+
+    def grouped_by_degree(self) -> Rows:
+        """The rows, with each stretch of 2,048 sorted by length: loops over them then end predictably."""
+        lengths = np.full(-(-self.n // 2048) * 2048, 255, np.uint8)
+        lengths[: self.n] = np.minimum(np.diff(self.indptr), 254)
+        order = np.argsort(lengths.reshape(-1, 2048), axis=1, kind="stable")
+        return (order + np.arange(0, len(lengths), 2048)[:, None]).ravel()[: self.n].astype(np.int32)
+
+    def ranks(self, rows: Rows) -> Rows:
+        """Each vertex's position in `rows`, or -1."""
+        rank = np.full(self.n, -1, np.int32)
+        rank[rows] = np.arange(len(rows), dtype=np.int32)
+        return rank
+
+    def restricted(self, rows: Rows, threads: int = 1, rank: Rows | None = None) -> "SDDM":
+        """The principal submatrix on `rows`, in that order: every other vertex is grounded."""
+        rank = self.ranks(rows) if rank is None else rank
+        indptr = np.zeros(len(rows) + 1, np.int32)
+        whole = len(rows) == self.n
+        degrees = self.indptr[1:] - self.indptr[:-1] if whole else _sddm.kept_degrees(*self[:2], rank)
+        degrees.take(rows).cumsum(out=indptr[1:])
+        weights = None if self.weights is None else np.empty(indptr[-1])
+        part = SDDM(indptr, np.empty(indptr[-1], np.int32), weights, self.excess.take(rows))
+        cuts = part.cuts(part.threads(threads))
+        parallel_map(
+            lambda i: _sddm.restrict(self.indptr, self.indices, self.weights, rows, rank, *part, *cuts[i : i + 2]),
+            range(len(cuts) - 1),
+            threads,
+        )
+        return part
+
+    def inflow(self, rank: Rows, size: int, sources: Rows, values: Floats) -> Floats:
+        """The right-hand side that holding `sources` at `values` gives the `size` vertices that have a `rank`."""
+        return _sddm.inflow(self.indptr, self.indices, self.weights, rank, size, sources, values)

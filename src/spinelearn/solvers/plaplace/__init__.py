@@ -1,0 +1,1 @@
+"""The least p-seminorm, on a graph or under any linear map."""

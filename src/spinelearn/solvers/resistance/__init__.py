@@ -1,0 +1,1 @@
+"""Effective resistance and p-resistance."""

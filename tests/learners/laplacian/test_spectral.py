@@ -1,0 +1,39 @@
+"""The spectral transducer."""
+
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.sparse as sp
+import scipy.special
+from games import random_graph
+from scipy.optimize import brentq
+
+import spinelearn as sl
+
+GRAPH = random_graph(0, 30, 40, weighted=True)
+LAPLACIAN = sp.csgraph.laplacian(GRAPH.adjacency).toarray()
+
+
+@pytest.mark.parametrize("c", [0.5, 30])
+@pytest.mark.parametrize("count", [3, 29])
+def test_the_spectral_transducer_solves_1_23(c, count):
+    labels = np.arange(count) % 3 == 0
+    ratio, basis = np.sqrt((~labels).sum() / labels.sum()), scipy.linalg.null_space(np.ones((1, 30)))
+    values, vectors = np.linalg.eigh(basis.T @ (LAPLACIAN + c * np.diag(np.arange(30) < count)) @ basis)
+    b = vectors.T @ basis[:count].T @ (c * np.where(labels, ratio, -1 / ratio))
+    shift = brentq(lambda shift: np.sum((b / (values - shift)) ** 2) - 30, -1e6, values[0] - 1e-12)
+    found = sl.label(GRAPH, range(count), labels, "spectral-transducer", c=c).scores[count:, 1]
+    assert np.allclose(found, (basis @ vectors @ (b / (values - shift)))[count:], atol=1e-6)
+
+
+@pytest.mark.parametrize("decades", [20, 40, 300])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_spectral_transducer_stays_on_its_sphere_however_faint_the_edges(seed, decades):
+    points = np.random.default_rng(seed).normal(size=(300, 3))
+    a, b, _ = sl.knn_graph(points, 6).edges()
+    lengths = np.square(points[a] - points[b]).sum(axis=1)
+    graph = sl.Graph.from_edges(a, b, 10 ** (-decades * lengths / lengths.max()))
+    learner = sl.SpectralTransducer(graph)
+    learner.learn_many(range(12), np.arange(12) % 2)
+    h = learner.predict_many().scores[:, 1]
+    assert abs(h.mean()) < 1e-8 and np.square(h).mean() == pytest.approx(1)

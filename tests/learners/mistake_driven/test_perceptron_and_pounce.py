@@ -1,0 +1,57 @@
+"""The Perceptron and Pounce against dense algebra and the oracle."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from games import random_graph, smooth_labels
+from shared_data import oracle, real_graph
+
+import spinelearn as sl
+
+
+@pytest.fixture(params=range(3))
+def problem(request):
+    graph = random_graph(request.param, 40, 50, weighted=request.param)
+    known = np.arange(0, 40, 4)
+    labels = np.array([0, 1, 2, 0, 1, 2, 0, 0, 1, 0])
+    return (
+        graph,
+        known,
+        labels,
+        sp.csgraph.laplacian(graph.adjacency).toarray(),
+        np.eye(40)[:, known],
+        np.eye(3)[labels],
+    )
+
+
+def test_perceptron(problem):
+    graph, _, _, laplacian, _, _ = problem
+    labels, order, learner = (
+        smooth_labels(graph, 0) * 2 - 1,
+        np.random.default_rng(0).permutation(40),
+        sl.Perceptron(graph),
+    )
+    assert learner.diameters[0] >= sl.resistance(graph).max()
+    kernel, w = np.linalg.pinv(laplacian) + learner.diameters[0], np.zeros(40)
+    for v in order[:30]:
+        w += labels[v] * kernel[v] * (labels[v] * w[v] <= 1e-9)
+    assert learner.run(order[:30], labels[order[:30]]).mistakes <= 8 * sl.cut(graph, labels) * learner.diameters[0] + 2
+    assert np.allclose(learner.predict_many(order[30:]).scores[:, 1] * learner.diameters[0], w[order[30:]])
+
+
+def test_pounce_matches_the_oracle():
+    case = oracle("pounce_weighted6")
+    learner = sl.Pounce(case["graph"])
+    for t, (vertex, label) in enumerate(case["labels"]):
+        if t >= 2:
+            assert learner.predict_many([vertex]).scores[0, 1] == pytest.approx(case["expected"]["scores"][t], abs=1e-9)
+        learner.learn_one(vertex, label)
+    assert learner.anchors.tolist() == case["expected"]["anchors"]
+    assert np.allclose(learner.state().arrays["potential"][0], case["expected"]["final_w"])
+
+
+@pytest.mark.parametrize("kind", [sl.Perceptron, sl.Pounce])
+def test_kernel_learners_run_on_mnist(kind):
+    adjacency, labels = real_graph("mnist_10nn")
+    order = np.random.default_rng(0).permutation(70_000)[:60]
+    assert kind(adjacency).run(order, labels[order]).mistakes < 58
