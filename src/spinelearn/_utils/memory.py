@@ -2,17 +2,16 @@
 
 import os
 from contextlib import suppress
-from pathlib import Path
+
+from spinelearn._utils import limits
 
 
 def usable_bytes() -> float:
     """The machine's memory, or the container's limit if that is lower; infinite where neither can be read."""
-    limits = [float("inf")]
+    sizes = [float("inf"), *limits.container_memory()]
     with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    with suppress(ValueError, OSError):
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(limits)
+        sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    return min(sizes)
 
 
 class TooLargeError(MemoryError, ValueError):

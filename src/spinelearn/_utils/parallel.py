@@ -1,26 +1,38 @@
-"""Run kernels that release the GIL side by side. No thread outlives its call, so forking stays safe."""
+"""Threads and locks that are safe across `fork`. No thread outlives the call that starts it."""
 
 import os
 import threading
+import time
+import weakref
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from spinelearn._utils import limits
 from spinelearn._utils.checks import integer
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+FORK_PATIENCE = 2.0  # seconds for which a fork waits for other threads to leave their locks
+
 _worker = threading.local()
+_forking = threading.local()
+_locks: set[weakref.ref[Any]] = set()
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """The threads that `n_jobs` asks for. None and -1 mean every usable core, -2 all but one, and so on."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if n_jobs is None:
-        return cores
-    if integer("n_jobs", n_jobs, minimum=None) == 0:
+    """The threads that `n_jobs` asks for. None and -1 mean all that are allowed, -2 all but one, and so on.
+
+    A positive number overrules OMP_NUM_THREADS and threadpoolctl, but never exceeds the usable cores.
+    """
+    asked = -1 if n_jobs is None else integer("n_jobs", n_jobs, minimum=None)
+    if asked == 0:
         raise ValueError("n_jobs must not be 0: use 1 for one thread, or None for every core")
-    return int(min(n_jobs, cores) if n_jobs > 0 else max(1, cores + 1 + n_jobs))
+    cores = limits.usable_cores()
+    if asked > 0:
+        return min(asked, cores)
+    allowed = min(cores, limits.thread_limit() or cores)
+    return max(1, allowed + 1 + asked)
 
 
 def raise_if_cancelled() -> None:
@@ -38,7 +50,8 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], thre
     waiting = iter(range(len(items)))
 
     def work() -> None:
-        outer, _worker.failures = getattr(_worker, "failures", None), failures
+        outer = getattr(_worker, "failures", None)
+        _worker.failures = failures
         try:
             for index in waiting:
                 raise_if_cancelled()
@@ -61,3 +74,68 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], thre
     if failures:
         raise failures[0]
     return [results[index] for index in range(len(items))]
+
+
+def fork_safe_lock() -> "threading.RLock":
+    """A re-entrant lock that the child of a fork can always take.
+
+    A fork first waits for other threads to release it, so that the child sees no half-made change. If one holds on
+    for longer than `FORK_PATIENCE`, the child finds the lock free, and what it guards as that thread left it.
+    """
+    lock = threading.RLock()
+    _locks.add(weakref.ref(lock, _locks.discard))
+    return lock
+
+
+def _living_locks() -> list[Any]:
+    return [lock for reference in _locks.copy() if (lock := reference()) is not None]
+
+
+def _take_locks() -> None:
+    """Take all locks at once. Holding some while waiting for another could block the thread that is to release it."""
+    deadline = time.monotonic() + FORK_PATIENCE
+    while True:
+        _forking.held = []
+        busy = []
+        for lock in _living_locks():
+            (_forking.held if lock.acquire(blocking=False) else busy).append(lock)
+        if not busy or time.monotonic() >= deadline:
+            return
+        _release_locks()
+        if busy[0].acquire(timeout=max(deadline - time.monotonic(), 0)):
+            busy[0].release()
+
+
+def _release_locks() -> None:
+    while _forking.held:
+        _forking.held.pop().release()
+
+
+def _free_locks_in_child() -> None:
+    _release_locks()
+    for lock in _living_locks():
+        if lock.acquire(blocking=False):
+            lock.release()
+        else:  # its owner does not exist in this process
+            lock._at_fork_reinit()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_take_locks, after_in_parent=_release_locks, after_in_child=_free_locks_in_child)
+
+
+if TYPE_CHECKING:
+    from functools import cached_property as cached_property
+else:
+
+    class cached_property:
+        """`functools.cached_property` without Python 3.11's lock, which all instances share and a fork can strand."""
+
+        def __init__(self, compute: Callable[[Any], Any]) -> None:
+            self.compute = compute
+            self.__doc__ = compute.__doc__
+
+        def __get__(self, instance: Any, owner: type | None = None) -> Any:
+            if instance is None:
+                return self
+            return instance.__dict__.setdefault(self.compute.__name__, self.compute(instance))

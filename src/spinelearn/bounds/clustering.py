@@ -8,7 +8,6 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, Rows, as_values, factorize, real_array, sums_by
 from spinelearn._utils.checks import integer
-from spinelearn._utils.dense import factorised
 from spinelearn._utils.parallel import thread_count
 from spinelearn.bounds.result import NotApplicable
 from spinelearn.graph.core import as_graph
@@ -44,7 +43,7 @@ def resistance_kmeans(graph: Any, k: int, seed: int = 0, n_jobs: int | None = No
     if not graph.n_components <= integer("k", k, 1) <= n:
         raise ValueError(f"k must lie between the numbers of components and of vertices, {graph.n_components} and {n}")
     if n <= EXACT_LIMIT:
-        values, vectors = factorised(np.linalg.eigh, green_columns(engine, np.arange(n), effective.EXACT))
+        values, vectors = np.linalg.eigh(green_columns(engine, np.arange(n), effective.EXACT))
         points = vectors * np.sqrt(np.maximum(values, 0))
     else:
         points = np.hstack(list(effective.sketch(graph, engine, SKETCH, Accuracy(energy=1e-3), seed)))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from spinelearn._utils.checks import amount, confidence, integer, number
-from spinelearn._utils.dense import factorised
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph.core import as_graph
 from spinelearn.graph.laplacians import dense_laplacian
@@ -65,7 +64,7 @@ def spectral_class_size(graph: Any, phi: float) -> tuple[int, float]:
     """For Theorem 3.4.6: the number of Laplacian eigenvalues up to `phi`, and from it a bound on the logarithm of
     the number of ±1 labellings with h'Lh ≤ `phi`. Dense, so for up to 5,000 vertices."""
     graph = _small(graph)
-    values = factorised(np.linalg.eigvalsh, dense_laplacian(graph))
+    values = np.linalg.eigvalsh(dense_laplacian(graph))
     count = int(np.count_nonzero(values <= amount("phi", phi) + 1e-10 * graph.unit))
     return count, count * (1 + math.log(graph.n_vertices / count))
 

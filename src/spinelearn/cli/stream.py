@@ -24,13 +24,14 @@ from spinelearn import storage
 from spinelearn.cli import inputs, options, outputs
 from spinelearn.cli.progress import progress
 from spinelearn.graph.core import Graph
-from spinelearn.io import cells, names
-from spinelearn.io.layout import SEPARATORS, records
 from spinelearn.io.source import FileError
 from spinelearn.learners.base.learner import Learner
 from spinelearn.learners.methods import make_learner
 
 DEFAULT_METHOD = "committee"
+SEPARATORS = "\t;,| "
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,999}")
+_HEADER = re.compile(r"(node|vertex|user)?(id|name)?|key", re.IGNORECASE)
 _TWO_WORDS = re.compile(rf"([\w.-]+)[{''.join(SEPARATORS)}]([\w.-]+)")  # needs no parser
 
 
@@ -106,7 +107,7 @@ def _serve(learner: Learner, encoding: str) -> None:
             if len(fields) == 2:
                 text = fields[1]
                 learner.learn_one(
-                    fields[0], labels.get(text, int(text) if numbered and cells.is_plain_integer(text) else text)
+                    fields[0], labels.get(text, int(text) if numbered and _PLAIN_INTEGER.fullmatch(text) else text)
                 )
             elif fields:
                 answers.writerow((outputs.inert(fields[0]), outputs.inert(learner.predict_one(fields[0]))))
@@ -129,15 +130,11 @@ def _lines() -> Iterator[bytes]:
 def _fields(graph: Graph, line: str, first: bool) -> list[Any]:
     """[vertex] or [vertex, label]; or nothing, for a blank line, a comment or a header."""
     for text, *rest in _readings(line):
-        vertex = int(text) if cells.is_plain_integer(text) else text
+        vertex = int(text) if _PLAIN_INTEGER.fullmatch(text) else text
         if len(rest) <= 1 and graph.ids.find(vertex) >= 0:
             return [vertex, *rest]
     likeliest = list(_readings(line))[:2][-1]
-    if (
-        likeliest == [""]
-        or line[0] in "#%"
-        or (first and names.stem(likeliest[0]) in names.VERTEX and likeliest[0].isalpha())
-    ):
+    if likeliest == [""] or line[0] in "#%" or (first and _HEADER.fullmatch(likeliest[0]) and likeliest[0].isalpha()):
         return []
     if len(likeliest) > 2:
         raise ValueError(f"expected a vertex, or a vertex and its label, not {line!r}")
@@ -152,4 +149,8 @@ def _readings(line: str) -> Iterator[list[str]]:
         return
     for separator in SEPARATORS:
         if separator in line or line.startswith('"'):
-            yield from [row.cells for row in records([line], separator, "")] or [[""]]
+            text = line.replace("\t", " ") if separator == " " else line
+            cells = [cell.strip() for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True))]
+            while len(cells) > 1 and not cells[-1]:
+                cells.pop()
+            yield cells
