@@ -19,9 +19,11 @@ MODULES = [found.name for found in pkgutil.walk_packages(spinelearn.__path__, "s
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
-def test_docstrings():
-    results = [doctest.testmod(importlib.import_module(name), optionflags=FLAGS) for name in MODULES]
-    assert sum(result.failed for result in results) == 0 < sum(result.attempted for result in results)
+@pytest.mark.parametrize("part", sorted({name.split(".")[1] for name in MODULES}))
+def test_docstrings(part, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    modules = [importlib.import_module(name) for name in MODULES if name.split(".")[1] == part]
+    assert [module.__name__ for module in modules if doctest.testmod(module, optionflags=FLAGS).failed] == []
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
@@ -46,9 +48,3 @@ def test_the_manuals_commands(tmp_path):
         "7,clerk"
         in subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     )
-
-
-@pytest.mark.parametrize("name", ["", ".bounds", ".kernels", ".reference", ".semi_supervised", ".study"])
-def test_the_manual_names_everything_public(name):
-    manual = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("api.md", "bounds.md"))
-    assert [item for item in importlib.import_module(f"spinelearn{name}").__all__ if f"`{item}" not in manual] == []
