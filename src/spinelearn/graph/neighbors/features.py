@@ -1,0 +1,336 @@
+"""From a table as people keep it to a matrix in which near rows are alike.
+
+Columns that share a unit (pixels, an embedding, word counts) form a block, whose geometry is kept. Every other
+column is scaled by itself, so its unit does not matter.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from spinelearn._utils.arrays import Array, Floats, factorize
+from spinelearn.graph.neighbors.columns import as_text, columns_of, is_table, typed
+from spinelearn.graph.neighbors.points import MANY_COLUMNS, mostly_zero, squared_norms, unit_rows
+
+BLOCK_VARIANCE = 1.0  # of a block beside other columns, each of which has about 0.05
+CODE_LENGTH = 32  # the most columns that one column of text becomes
+FEW_VALUES = 12  # a column whose values lie further apart than its span over this is coarse
+LONGEST_STEP = 0.5  # as a share of the distance to a neighbour; tools/choose_feature_step.py compares values
+MOST_COMPARED = 2000  # columns whose correlations are computed
+MOST_REGRESSED = 100  # columns up to which a missing cell is estimated by regression, and not by the mean
+SAMPLE_ROWS = 50_000  # among which the distance to a neighbour is measured
+SAMPLE_QUERIES = 64
+
+
+def feature_matrix(X: Any) -> Any:
+    """The matrix on which to find the neighbours of a table's rows.
+
+    Parameters
+    ----------
+    X : mapping, DataFrame, array-like or sparse matrix
+        A row for each point. A column holds numbers, dates, text or vectors; NaN and None are missing cells.
+
+    Returns
+    -------
+    ndarray or sparse matrix
+        Finite floats, with the rows in their order. It is sparse where `X` is mostly zeros.
+
+    Raises
+    ------
+    ValueError
+        If a value is infinite, or the table is empty.
+
+    Examples
+    --------
+    >>> feature_matrix({"grams": [1000, 3000, None, 2000], "name": ["a", "b", "c", "d"]}).ravel()
+    array([0. , 1. , 0.5, 0.5])
+    """
+    return FeatureEncoder().fit_transform(X)
+
+
+class _Table(NamedTuple):
+    """A table's columns by kind."""
+
+    numbers: Any  # a matrix, dense or CSR
+    vectors: list[Floats]
+    texts: list[Array]
+
+
+class FeatureEncoder:
+    """Learns the encoding of `feature_matrix` from one table, and applies it to others with the same columns."""
+
+    def fit_transform(self, X: Any) -> Any:
+        """Learn the encoding of `X`, and return its matrix."""
+        self._kinds: dict[Any, str] = {}
+        table = self._read(X)
+        self._shared, counts = _shared_unit(table.numbers)
+        blocks, singles = self._split(table)
+        self._blocks = [_Block(block, False) for block in table.vectors]
+        if self._shared.any():
+            self._blocks.append(_Block(blocks[-1], counts))
+        self._numbers = _Numbers(singles)
+        self._texts = [_Text(column) for column in table.texts]
+        widths = [1] * len(self._numbers.steps) + [text.codes.shape[1] for text in self._texts]
+        sources = np.repeat(np.arange(len(widths)), widths)
+        steps = np.ones(len(sources))
+        steps[: len(self._numbers.steps)] = self._numbers.steps
+        self._alone = len(self._blocks) == 1 and not len(steps)
+        encoded_blocks, columns = self._encode(table)
+        self._weights = _column_weights(encoded_blocks, columns, steps, sources)
+        return _side_by_side([*encoded_blocks, columns * self._weights])
+
+    def transform(self, X: Any) -> Any:
+        """The matrix of new rows. Text that the fit never saw counts as missing."""
+        blocks, columns = self._encode(self._read(X))
+        return _side_by_side([*blocks, columns * self._weights])
+
+    def _read(self, X: Any) -> _Table:
+        """Sort the columns by kind. The first table that is read settles each column's kind."""
+        if not is_table(X):
+            X = _as_matrix(X)
+            if X.dtype.kind in "biuf" and set(self._kinds.values()) <= {"numbers"}:
+                return _Table(_without_infinity(X.astype(np.float64, copy=False), range(X.shape[1])), [], [])
+        columns = columns_of(X)
+        if self._kinds and columns.keys() != self._kinds.keys():
+            if len(columns) != len(self._kinds):
+                raise ValueError(f"expected {len(self._kinds)} columns, not {len(columns)}")
+            columns = dict(zip(self._kinds, columns.values()))
+        found: dict[str, dict[Any, Array]] = {"numbers": {}, "vectors": {}, "text": {}}
+        for name in list(self._kinds or columns):
+            values = as_text(columns[name]) if self._kinds.get(name) == "text" else typed(name, columns[name])
+            kind = "text" if values.dtype == object else "vectors" if values.ndim == 2 else "numbers"
+            if self._kinds.setdefault(name, kind) != kind:
+                raise ValueError(f"column {name!r} held {self._kinds[name]} in the fit, and now holds {kind}")
+            found[kind][name] = values
+        numbers = np.column_stack([np.empty((len(values), 0)), *found["numbers"].values()])
+        vectors = [_without_infinity(block, [name] * block.shape[1]) for name, block in found["vectors"].items()]
+        return _Table(_without_infinity(numbers, list(found["numbers"])), vectors, list(found["text"].values()))
+
+    def _split(self, table: _Table) -> tuple[list[Any], Floats]:
+        """The blocks, and the numbers that belong to none."""
+        singles = _dense(table.numbers[:, ~self._shared])
+        if not self._shared.any():
+            return table.vectors, singles
+        return [*table.vectors, table.numbers if self._shared.all() else table.numbers[:, self._shared]], singles
+
+    def _encode(self, table: _Table) -> tuple[list[Any], Floats]:
+        """The blocks, and all other columns before they are weighted."""
+        blocks, singles = self._split(table)
+        blocks = [block.encode(values, self._alone) for block, values in zip(self._blocks, blocks)]
+        texts = [text.encode(values) for text, values in zip(self._texts, table.texts)]
+        return blocks, np.hstack([self._numbers.encode(singles), *texts])
+
+
+class _Block:
+    """Columns that share a unit. Counts are weighted by rarity (tf-idf), and their rows get unit length."""
+
+    def __init__(self, values: Any, counts: bool) -> None:
+        self._rarity = None
+        if counts:
+            self._rarity = 1 + np.log((1 + values.shape[0]) / (1 + _nonzero_counts(values)))
+            self._scale = BLOCK_VARIANCE**0.5
+        else:
+            values = _dense(values)
+            self._means = _means(values)
+            self._scale = (BLOCK_VARIANCE / (_filled(values, self._means).var(axis=0).sum() or 1)) ** 0.5
+
+    def encode(self, values: Any, alone: bool) -> Any:
+        if self._rarity is None:
+            values = _filled(_dense(values), self._means)
+        else:
+            values = sp.csr_matrix(values, copy=True)
+            values.data = np.nan_to_num(values.data) * self._rarity[values.indices]
+            values = unit_rows(values)
+        return values if alone else values * self._scale
+
+
+class _Numbers:
+    """Columns that each have their own unit. The central 98% of each spans 0 to 1, and outliers are drawn in."""
+
+    def __init__(self, values: Floats) -> None:
+        self._varying = _ranges(values) > 0
+        self._low, self._span, self.steps = np.empty((3, np.count_nonzero(self._varying)))
+        for j, column in enumerate(values.T[self._varying]):
+            column = np.sort(column[~np.isnan(column)])
+            tail = len(column) // 100
+            if column[tail] < column[-1 - tail]:
+                column = column[tail : len(column) - tail]
+            self._low[j] = column[0]
+            self._span[j] = column[-1] - column[0]
+            gaps = np.diff(column)
+            self.steps[j] = np.median(gaps[gaps > 0]) / self._span[j]
+        scaled = self._scaled(values)
+        self._means = _means(scaled)
+        self._slopes = _regression_slopes(scaled - self._means) if len(self.steps) <= MOST_REGRESSED else None
+
+    def _scaled(self, values: Floats) -> Floats:
+        scaled = (values[:, self._varying] - self._low) / self._span
+        inside = np.clip(scaled, 0, 1)
+        return inside + np.arcsinh(4 * (scaled - inside)) / 4
+
+    def encode(self, values: Floats) -> Floats:
+        """A missing cell is estimated from the rest of its row."""
+        scaled = self._scaled(values)
+        if self._slopes is None or not np.isnan(scaled).any():
+            return _filled(scaled, self._means)
+        return self._means + _completed(scaled - self._means, self._slopes)
+
+
+def _regression_slopes(centred: Floats) -> Floats:
+    """Column j holds the slopes of a ridge regression of column j on all the others, in which NaN is missing."""
+    slopes = np.zeros((centred.shape[1],) * 2)
+    for _ in range(3 if np.isnan(centred).any() else 1):
+        complete = _completed(centred, slopes)
+        scatter = complete.T @ complete
+        precision = np.linalg.inv(scatter + np.diag(0.1 * scatter.diagonal()))
+        slopes = np.eye(len(scatter)) - precision / precision.diagonal()
+    return slopes
+
+
+def _completed(centred: Floats, slopes: Floats) -> Floats:
+    """Each missing cell becomes its expectation given the cells that are present, by Gauss-Seidel sweeps."""
+    missing = np.isnan(centred)
+    complete = np.where(missing, 0, centred)
+    gaps = [(np.flatnonzero(missing[:, j]), j) for j in np.flatnonzero(missing.any(axis=0))]
+    for rows, j in gaps * 5:
+        complete[rows, j] = complete[rows] @ slopes[:, j]
+    return complete
+
+
+class _Text:
+    """A column of categories, any two of which lie 1 apart. Names and ids, which hardly repeat, become no column."""
+
+    def __init__(self, values: Array) -> None:
+        codes, distinct = factorize(values[np.not_equal(values, np.array(None))])
+        repeated = sorted(distinct[np.bincount(codes, minlength=len(distinct)) > 1])
+        if len(distinct) < 2 or len(distinct) > 0.8 * len(codes):
+            repeated = []
+        self._rows = {text: row for row, text in enumerate(repeated)}
+        if len(repeated) <= CODE_LENGTH:
+            corners = np.eye(len(repeated))
+        else:  # random directions are nearly orthogonal
+            corners = unit_rows(np.random.default_rng(0).normal(size=(len(repeated), CODE_LENGTH)))
+        self.codes = np.vstack([corners / 2**0.5, np.zeros(corners.shape[1])])  # the last row is for any other cell
+
+    def encode(self, values: Array) -> Floats:
+        return self.codes[[self._rows.get(text, -1) for text in values.tolist()]]
+
+
+def _shared_unit(numbers: Any) -> tuple[Array, bool]:
+    """The mask of the columns that evidently share a unit, and whether they are mostly zeros, as counts are."""
+    n, width = numbers.shape
+    if mostly_zero(numbers):
+        return _nonzero_counts(numbers) <= 0.9 * n, True
+    if width < MANY_COLUMNS:
+        return np.zeros(width, bool), False
+    numbers = _dense(numbers)
+    ranges = _ranges(numbers)
+    if not ranges.any():
+        return np.zeros(width, bool), False
+    ratios = ranges / np.median(ranges[ranges > 0])
+    if np.count_nonzero((ratios >= 1 / 4) & (ratios <= 4)) < 0.75 * np.count_nonzero(ranges):
+        return np.zeros(width, bool), False
+    shared = ratios <= 4
+    for j in np.flatnonzero(shared & (ratios > 1.5)):  # a year or a flag beside an embedding
+        shared[j] = len(np.unique(numbers[:, j])) > min(MANY_COLUMNS, n // 2)
+    return shared, False
+
+
+def _column_weights(blocks: list[Any], columns: Floats, steps: Floats, sources: Array) -> Floats:
+    """Weights up to 1 that keep each column's step, from one value to the next, short of the distance to a neighbour.
+
+    A longer step would keep all neighbours at one value of that column, and so split the graph. Columns that describe
+    the same groups keep their weight. `sources` numbers the table's column that each of `columns` came from.
+    """
+    coarse = steps > 1 / FEW_VALUES
+    agreeing = np.zeros(len(steps), bool)
+    agreeing[coarse] = _agreeing(columns[:, coarse], sources[coarse])
+    fine = [*blocks, columns[:, ~coarse | agreeing]]
+    radius = _neighbor_distance(fine) if len(steps) else 0
+    if radius == 0:
+        return np.ones(len(steps))
+    return np.where(agreeing, 1, np.minimum(1, LONGEST_STEP * radius / steps))
+
+
+def _agreeing(columns: Floats, sources: Array) -> Array:
+    """Which columns come from a source that correlates with two others. A mere pair may be one fact, stated twice."""
+    n, width = columns.shape
+    if not 3 <= width <= MOST_COMPARED:
+        return np.full(width, width > MOST_COMPARED)
+    directions = unit_rows((columns - columns.mean(axis=0)).T)
+    a, b = np.nonzero(np.abs(directions @ directions.T) > max(0.3, 4 / n**0.5))
+    pairs = np.unique(np.column_stack([sources[a], sources[b]]), axis=0)
+    partners = np.bincount(pairs[:, 0], minlength=sources.max() + 1) - 1
+    return partners[sources] >= 2
+
+
+def _neighbor_distance(parts: list[Any]) -> float:
+    """The typical distance from a row to its tenth nearest, in matrices that stand side by side."""
+    rows = _distinct_sample(parts)
+    queries = np.arange(0, len(rows), -(-len(rows) // SAMPLE_QUERIES))
+    squared = sum(_squared_distances(part[rows], queries) for part in parts)
+    rank = min(10, len(rows) - 1)
+    return float(np.median(np.partition(squared, rank, axis=1)[:, rank])) ** 0.5 if rank else 0.0
+
+
+def _distinct_sample(parts: list[Any]) -> Array:
+    """Up to SAMPLE_ROWS distinct rows, chosen by their values and not their order."""
+    rng = np.random.default_rng(0)
+    projection = sum(part @ rng.normal(size=part.shape[1]) for part in parts)
+    rows = np.unique(np.round(projection, 9), return_index=True)[1]
+    return rows[:: -(-len(rows) // SAMPLE_ROWS)]
+
+
+def _squared_distances(points: Any, queries: Array) -> Floats:
+    norms = squared_norms(points)
+    return np.maximum(norms[queries, None] + norms - 2 * _dense(points[queries] @ points.T), 0)
+
+
+def _as_matrix(X: Any) -> Any:
+    matrix = sp.csr_matrix(X) if sp.issparse(X) else np.asarray(X)
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise ValueError(f"X must have a row for each point and at least one column, not shape {matrix.shape}")
+    if matrix.dtype.kind == "c":
+        raise TypeError("X must hold real numbers, not complex ones")
+    return matrix
+
+
+def _without_infinity(matrix: Any, names: Any) -> Any:
+    infinite = np.isinf(matrix.data if sp.issparse(matrix) else matrix)
+    if infinite.any():
+        column = matrix.indices[infinite.argmax()] if sp.issparse(matrix) else infinite.any(axis=0).argmax()
+        raise ValueError(f"column {names[column]!r} holds an infinite value: make it finite, or leave the cell empty")
+    return matrix
+
+
+def _side_by_side(parts: list[Any]) -> Any:
+    filled = [part for part in parts if part.shape[1]]
+    if not filled:
+        return np.zeros((parts[0].shape[0], 1))
+    if len(filled) == 1:
+        return filled[0]
+    return sp.hstack(list(map(sp.csr_matrix, filled)), "csr") if any(map(sp.issparse, filled)) else np.hstack(filled)
+
+
+def _dense(matrix: Any) -> Floats:
+    return matrix.toarray() if sp.issparse(matrix) else matrix
+
+
+def _nonzero_counts(matrix: Any) -> Array:
+    return np.asarray((matrix != 0).sum(axis=0)).ravel()
+
+
+def _ranges(values: Floats) -> Floats:
+    """Of each column's present cells, or 0 if it has none."""
+    return np.nan_to_num(np.fmax.reduce(values, axis=0) - np.fmin.reduce(values, axis=0))
+
+
+def _means(values: Floats) -> Floats:
+    present = ~np.isnan(values)
+    return values.sum(axis=0, where=present) / np.maximum(present.sum(axis=0), 1)
+
+
+def _filled(values: Floats, means: Floats) -> Floats:
+    missing = np.isnan(values)
+    return np.where(missing, means, values) if missing.any() else values
