@@ -1,7 +1,9 @@
 """A Sphinx extension that writes a reference page for each public name, and links the names in the manual to them."""
 
+import functools
 import inspect
 import re
+import sys
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,8 @@ from docutils import nodes
 from public_api import MODULES, is_property, public_members, public_names
 from sphinx import addnodes
 from sphinx.application import Sphinx
+
+from spinelearn import METHODS, Learner
 
 FOLDER = "reference/generated"
 # The sections of the top module's page, by the package that defines a name.
@@ -31,14 +35,16 @@ def heading(text: str, rule: str) -> list[str]:
 
 def module_page(module: str) -> list[str]:
     """A table of the module's names with their summaries."""
+    objects = public_names(module)
     sections = defaultdict(list)
-    for name, value in public_names(module).items():
-        package = getattr(value, "__module__", "spinelearn.learners").split(".")[1]
+    for name in sorted(objects, key=lambda name: (objects[name] is METHODS, name[0].islower(), name.lower())):
+        package = "learners" if objects[name] is METHODS else objects[name].__module__.split(".")[1]
         sections[SECTIONS.get(package, "Other") if module == "spinelearn" else ""].append(name)
     lines = [*heading(module, "="), f".. py:module:: {module}", ""]
-    for title, names in sections.items():
+    for title, names in sorted(sections.items()):
+        described = [name for name in names if objects[name] is not METHODS]
         lines += heading(title, "-") if title else []
-        lines += [".. autosummary::", "   :nosignatures:", "", *(f"   {name}" for name in names), ""]
+        lines += [".. autosummary::", "   :nosignatures:", "", *(f"   {name}" for name in described), ""]
         lines += [".. toctree::", "   :hidden:", "", *(f"   {page_name(module, name)}" for name in names), ""]
     return lines
 
@@ -50,24 +56,23 @@ def page_name(module: str, name: str) -> str:
 
 def object_page(module: str, name: str, value: Any) -> list[str]:
     lines = [*heading(name, "="), f".. currentmodule:: {module}", ""]
-    lines += [
-        f"``from {'spinelearn.graph.generators' if module.endswith('generators') else module} import {name}``",
-        "",
-    ]
+    parent, _, last = module.rpartition(".")
+    is_importable = module in sys.modules
+    lines += [f"``from {module} import {name}``" if is_importable else f"``from {parent} import {last}``", ""]
     if inspect.isclass(value):
         return [*lines, f".. autoclass:: {name}", "", *member_lines(value)]
-    if inspect.isroutine(value):
-        return [*lines, f".. autofunction:: {name}"]
-    return [*lines, f".. autodata:: {name}", "   :no-value:"]
+    if value is METHODS:
+        entries = [f'   - ``"{method}"``: `{learner.__name__}`' for method, learner in METHODS.items()]
+        return [*lines, f".. py:data:: {name}", "", "   The learner that each ``method=`` names.", "", *entries]
+    return [*lines, f".. autofunction:: {name}"]
 
 
 def member_lines(cls: type) -> list[str]:
     """The class's own methods and properties, and links to those that it has from `Learner`."""
-    base = public_names("spinelearn")["Learner"]
     lines = []
     inherited = []
     for name, owner in public_members(cls):
-        if cls is not base and issubclass(cls, base) and owner in base.__mro__ and owner is not object:
+        if cls is not Learner and issubclass(cls, Learner) and owner in Learner.__mro__:
             inherited.append(f":py:obj:`~spinelearn.Learner.{name}`")
         else:
             lines += [f"   .. {'autoproperty' if is_property(getattr(cls, name)) else 'automethod'}:: {name}", ""]
@@ -101,15 +106,18 @@ def list_modules(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] += f"\n## Reference\n\n```{{toctree}}\n:maxdepth: 1\n\n{entries}```\n"
 
 
+@functools.cache
 def link_targets() -> dict[str, str]:
     """The full name for each way in which the manual may spell a public one. Earlier modules win."""
     targets: dict[str, str] = {}
     for module in MODULES:
-        for name in public_names(module):
+        for name, value in public_names(module).items():
             full = f"{module}.{name}"
             short = full.removeprefix("spinelearn.")
             for spelling in (name, full, short, f"sl.{short}", short.removeprefix("study.")):
                 targets.setdefault(spelling, full)
+            for member, _ in public_members(value) if inspect.isclass(value) else ():
+                targets.setdefault(f"{name}.{member}", f"{full}.{member}")
     return targets
 
 
