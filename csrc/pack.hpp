@@ -11,39 +11,42 @@ namespace spinelearn {
 
 constexpr int MAX_WIDTH = 12;
 
-template <class T, int N> struct Lanes;
-template <class T> struct Lanes<T, 1> {
+// N numbers in one SIMD register. Without the vector extensions of GCC and Clang, N is always 1.
+template <class T, int N> struct Vector;
+template <class T> struct Vector<T, 1> {
     using type = T;
     template <class From> static type convert(From from) { return T(from); }
 };
 #ifdef __GNUC__
 #pragma GCC diagnostic ignored "-Wpsabi"
-template <class T, int N> struct Lanes {
+template <class T, int N> struct Vector {
     typedef T type __attribute__((vector_size(sizeof(T) * N)));
     template <class From> static type convert(const From& from) { return __builtin_convertvector(from, type); }
 };
-constexpr int lanes_for(int width, int most) { return width >= most ? most : lanes_for(width, most / 2); }
+// The largest of most, most / 2, most / 4, ... that does not exceed `width`.
+constexpr int vector_length(int width, int most) { return width >= most ? most : vector_length(width, most / 2); }
 #else
-constexpr int lanes_for(int, int) { return 1; }
+constexpr int vector_length(int, int) { return 1; }
 #endif
 
+// W numbers: the longest vector that fits, then a Pack of the rest. Loads and stores convert the precision.
 template <class T, int W>
 struct Pack {
-    static constexpr int N = lanes_for(W, 32 / sizeof(T));
-    using Head = typename Lanes<T, N>::type;
+    static constexpr int N = vector_length(W, 32 / sizeof(T));
+    using Head = typename Vector<T, N>::type;
     using Tail = Pack<T, W - N>;
     Head head;
     Tail tail;
 
     template <class Stored>
     static Pack load(const Stored* from) {
-        typename Lanes<Stored, N>::type stored;
+        typename Vector<Stored, N>::type stored;
         std::memcpy(&stored, from, sizeof stored);
-        return {Lanes<T, N>::convert(stored), Tail::load(from + N)};
+        return {Vector<T, N>::convert(stored), Tail::load(from + N)};
     }
     template <class Stored>
     void store(Stored* to) const {
-        const auto stored = Lanes<Stored, N>::convert(head);
+        const auto stored = Vector<Stored, N>::convert(head);
         std::memcpy(to, &stored, sizeof stored);
         tail.store(to + N);
     }
@@ -85,6 +88,7 @@ struct FlushToZero {
 template <class Body, class Width>
 SPINELEARN_AVX2 void with_avx2(const Body& body, Width width) { body(width); }
 
+// Call body(width), compiled for AVX2 if this processor has it.
 template <class Body, class Width>
 void vectorised(const Body& body, Width width) {
     static const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");

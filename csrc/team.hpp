@@ -55,6 +55,7 @@ private:
     std::mutex mutex_;
     std::condition_variable wake_;
 
+    // Publish a step, and wake the members that sleep.
     void announce(long step) {
         {
             std::lock_guard<std::mutex> guard(mutex_);
@@ -63,6 +64,7 @@ private:
         wake_.notify_all();
     }
 
+    // Run each share of `step` that nobody has claimed, starting from the member's own.
     void work(int member, long step) {
         for (int i = 0; i < size_; ++i) {
             const int share = (member + i) % size_;
@@ -74,15 +76,17 @@ private:
         }
     }
 
+    // A helper's life: spin for 2 ms in wait of the next step, then sleep until it comes.
     void serve(int member) {
         for (long done = 0; done >= 0;) {
-            const auto patience = std::chrono::steady_clock::now() + std::chrono::milliseconds(2);
-            while (step_ == done && std::chrono::steady_clock::now() < patience) std::this_thread::yield();
+            const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(2);
+            while (step_ == done && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
             if (step_ == done) {
                 std::unique_lock<std::mutex> lock(mutex_);
                 wake_.wait(lock, [&] { return step_ != done; });
             }
-            if ((done = step_) > 0) work(member, done);
+            done = step_;
+            if (done > 0) work(member, done);
         }
     }
 };

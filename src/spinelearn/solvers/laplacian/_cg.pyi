@@ -1,16 +1,16 @@
-from spinelearn._utils.arrays import Floats, Rows
-from spinelearn.solvers.laplacian.engine import Accuracy
-from spinelearn.solvers.laplacian.preconditioners import Prepared
+from spinelearn._utils.arrays import Floats
+from spinelearn.solvers.laplacian.preconditioners import Preconditioned
+from spinelearn.solvers.laplacian.strategy import Accuracy, Budget
 
 WIDEST: int
 
 def improve(
-    prepared: Prepared,
-    group: Rows | None,
+    system: Preconditioned,
     b: Floats,
     x: Floats,
     warm: bool,
     accuracy: Accuracy,
-    budget: tuple[int, int],
+    budget: Budget,
     threads: int,
+    least_sizes: Floats | None = None,
 ) -> tuple[int, bool]: ...

@@ -1,4 +1,13 @@
-"""Preconditioned conjugate gradients on a block of right-hand sides."""
+"""Preconditioned conjugate gradients on a block of up to `WIDEST` right-hand sides.
+
+Contract: `improve` reports success only if the accuracy is met by a residual that was computed afresh from x. The one
+exception is a limit on the energy norm, for which the recurrence is good enough. Each column has its own step lengths.
+
+Invariant: r follows b - A x up to rounding. Whenever r has shrunk by nearly the working precision it is computed afresh
+in float64, so the iteration doubles as iterative refinement, and float32 reaches the accuracy of float64.
+
+Source: Hestenes and Stiefel (1952), with residual replacement (van der Vorst and Ye 2000).
+"""
 
 import numpy as np
 
@@ -34,7 +43,7 @@ cdef extern from "sweeps.hpp" namespace "spinelearn" nogil:
         const void* working_weights
         const void* working_excess
         const void* scale
-        double lift
+        double coarse_scale
         vector[Columns] stages
         const double* b
         double* x
@@ -43,16 +52,16 @@ cdef extern from "sweeps.hpp" namespace "spinelearn" nogil:
         void* z
 
     cdef cppclass Sweeps:
-        double sum[MAX_WIDTH]
-        double other[MAX_WIDTH]
-        double top[MAX_WIDTH]
-        void refresh()
+        double dot[MAX_WIDTH]
+        double rz[MAX_WIDTH]
+        double largest[MAX_WIDTH]
+        void compute_residual()
         void multiply()
-        void descend(const double* alpha)
-        void precondition()
-        void turn(const double* alpha, const double* beta)
+        void update_residual(const double* alpha)
+        void apply_factor()
+        void update_solution(const double* alpha, const double* beta)
 
-    Sweeps* new_sweeps(const System& system, bint wide, int threads) except +
+    Sweeps* new_sweeps(const System& system, bint float64, int threads) except +
 
 
 WIDEST = MAX_WIDTH
@@ -60,58 +69,68 @@ WIDEST = MAX_WIDTH
 
 cdef struct Column:
     double unit  # a power of two by which b is divided, so that no square overflows
-    double norm  # of b, in that unit
+    double b_norm  # in that unit
     double asked  # of the norm of r
     double floor  # the norm that will do once rounding has caught up
     double limit  # what is asked, less room for the rounding in a caller's own check; or the floor
-    double rr, rz, x_top
-    double old_rz  # when p last turned, or 0 to start from steepest descent
+    double rr  # r . r
+    double rz  # r . z, where z is the preconditioned residual: it estimates the error's energy
+    double x_max  # max |x|
+    double old_rz  # when p last changed, or 0 to start from steepest descent
     double first_rz
     double peak_rr  # since r was last computed afresh
-    bint active
+    bint active  # whether it still misses its accuracy
 
 
 cdef void* address(array) except? NULL:
     return NULL if array is None else <void*><size_t>array.__array_interface__["data"][0]
 
 
-cdef block(i64 n, int width, dtype):
+cdef aligned_block(i64 n, int width, dtype):
     """Zeros that start on a cache line."""
     memory = np.zeros(n * width + 16, dtype)
     start = -<size_t>address(memory) % 64 // memory.itemsize
     return memory[start:start + n * width]
 
 
-cdef void balance(floating* r, i64 width, const i32[::1] group, double[:, :, ::1] totals) noexcept nogil:
-    """Make r sum to zero on each `group` but 0: rounding leaves a net current that nothing could carry away.
+cdef void remove_net_current(floating* r, const System* system, const i32[::1] groups,
+                             double[:, ::1] net, double[:, ::1] size) noexcept nogil:
+    """Take from r what b sums to on each singular component: rounding leaves a current that has nowhere to go.
 
-    Each entry gives up a part in proportion to its size, so weakly attached vertices are not disturbed.
+    Rows give it up in proportion to |b| + |r|. As r shrinks, that settles on one consistent system, in which the
+    current leaves where it entered, and crosses no bottleneck that would magnify it.
     """
-    cdef i64 i, c
-    totals[:, :, :] = 0
-    for i in range(group.shape[0]):
+    cdef i64 i, c, at, width = system.width
+    cdef i32 group
+    net[:, :] = 0
+    size[:, :] = 0
+    for i in range(system.n):
+        group = groups[i]
         for c in range(width):
-            totals[group[i], 0, c] += r[i * width + c]
-            totals[group[i], 1, c] += fabs(r[i * width + c])
-    for i in range(totals.shape[0]):
+            at = i * width + c
+            net[group, c] += r[at] + system.excess[i] * system.x[at]  # Σ b = Σ r + Σ A x, with little to cancel
+            size[group, c] += fabs(system.b[at]) + fabs(r[at])
+    for group in range(net.shape[0]):
         for c in range(width):
-            totals[i, 0, c] = totals[i, 0, c] / totals[i, 1, c] if i and totals[i, 1, c] else 0
-    for i in range(group.shape[0]):
+            net[group, c] = net[group, c] / size[group, c] if group and size[group, c] else 0
+    for i in range(system.n):
+        group = groups[i]
         for c in range(width):
-            r[i * width + c] -= totals[group[i], 0, c] * fabs(r[i * width + c])
+            at = i * width + c
+            r[at] -= net[group, c] * (fabs(system.b[at]) + fabs(r[at]))
 
 
-def improve(prepared, group, const double[:, :] b, double[:, :] x, bint warm, accuracy, budget, int threads):
+def improve(system, const double[:, :] b, double[:, :] x, bint warm, accuracy, budget, int threads, least_sizes=None):
     """Bring `x`, which is 0 unless `warm`, nearer the solution. Returns the steps taken, and whether it is accurate.
 
-    `group` is None, or numbers the components without excess from 1. `budget` is (steps, trial): after `trial` steps,
-    the solve gives up as soon as its rate suggests that it needs `steps` more, or once it has taken thrice that.
+    With `least_sizes`, one for each column, errors count beside the entry's own size or that one, whichever is more.
     """
-    cdef Iteration iteration = Iteration(prepared, group, b, threads)
+    cdef Iteration iteration = Iteration(system, b, threads)
+    iteration.least_sizes = least_sizes
     try:
         if warm:
             iteration.gather(x, iteration.system.x)
-        done = iteration.run(warm, accuracy.residual, accuracy.error, accuracy.energy, budget[0], budget[1])
+        done = iteration.run(warm, accuracy.residual, accuracy.error, accuracy.energy, budget.steps, budget.trial)
         iteration.scatter(x)
         return iteration.steps, done
     finally:
@@ -120,63 +139,87 @@ def improve(prepared, group, const double[:, :] b, double[:, :] x, bint warm, ac
 
 @cython.final
 cdef class Iteration:
+    """The vectors and scalars of one solve, with rows in the preconditioner's order."""
+
     cdef System system
     cdef Sweeps* sweeps
-    cdef object blocks
-    cdef const i32[::1] order, group
-    cdef double[:, :, ::1] totals
-    cdef bint wide
+    cdef object blocks  # keeps the vectors alive
+    cdef const i32[::1] order, groups
+    cdef double[:, ::1] group_net, group_size
+    cdef const double[::1] least_sizes
+    cdef bint float64
     cdef int columns, steps
     cdef Column column[MAX_WIDTH]
-    cdef double alpha[MAX_WIDTH]
+    cdef double alpha[MAX_WIDTH]  # the steps along p that r has taken and x has not
     cdef double beta[MAX_WIDTH]
 
-    def __init__(self, prepared, group, const double[:, :] b, int threads):
-        cdef System* s = &self.system
+    def __init__(self, preconditioned, const double[:, :] b, int threads):
+        cdef System* system = &self.system
         cdef Stage stage
         cdef Columns part
-        network, dtype = prepared.network, prepared.scale.dtype
-        self.wide, self.columns, self.order, self.group = dtype == np.float64, b.shape[1], prepared.order, None
-        s.n, s.width = network.n, padded_width(self.columns)
-        s.indptr, s.indices = <i32*>address(network.indptr), <i32*>address(network.indices)
-        s.weights, s.excess = <double*>address(network.weights), <double*>address(network.excess)
-        s.working_weights, s.working_excess = address(prepared.weights), address(prepared.excess)
-        s.scale, s.lift, part.last = address(prepared.scale), prepared.lift, 0
-        for stage in prepared.stages:
-            part.first, part.last = part.last, part.last + len(stage.length)
-            part.length = <i32*>address(stage.length)
-            part.row, part.value, part.size = stage.row, stage.value, stage.size
-            s.stages.push_back(part)
-        self.blocks = [block(s.n, s.width, kind) for kind in (np.float64, np.float64, dtype, dtype, dtype)]
-        s.b, s.x = <double*>address(self.blocks[0]), <double*>address(self.blocks[1])
-        s.r, s.p, s.z = address(self.blocks[2]), address(self.blocks[3]), address(self.blocks[4])
-        if group is not None:
-            self.group = group if prepared.order is None else group.take(prepared.order)
-            self.totals = np.empty((group.max() + 1, 2, s.width))
-        self.take_sides(b)
-        self.sweeps = new_sweeps(self.system, self.wide, threads)
+        matrix, self.order, self.groups = preconditioned.ordered
+        working = preconditioned.scale.dtype
+        self.float64 = working == np.float64
+        self.columns = b.shape[1]
 
-    cdef void take_sides(self, const double[:, :] b) noexcept:
+        system.n = matrix.n
+        system.width = padded_width(self.columns)
+        system.indptr = <i32*>address(matrix.indptr)
+        system.indices = <i32*>address(matrix.indices)
+        system.weights = <double*>address(matrix.weights)
+        system.excess = <double*>address(matrix.excess)
+        system.working_weights = address(preconditioned.weights)
+        system.working_excess = address(preconditioned.excess)
+        system.scale = address(preconditioned.scale)
+        system.coarse_scale = preconditioned.coarse_scale
+
+        part.last = 0
+        for stage in preconditioned.stages:
+            part.first = part.last
+            part.last += len(stage.length)
+            part.length = <i32*>address(stage.length)
+            part.row = stage.row
+            part.value = stage.value
+            part.size = stage.size
+            system.stages.push_back(part)
+
+        dtypes = np.float64, np.float64, working, working, working
+        self.blocks = [aligned_block(system.n, system.width, dtype) for dtype in dtypes]
+        system.b = <double*>address(self.blocks[0])
+        system.x = <double*>address(self.blocks[1])
+        system.r = address(self.blocks[2])
+        system.p = address(self.blocks[3])
+        system.z = address(self.blocks[4])
+        if self.groups is not None:
+            self.group_net, self.group_size = np.empty((2, np.max(self.groups) + 1, system.width))
+        self.load_right_sides(b)
+        self.sweeps = new_sweeps(self.system, self.float64, threads)
+
+    cdef void load_right_sides(self, const double[:, :] b) noexcept:
+        """Choose each column's unit, copy b in, and find its norm."""
         cdef i64 i, c
-        cdef double top[MAX_WIDTH]
+        cdef double value
+        cdef double largest[MAX_WIDTH]
         cdef double squares[MAX_WIDTH]
         with nogil:
             for c in range(self.columns):
-                top[c] = squares[c] = 0
+                largest[c] = squares[c] = 0
             for i in range(b.shape[0]):
                 for c in range(b.shape[1]):
-                    top[c] = max(top[c], fabs(b[i, c]))
+                    largest[c] = max(largest[c], fabs(b[i, c]))
             for c in range(self.columns):
-                self.column[c].unit = ldexp(1, max(ilogb(top[c]), -1000)) if top[c] else 1
+                self.column[c].unit = ldexp(1, max(ilogb(largest[c]), -1000)) if largest[c] else 1
         self.gather(b, <double*>self.system.b)
         with nogil:
             for i in range(b.shape[0]):
                 for c in range(b.shape[1]):
-                    squares[c] += self.system.b[i * self.system.width + c] * self.system.b[i * self.system.width + c]
+                    value = self.system.b[i * self.system.width + c]
+                    squares[c] += value * value
             for c in range(self.columns):
-                self.column[c].norm = sqrt(squares[c])
+                self.column[c].b_norm = sqrt(squares[c])
 
     cdef void gather(self, const double[:, :] source, double* target) noexcept:
+        """Copy `source` into a block, in the preconditioner's order and each column's unit."""
         cdef i64 i, c, row, n = source.shape[0], width = self.system.width
         cdef double inverse[MAX_WIDTH]
         with nogil:
@@ -202,114 +245,171 @@ cdef class Iteration:
                     value = self.system.x[i * width + c]
                     x[row, c] = value * self.column[c].unit if isfinite(value) else 0
 
-    cdef void advance(self, const double* beta) noexcept nogil:
+    cdef void update_solution(self, const double* beta) noexcept nogil:
+        """x += alpha p; then, given a beta, p = z + beta p."""
         cdef int c
-        self.sweeps.turn(self.alpha, beta)
+        self.sweeps.update_solution(self.alpha, beta)
         for c in range(self.columns):
-            self.alpha[c], self.column[c].x_top = 0, self.sweeps.top[c]
+            self.alpha[c] = 0
+            self.column[c].x_max = self.sweeps.largest[c]
 
-    cdef void descend(self) noexcept nogil:
+    cdef void update_residual(self) noexcept nogil:
+        """r -= alpha A p."""
         cdef int c
-        self.sweeps.descend(self.alpha)
+        self.sweeps.update_residual(self.alpha)
         for c in range(self.columns):
-            self.column[c].rr = self.sweeps.sum[c]
-            self.column[c].peak_rr = max(self.column[c].peak_rr, self.sweeps.sum[c])
+            self.column[c].rr = self.sweeps.dot[c]
+            self.column[c].peak_rr = max(self.column[c].peak_rr, self.sweeps.dot[c])
 
-    cdef void refresh(self, bint moved) noexcept nogil:
-        """Replace the recurrence's residual by the true one. Where that is far larger, rounding has caught up: the
-        search starts anew, and a residual at the floor of float64 will do."""
-        cdef Column before[MAX_WIDTH]
-        cdef double size[MAX_WIDTH]
-        cdef double limit
+    cdef void replace_residual(self, bint x_is_zero) noexcept nogil:
+        """r = b - A x. Where that is far larger than the recurrence's, rounding has caught up: the search starts
+        anew, and a residual at the floor of float64 will do."""
+        cdef double old_rr[MAX_WIDTH]
+        cdef double noise[MAX_WIDTH]  # what rounding x alone leaves in the norm of r
+        cdef Column* column
         cdef i64 i
         cdef int c
-        if moved:
-            self.advance(NULL)
-            self.sweeps.refresh()
-        else:
+        if x_is_zero:
             for i in range(<i64>self.system.n * self.system.width):
-                if self.wide:
+                if self.float64:
                     (<double*>self.system.r)[i] = self.system.b[i]
                 else:
                     (<float*>self.system.r)[i] = <float>self.system.b[i]
+        else:
+            self.update_solution(NULL)
+            self.sweeps.compute_residual()
         for c in range(self.columns):
-            before[c], size[c] = self.column[c], sqrt(self.sweeps.other[c]) if moved else 0
-        if self.group is not None and self.wide:
-            balance(<double*>self.system.r, self.system.width, self.group, self.totals)
-        elif self.group is not None:
-            balance(<float*>self.system.r, self.system.width, self.group, self.totals)
-        self.descend()
+            old_rr[c] = self.column[c].rr
+            noise[c] = 0 if x_is_zero else DBL_EPSILON * sqrt(self.sweeps.dot[c])
+        if self.groups is not None and self.float64:
+            remove_net_current(<double*>self.system.r, &self.system, self.groups, self.group_net, self.group_size)
+        elif self.groups is not None:
+            remove_net_current(<float*>self.system.r, &self.system, self.groups, self.group_net, self.group_size)
+        self.update_residual()  # alpha is 0, so this only measures r
         for c in range(self.columns):
-            self.column[c].active, self.column[c].peak_rr = True, self.column[c].rr
-            limit = max(before[c].asked - DBL_EPSILON * size[c], before[c].asked / 2)
-            if self.steps and self.column[c].rr > 4 * before[c].rr:
-                self.column[c].old_rz = 0
-                self.column[c].floor = 2 * DBL_EPSILON * (size[c] + before[c].norm)
-            self.column[c].limit = max(limit, self.column[c].floor)
+            column = &self.column[c]
+            column.active = True
+            column.peak_rr = column.rr
+            if self.steps and column.rr > 4 * old_rr[c]:
+                column.old_rz = 0
+                column.floor = 2 * (noise[c] + DBL_EPSILON * column.b_norm)
+            column.limit = max(column.asked - noise[c], column.asked / 2, column.floor)
 
-    cdef double miss(self, double error, double energy) noexcept nogil:
-        """Apply the preconditioner. Returns the factor by which the worst column misses its limits, or 0."""
+    cdef bint has_drifted(self) noexcept nogil:
+        """Whether some r has shrunk so far that the rounding of earlier steps may be most of it."""
+        cdef double trusted = 1e-26 if self.float64 else 1e-9  # of r . r
+        cdef int c
+        for c in range(self.columns):
+            if self.column[c].active and self.column[c].rr < trusted * self.column[c].peak_rr:
+                return True
+        return False
+
+    cdef bint residuals_are_small(self) noexcept nogil:
+        cdef int c
+        for c in range(self.columns):
+            if not sqrt(self.column[c].rr) <= self.column[c].limit:
+                return False
+        return True
+
+    cdef double entrywise_error(self, int c) noexcept nogil:
+        """max |z| / max(|x|, the least size), in column `c`. Only uneven weights ask for it, so z is float64."""
+        cdef const double* z = <double*>self.system.z
+        cdef double least = max(self.least_sizes[c] / self.column[c].unit, 1e-300), worst = 0
+        cdef i64 i, at
+        for i in range(self.system.n):
+            at = i * self.system.width + c
+            worst = max(worst, fabs(z[at]) / max(fabs(self.system.x[at]), least))
+        return worst
+
+    cdef double precondition(self, double error, double energy) noexcept nogil:
+        """z = M⁻¹ r. Returns the factor by which the worst column misses its limits: 0 if none does, -1 on overflow."""
         cdef Column* column
         cdef double miss, worst = 0
         cdef int c
         if self.system.stages.size():
-            self.sweeps.precondition()
+            self.sweeps.apply_factor()
         for c in range(self.columns):
             column = &self.column[c]
-            column.rz = self.sweeps.other[c]
+            column.rz = self.sweeps.rz[c]
+            if not isfinite(column.rz + column.rr):
+                return -1
             if self.steps == 0:
                 column.first_rz = column.rz
             miss = sqrt(column.rr) / max(column.limit, 1e-300)
-            if error < INFINITY:
-                miss = max(miss, self.sweeps.top[c] / max(error * column.x_top, 1e-300))
+            if self.least_sizes is not None:
+                miss = max(miss, self.entrywise_error(c) / error)
+            elif error < INFINITY:
+                miss = max(miss, self.sweeps.largest[c] / max(error * column.x_max, 1e-300))
             if energy < INFINITY and column.first_rz > 0:
                 miss = max(miss, sqrt(column.rz / column.first_rz) / energy)
-            if not isfinite(column.rz + column.rr):
-                return -1
             column.active &= miss > 1
-            worst = max(worst, miss if column.active else 0)
+            if column.active:
+                worst = max(worst, miss)
         return worst
 
-    cdef bint run(self, bint warm, double residual, double error, double energy, int budget, int trial) except -1:
-        cdef double worst, drift = 1e-26 if self.wide else 1e-9  # of r . r, past which the recurrence is not trusted
-        cdef bint fresh = True, small, drifted
-        cdef vector[double] history  # the logarithm of the least `worst` so far
+    cdef void update_direction(self, bint replaced) noexcept nogil:
+        """p = z + beta p, with beta = r . z / the last r . z. A column that is done stands still."""
         cdef Column* column
+        cdef int c
+        for c in range(self.columns):
+            column = &self.column[c]
+            # A true residual may show an error behind a bottleneck that the recurrence had lost. It is too smooth to
+            # show in r . r, but p is not conjugate to it, and carrying p on would stall the iteration for good.
+            if replaced and column.rz > column.old_rz:
+                column.old_rz = 0
+            self.beta[c] = column.rz / column.old_rz if column.active and column.old_rz > 0 else 0
+            column.old_rz = column.rz if column.active else 0
+        self.update_solution(self.beta)
+
+    cdef void step(self) noexcept nogil:
+        """alpha = r . z / p . A p, and r -= alpha A p. x follows in the next sweep that reads p."""
+        cdef int c
+        self.sweeps.multiply()
+        for c in range(self.columns):
+            self.alpha[c] = self.column[c].old_rz / self.sweeps.dot[c] if self.sweeps.dot[c] > 0 else 0
+        self.update_residual()
+        self.steps += 1
+
+    cdef bint run(self, bint warm, double residual, double error, double energy, int budget, int trial) except -1:
+        cdef vector[double] history  # for each step, the logarithm of the least miss so far
+        cdef bint replaced = True  # whether r is the true residual
+        cdef double miss
         cdef int c
         with nogil:
             for c in range(self.columns):
-                self.column[c].asked = residual * self.column[c].norm if residual < INFINITY else INFINITY
-            self.refresh(warm)
+                self.column[c].asked = residual * self.column[c].b_norm if residual < INFINITY else INFINITY
+            self.replace_residual(not warm)
             while True:
-                small, drifted = error == energy == INFINITY, False
-                for c in range(self.columns):
-                    small &= sqrt(self.column[c].rr) <= self.column[c].limit
-                    drifted |= self.column[c].active and self.column[c].rr < drift * self.column[c].peak_rr
-                worst = 0 if small or drifted else self.miss(error, energy)
-                if worst < 0 or (worst == 0 and fresh):
-                    break
-                if worst == 0 and energy < INFINITY and not drifted:
-                    self.advance(NULL)
-                    break
-                if worst == 0:
-                    self.refresh(True)
-                    fresh = True
+                if self.has_drifted():
+                    self.replace_residual(False)
+                    replaced = True
+                if error == energy == INFINITY and self.residuals_are_small():
+                    miss = 0  # with no need of z
+                else:
+                    miss = self.precondition(error, energy)
+                if miss < 0:
+                    return False
+                if miss == 0 and replaced:
+                    return True
+                if miss == 0 and energy < INFINITY:
+                    self.update_solution(NULL)
+                    return True
+                if miss == 0:
+                    self.replace_residual(False)
+                    replaced = True
                     continue
-                for c in range(self.columns):
-                    column = &self.column[c]
-                    self.beta[c] = column.rz / column.old_rz if column.active and column.old_rz > 0 else 0
-                    column.old_rz = column.rz if column.active else 0
-                self.advance(self.beta)
-                history.push_back(min(log(worst), history.back()) if self.steps else log(worst))
-                c = self.steps // 3
-                if self.steps >= 3 * budget or (
-                    self.steps >= trial and history.back() * (self.steps - c) > budget * (history[c] - history.back())
-                ):
-                    break
+                self.update_direction(replaced)
+                history.push_back(min(log(miss), history.back()) if self.steps else log(miss))
+                if is_too_slow(history, budget, trial):
+                    return False
                 poll()
-                self.sweeps.multiply()
-                for c in range(self.columns):
-                    self.alpha[c] = self.column[c].old_rz / self.sweeps.sum[c] if self.sweeps.sum[c] > 0 else 0
-                self.descend()
-                self.steps, fresh = self.steps + 1, False
-        return worst == 0
+                self.step()
+                replaced = False
+
+
+cdef bint is_too_slow(vector[double]& history, int budget, int trial) noexcept nogil:
+    """Whether, at the rate of the last two thirds of the steps, more than `budget` are still to come."""
+    cdef int steps = history.size() - 1
+    cdef int since = steps // 3
+    cdef double progress = history[since] - history.back()
+    return steps >= 3 * budget or (steps >= trial and history.back() * (steps - since) > budget * progress)

@@ -9,8 +9,8 @@ cdef class Stage:
     cdef readonly i64 size
     cdef i64 room
     cdef i32* row
-    cdef void* value  # double if is_wide, else float
-    cdef bint is_wide
+    cdef void* value  # double if float64, else float
+    cdef bint float64
     cdef Random random
 
     cdef int reserve(self, i64 more) except -1 nogil

@@ -1,7 +1,14 @@
-"""Approximate Cholesky factorisation (Gao, Kyng and Spielman 2023).
+"""Approximate Cholesky factorisation of an SDDM matrix.
 
-Eliminating a vertex would join its neighbours by a clique. A random tree with the same expectation takes its place,
-so the graph stays sparse. Vertices of low degree go first, in rounds of independent sets.
+Contract: the stages together give a unit lower triangular L and pivots D, whose L D L' is the matrix in expectation.
+A pivot is 0 only at the last vertex of a singular component. Equal seeds and parts give equal factors.
+
+Invariant: what is left to eliminate is a graph with excess, so a pivot is a sum, and nothing is ever subtracted.
+Eliminating a vertex would join its neighbours by a clique. A random tree with the same expectation takes its place, so
+the graph stays connected and sparse. Vertices of low degree go first, in rounds of independent sets.
+
+Source: Gao, Kyng and Spielman (2023), "Robust and practical solution of Laplacian equations by approximate
+elimination".
 """
 
 import numpy as np
@@ -54,7 +61,7 @@ cdef struct Column:
     i64 start
 
 
-cdef inline u32 shortened(double weight) noexcept nogil:
+cdef inline u32 upper_half(double weight) noexcept nogil:
     return <u32>((bits_of(weight) + (<u64>1 << 31)) >> 32)
 
 
@@ -68,8 +75,8 @@ cdef inline void* resized(void* memory, size_t size) except NULL nogil:
 
 
 @cython.final
-cdef class Remainder:
-    """The graph that is left to eliminate: the network's own edges between live vertices, and the fill."""
+cdef class SchurComplement:
+    """The graph that is left to eliminate: the matrix's own edges between live vertices, and the fill."""
 
     cdef const i32[::1] indptr, indices
     cdef const double[::1] weights
@@ -79,12 +86,15 @@ cdef class Remainder:
     cdef i32 samples
     cdef vector[void*] slabs
 
-    def __init__(self, network, i32 samples):
-        self.indptr, self.indices, self.weights = network.indptr, network.indices, network.weights
-        self.samples, self.alive = samples, np.ones(network.n, np.uint8)
-        self.memory = np.empty(sizeof(Vertex) * (network.n + 2), np.uint8)
+    def __init__(self, matrix, i32 samples):
+        self.indptr = matrix.indptr
+        self.indices = matrix.indices
+        self.weights = matrix.weights
+        self.samples = samples
+        self.alive = np.ones(matrix.n, np.uint8)
+        self.memory = np.empty(sizeof(Vertex) * (matrix.n + 2), np.uint8)
         self.vertex = <Vertex*><size_t>(self.memory.ctypes.data + -self.memory.ctypes.data % 64)
-        cdef const double[::1] excess = network.excess
+        cdef const double[::1] excess = matrix.excess
         cdef i32 v
         with nogil:
             for v in range(excess.shape[0]):
@@ -102,33 +112,42 @@ cdef class Stage:
     Stages whose vertices have no neighbour in common may run at the same time.
     """
 
-    def __init__(self, bint wide, u64 seed):
-        self.is_wide, self.random = wide, Random(seed)
+    def __init__(self, bint float64, u64 seed):
+        self.float64 = float64
+        self.random = Random(seed)
 
     def __dealloc__(self):
         free(self.row)
         free(self.value)
 
-    def eliminate(self, Remainder graph, i32[::1] waiting):
+    def eliminate(self, SchurComplement graph, i32[::1] waiting):
         """Sets `order`, `length` and `scale`, the inverse pivots. Uses `waiting` as workspace."""
-        cdef i32 count = waiting.shape[0], done = 0, kept, i, v, round = 0, window = 0
-        self.order, self.length, self.scale = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count)
+        cdef i32 count = waiting.shape[0]  # of vertices that still wait
+        self.order = np.empty(count, np.int32)
+        self.length = np.empty(count, np.int32)
+        self.scale = np.empty(count)
         cdef i32[::1] order = self.order, length = self.length
         cdef double[::1] scale = self.scale
-        cdef Elimination work = Elimination(graph, self)
+        cdef Eliminator work = Eliminator(graph, self)
         cdef Vertex* vertex = graph.vertex
         cdef const i32* indptr = &graph.indptr[0]
-        cdef i64 total = 0, idle = 0, limit, effort = 0
+        cdef i32 done = 0, kept, i, v, round = 0
+        cdef i32 unsorted = 0  # the first column that is yet to be sorted by length
+        cdef i64 total_degree = 0  # of those that wait
+        cdef i64 limit  # on the degree in this round: the mean, and some slack after a round that took none
+        cdef i64 slack = 0
+        cdef i64 effort = 0  # since the last look for Ctrl-C
         with nogil:
             for i in range(count):
-                total += vertex[waiting[i]].degree
+                total_degree += vertex[waiting[i]].degree
                 vertex[waiting[i]].round = 0
-            self.reserve(total * 3 // 4)
-            work.slab_size = min(16 + total // 64, SLAB)
+            self.reserve(total_degree * 3 // 4)
+            work.slab_size = min(16 + total_degree // 64, SLAB)
             while count:
                 poll()
-                limit = (total + count - 1) // count + idle
-                round, kept, total = round + 1, 0, 0
+                limit = (total_degree + count - 1) // count + slack
+                round += 1
+                kept = total_degree = 0
                 for i in range(count):
                     if i + 16 < count:
                         prefetch(&vertex[waiting[i + 16]])
@@ -137,23 +156,28 @@ cdef class Stage:
                         if vertex[v].degree <= limit and vertex[v].round != round:
                             work.look_ahead(v)
                     v = waiting[i]
+                    # A vertex whose neighbour went in this round waits, unless it is on a path and makes no fill.
                     if vertex[v].degree > limit or (vertex[v].round == round and vertex[v].degree > 2):
                         waiting[kept] = v
-                        kept, total = kept + 1, total + vertex[v].degree
+                        kept += 1
+                        total_degree += vertex[v].degree
                         continue
-                    if vertex[v].round == round or done - window == WINDOW:
-                        window = work.group(&order[0], &length[0], &scale[0], window, done)
+                    if vertex[v].round == round or done - unsorted == WINDOW:
+                        unsorted = work.sort_columns(&order[0], &length[0], &scale[0], unsorted, done)
                     effort += 8 + vertex[v].degree
-                    order[done], scale[done] = v, work.eliminate(v, round)
+                    order[done] = v
+                    scale[done] = work.eliminate(v, round)
                     length[done] = work.count
                     done += 1
                     if effort > 100000:
                         effort = 0
                         poll()
-                idle = 2 * idle + 1 if kept == count else 0  # degrees have outgrown the last round's mean
-                count, window = kept, work.group(&order[0], &length[0], &scale[0], window, done)
+                slack = 2 * slack + 1 if kept == count else 0  # degrees have outgrown the last round's mean
+                count = kept
+                unsorted = work.sort_columns(&order[0], &length[0], &scale[0], unsorted, done)
 
-    def rename(self, const i32[::1] rank):
+    def renumber(self, const i32[::1] rank):
+        """Name each row by its place in the order of elimination."""
         cdef i64 e
         with nogil:
             for e in range(self.size):
@@ -163,28 +187,29 @@ cdef class Stage:
         if self.size + more > self.room:
             self.room = 2 * (self.size + more) + 1024
             self.row = <i32*>resized(self.row, 4 * self.room)
-            self.value = resized(self.value, (8 if self.is_wide else 4) * self.room)
+            self.value = resized(self.value, (8 if self.float64 else 4) * self.room)
         return 0
 
 
 @cython.final
-cdef class Elimination:
+cdef class Eliminator:
     """One thread's workspace."""
 
-    cdef Remainder graph
+    cdef SchurComplement graph
     cdef Stage stage
-    cdef Chunk* spare
-    cdef Chunk* fresh
+    cdef Chunk* spare  # a list of chunks that eliminated vertices have given back
+    cdef Chunk* fresh  # the unused rest of the latest slab
     cdef Chunk* fresh_end
     cdef i64 slab_size
     cdef vector[Neighbour] found, ranked
-    cdef vector[double] after
+    cdef vector[double] tail_weight
     cdef vector[u64] keys
     cdef vector[char] copy
-    cdef i32 count
+    cdef i32 count  # of the neighbours in `found`
 
-    def __init__(self, Remainder graph, Stage stage):
-        self.graph, self.stage = graph, stage
+    def __init__(self, SchurComplement graph, Stage stage):
+        self.graph = graph
+        self.stage = stage
 
     cdef Chunk* new_chunk(self) except NULL nogil:
         cdef Chunk* chunk = self.spare
@@ -207,15 +232,17 @@ cdef class Elimination:
         cdef Chunk* chunk
         if vertex.used == SLOTS:
             chunk = self.new_chunk()
-            chunk.next, vertex.fill, vertex.used = vertex.fill, chunk, 0
+            chunk.next = vertex.fill
+            vertex.fill = chunk
+            vertex.used = 0
         vertex.fill.edge[vertex.used] = Edge(to, weight)
         vertex.used += 1
         vertex.degree += 1
         return 0
 
     cdef inline int join(self, i32 a, i32 b, double weight) except -1 nogil:
-        self.attach(&self.graph.vertex[a], b, shortened(weight))
-        return self.attach(&self.graph.vertex[b], a, shortened(weight))
+        self.attach(&self.graph.vertex[a], b, upper_half(weight))
+        return self.attach(&self.graph.vertex[b], a, upper_half(weight))
 
     cdef inline void look_ahead(self, i32 v) noexcept nogil:
         cdef i32 e = self.graph.indptr[v]
@@ -235,7 +262,7 @@ cdef class Elimination:
         if self.found.size() < room:
             self.found.resize(2 * room)
             self.ranked.resize(2 * room)
-            self.after.resize(2 * room)
+            self.tail_weight.resize(2 * room)
             self.keys.resize(2 * room)
         cdef Neighbour* edge = self.ranked.data()
         cdef Neighbour* found = self.found.data()
@@ -246,7 +273,7 @@ cdef class Elimination:
         for e in range(self.graph.indptr[v], self.graph.indptr[v + 1]):
             to = self.graph.indices[e]
             edge[edges] = Neighbour(self.graph.weights[e] if weighted else 1, to, samples)
-            edges += alive[to]
+            edges += alive[to]  # an edge to an eliminated vertex is overwritten
         while chunk != NULL:
             following = chunk.next
             prefetch(following)
@@ -254,17 +281,20 @@ cdef class Elimination:
                 to = chunk.edge[e].to
                 edge[edges] = Neighbour(from_bits(<u64>chunk.edge[e].weight << 32), to, 1)
                 edges += alive[to]
-            chunk.next, self.spare = self.spare, chunk
-            chunk, used = following, SLOTS
+            chunk.next = self.spare
+            self.spare = chunk
+            chunk = following
+            used = SLOTS
         self.graph.alive[v] = False
         for e in range(edges):
             prefetch(&vertex[edge[e].to])
-        for e in range(edges):
+        for e in range(edges):  # merge parallel edges, without a branch: a new entry is kept only for a new neighbour
             other = &vertex[edge[e].to]
             found[count] = Neighbour(0, edge[e].to, 0)
             count += other.slot == 0
             slot = other.slot if other.slot else count
-            other.slot, other.round = slot, round
+            other.slot = slot
+            other.round = round
             other.degree -= 1
             found[slot - 1].weight += edge[e].weight
             found[slot - 1].copies += edge[e].copies
@@ -272,35 +302,37 @@ cdef class Elimination:
         self.count = count
         return 0
 
-    cdef void rank(self) noexcept nogil:
+    cdef void sort_by_weight(self) noexcept nogil:
         """`ranked` = `found` by rising weight. Near ties may fall either way: the order only affects the variance."""
         cdef i32 i, j, place, count = self.count, own
         cdef i32 key[SHORT + 4]
         cdef Neighbour* found = self.found.data()
         if count > SHORT:
             for i in range(count):
-                self.keys[i] = <u64>shortened(found[i].weight) << 32 | <u64>i
+                self.keys[i] = <u64>upper_half(found[i].weight) << 32 | <u64>i
             sort(self.keys.begin(), self.keys.begin() + count)
             for i in range(count):
                 self.ranked[i] = found[<u32>self.keys[i]]
             return
         for i in range(count):
-            key[i] = <i32>(shortened(found[i].weight) & ~<u32>(SHORT - 1)) | i
+            key[i] = <i32>(upper_half(found[i].weight) & ~<u32>(SHORT - 1)) | i
         key[count] = key[count + 1] = key[count + 2] = 0x7FFFFFFF
-        for i in range(count):
-            place, own = 0, key[i]
+        for i in range(count):  # keys are distinct, so a key's place is the number of smaller ones
+            place = 0
+            own = key[i]
             for j in range((count + 3) & ~3):
                 place += key[j] < own
             self.ranked[place] = found[i]
 
-    cdef i32 group(self, i32* order, i32* length, double* scale, i32 first, i32 last) except -1 nogil:
+    cdef i32 sort_columns(self, i32* order, i32* length, double* scale, i32 first, i32 last) except -1 nogil:
         """Sort the latest columns, which are independent, by length: loops over them then end predictably."""
         if last - first < 8:
             return last
         cdef Column column[WINDOW]
         cdef i32 place[SHORT + 1]
         cdef i32 i
-        cdef i64 size = 0, item = 8 if self.stage.is_wide else 4
+        cdef i64 size = 0, item = 8 if self.stage.float64 else 4
+        # A counting sort of the columns' headers.
         memset(place, 0, sizeof(place))
         for i in range(first, last):
             place[min(length[i], SHORT - 1) + 1] += 1
@@ -312,6 +344,7 @@ cdef class Elimination:
             size += length[i]
         if size == 0:
             return last
+        # Copy the entries aside, and write them back in the new order.
         cdef i32* row = self.stage.row + self.stage.size - size
         cdef char* value = <char*>self.stage.value + item * (self.stage.size - size)
         self.copy.resize(max(<size_t>(12 * size), self.copy.size()))
@@ -319,7 +352,9 @@ cdef class Elimination:
         memcpy(old, row, 4 * size)
         memcpy(old + 4 * size, value, item * size)
         for i in range(last - first):
-            order[first + i], length[first + i], scale[first + i] = column[i].vertex, column[i].length, column[i].scale
+            order[first + i] = column[i].vertex
+            length[first + i] = column[i].length
+            scale[first + i] = column[i].scale
             memcpy(row, old + 4 * column[i].start, 4 * <i64>column[i].length)
             memcpy(value, old + 4 * size + item * column[i].start, item * column[i].length)
             row += column[i].length
@@ -329,24 +364,25 @@ cdef class Elimination:
     cdef double eliminate(self, i32 v, i32 round) except -1 nogil:
         """Write the column of `v` and its fill. Returns 1 / pivot, or 0 for the last vertex of a singular component."""
         self.gather(v, round)
-        self.rank()
+        self.sort_by_weight()
         self.stage.reserve(self.count)
         cdef Vertex* vertex = self.graph.vertex
-        cdef Neighbour* near = self.ranked.data()
-        cdef double* after = self.after.data()  # after[i] sums the weights from i on
-        cdef i32 count = self.count, i, j, span, half, copies, _copy
+        cdef Neighbour* neighbour = self.ranked.data()
+        cdef double* tail_weight = self.tail_weight.data()  # tail_weight[i] sums the weights from i on
+        cdef i32 count = self.count, i, j
         cdef i64 at = self.stage.size
-        cdef double excess = vertex[v].excess, share, draw, chance
-        after[count] = 0
+        cdef double excess = vertex[v].excess, share
+        tail_weight[count] = 0
         for i in range(count - 1, -1, -1):
-            after[i] = after[i + 1] + near[i].weight
-        cdef double scale = 1 / (after[0] + excess) if after[0] + excess > 1e-305 else 0
+            tail_weight[i] = tail_weight[i + 1] + neighbour[i].weight
+        cdef double pivot = tail_weight[0] + excess
+        cdef double scale = 1 / pivot if pivot > 1e-305 else 0
         for i in range(count):
-            share = near[i].weight * scale
-            vertex[near[i].to].slot = 0
-            vertex[near[i].to].excess += share * excess
-            self.stage.row[at + i] = near[i].to
-            if self.stage.is_wide:
+            share = neighbour[i].weight * scale  # -L[neighbour, v]
+            vertex[neighbour[i].to].slot = 0
+            vertex[neighbour[i].to].excess += share * excess
+            self.stage.row[at + i] = neighbour[i].to
+            if self.stage.float64:
                 (<double*>self.stage.value)[at + i] = share
             else:
                 (<float*>self.stage.value)[at + i] = <float>share
@@ -354,18 +390,28 @@ cdef class Elimination:
         if count <= EXACT:
             for i in range(count):
                 for j in range(i + 1, count):
-                    self.join(near[i].to, near[j].to, near[i].weight * (near[j].weight * scale))
-            return scale
-        chance = self.stage.random.uniform()
+                    self.join(neighbour[i].to, neighbour[j].to, neighbour[i].weight * (neighbour[j].weight * scale))
+        else:
+            self.sample_tree(scale)
+        return scale
+
+    cdef inline int sample_tree(self, double scale) except -1 nogil:
+        """In place of the clique, join each neighbour to a heavier one that is drawn in proportion to its weight."""
+        cdef Neighbour* neighbour = self.ranked.data()
+        cdef double* tail_weight = self.tail_weight.data()
+        cdef i32 count = self.count, i, j, span, half, copies, _copy
+        cdef double draw, chance = self.stage.random.uniform()
         for i in range(count - 1):
-            copies = min(near[i].copies, self.graph.samples)
+            copies = min(neighbour[i].copies, self.graph.samples)
             for _copy in range(copies):
                 chance += 0.6180339887498949  # each draw is uniform, and together they spread evenly
                 chance -= chance >= 1
-                draw, j, span = chance * after[i + 1], i + 1, count - i - 1
-                while span > 1:  # the last j with after[j] > draw
+                draw = chance * tail_weight[i + 1]
+                j = i + 1
+                span = count - i - 1
+                while span > 1:  # bisect for the last j with tail_weight[j] > draw
                     half = span >> 1
-                    j += half * (after[j + half] > draw)
+                    j += half * (tail_weight[j + half] > draw)
                     span -= half
-                self.join(near[i].to, near[j].to, near[i].weight * (after[i + 1] * scale) / copies)
-        return scale
+                self.join(neighbour[i].to, neighbour[j].to, neighbour[i].weight * (tail_weight[i + 1] * scale) / copies)
+        return 0

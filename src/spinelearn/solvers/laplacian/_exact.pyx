@@ -1,6 +1,11 @@
-"""Exact elimination of a tiny network, which costs less than setting up an iteration.
+"""Exact Cholesky elimination of a tiny SDDM matrix, which costs less than setting up an iteration.
 
-Each pivot is a sum of weights and excess, with no subtraction, so weights that are far apart stay accurate.
+Contract: `solve` gives a solution wherever there is one. Set-up takes n² memory, and up to n³ time.
+
+Invariant: what is left to eliminate is a graph with excess. Each pivot is a sum of weights and excess, with no
+subtraction, so weights that are far apart stay accurate.
+
+Source: the elimination of Grassmann, Taksar and Heyman (1985).
 """
 
 import numpy as np
@@ -11,8 +16,10 @@ from spinelearn._utils._common cimport i32, i64
 
 
 cdef class Elimination:
-    cdef vector[i32] start, later  # each row's neighbours at the time of its elimination
-    cdef vector[double] share, scale  # their parts of its pivot, and 1 / the pivot or 0
+    cdef vector[i32] start  # of each row's entries in the next two
+    cdef vector[i32] later  # its neighbours at the time of its elimination
+    cdef vector[double] share  # their parts of its pivot
+    cdef vector[double] scale  # 1 / the pivot, or 0
 
     def __init__(self, const i32[::1] indptr, const i32[::1] indices, const double[::1] weights, excess):
         cdef i64 n = len(excess), i, j, k, entry
@@ -32,7 +39,7 @@ cdef class Elimination:
                     self.later.push_back(<i32>j)
                     self.share.push_back(part)
                     ground[j] += part * ground[i]
-                    for k in range(j + 1, n):
+                    for k in range(j + 1, n):  # the star-mesh transform
                         weight[j, k] += part * weight[i, k]
             self.start.push_back(<i32>self.later.size())
             self.scale.push_back(1 / pivot if pivot > 1e-305 else 0)
@@ -43,10 +50,10 @@ cdef class Elimination:
         if x.shape[0] != n:
             raise ValueError(f"expected {n} rows, not {x.shape[0]}")
         with nogil:
-            for i in range(n if k else 0):
+            for i in range(n if k else 0):  # x = L⁻¹ x
                 for entry in range(self.start[i], self.start[i + 1]):
                     add(&x[self.later[entry], 0], &x[i, 0], self.share[entry], k)
-            for i in range(n - 1 if k else -1, -1, -1):
+            for i in range(n - 1 if k else -1, -1, -1):  # x = L'⁻¹ D⁻¹ x
                 for entry in range(k):
                     x[i, entry] *= self.scale[i]
                 for entry in range(self.start[i], self.start[i + 1]):

@@ -1,4 +1,12 @@
-"""Passes over a network: a graph in canonical CSR form, with each vertex's conductance to ground, its excess."""
+"""Single passes over an SDDM matrix: a graph, and each vertex's conductance to ground, its excess.
+
+Contract: the graph is symmetric CSR with no loops, and `weights` is None if all are 1. Only `split_matrix` takes any
+CSR matrix. Nothing is checked here, and each pass takes linear time.
+
+Invariant: no diagonal is stored. Taking a vertex out adds its edges to its neighbours' excess, so nothing cancels.
+
+Source: an SDDM matrix is the Laplacian of a graph with one grounded vertex (Gremban 1996).
+"""
 
 import numpy as np
 
@@ -14,7 +22,9 @@ def split_matrix(i32[::1] pointer, i32[::1] index, const double[::1] data):
     Returns the rest negated, or None if all are equal; their least and largest; the diagonal; and the row sums.
     """
     cdef i32 n = pointer.shape[0] - 1, i, e, start = 0, out = 0
-    weights, diagonals, sums = np.empty(index.shape[0]), np.empty(n), np.empty(n)
+    weights = np.empty(index.shape[0])
+    diagonals = np.empty(n)
+    sums = np.empty(n)
     cdef double[::1] weight = weights, diagonal = diagonals, row_sum = sums
     cdef double own, others, low = INFINITY, high = -INFINITY, value
     cdef bint equal = True
@@ -32,10 +42,15 @@ def split_matrix(i32[::1] pointer, i32[::1] index, const double[::1] data):
                     weight[:out] = low
                 if not equal:
                     weight[out] = value
-                index[out], low, high, others = index[e], min(low, value), max(high, value), others + value
+                index[out] = index[e]
+                low = min(low, value)
+                high = max(high, value)
+                others += value
                 out += 1
-            start, pointer[i + 1] = pointer[i + 1], out
-            diagonal[i], row_sum[i] = own, own - others
+            start = pointer[i + 1]
+            pointer[i + 1] = out
+            diagonal[i] = own
+            row_sum[i] = own - others
     return None if equal else weights[:out], low if out else 1.0, high if out else 1.0, diagonals, sums
 
 
@@ -125,14 +140,19 @@ def ball_depths(const i32[::1] indptr, const i32[::1] indices, const i32[::1] ce
     cdef i32 c, head, tail, level_end, e
     with nogil:
         for c in range(centres.shape[0]):
-            queue[0], seen[centres[c]], head, tail, level_end = centres[c], True, 0, 1, 1
+            queue[0] = centres[c]
+            seen[centres[c]] = True
+            head = 0
+            tail = 1
+            level_end = 1
             while head < tail < size:
                 tick(head)
                 if head == level_end:
-                    depth[c], level_end = depth[c] + 1, tail
+                    depth[c] += 1
+                    level_end = tail
                 for e in range(indptr[queue[head]], indptr[queue[head] + 1]):
                     queue[tail] = indices[e]
-                    tail += (tail < size) & (not seen[indices[e]])
+                    tail += (tail < size) & (not seen[indices[e]])  # keeps it only if it is new
                     seen[indices[e]] = True
                 head += 1
             depth[c] += tail > level_end
@@ -147,18 +167,24 @@ def is_grounded(const i32[::1] indptr, const i32[::1] indices, const double[::1]
     cdef i64 budget = 3 * <i64>indices.shape[0] // 2
     with nogil:
         for v in range(excess.shape[0]):
-            joined[v], waiting[count] = excess[v] > 0, v
+            joined[v] = excess[v] > 0
+            waiting[count] = v
             count += not joined[v]
         while 0 < count < excess.shape[0] and budget > 0:
             kept = 0
             for i in range(count):
                 tick(i)
-                v, e = waiting[i], indptr[waiting[i]]
+                v = waiting[i]
+                e = indptr[v]
                 while e < indptr[v + 1] and not joined[indices[e]]:
                     e += 1
-                joined[v], waiting[kept], budget = e < indptr[v + 1], v, budget - (e - indptr[v]) - 1
+                joined[v] = e < indptr[v + 1]
+                budget -= e - indptr[v] + 1
+                waiting[kept] = v
                 kept += not joined[v]
-            count, budget = kept, budget if kept < count else 0
+            if kept == count:
+                break
+            count = kept
             reverse(&waiting[0], &waiting[count])
     return count == 0
 
@@ -173,13 +199,15 @@ def neighbour_means(const i32[::1] indptr, const i32[::1] indices, const double[
     with nogil:
         for v in range(first, last):
             tick(v)
-            mean, total = &means[v, 0], 0
+            mean = &means[v, 0]
+            total = 0
             for c in range(k):
                 mean[c] = 0
             for e in range(indptr[v], indptr[v + 1]):
                 if e + 8 < indices.shape[0]:
                     prefetch(&values[indices[e + 8], 0])
-                other, weight = &values[indices[e], 0], 1 if weights is None else weights[e]
+                other = &values[indices[e], 0]
+                weight = 1 if weights is None else weights[e]
                 total += weight
                 for c in range(k):
                     mean[c] += weight * other[c]

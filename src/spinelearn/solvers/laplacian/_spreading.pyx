@@ -1,7 +1,12 @@
-"""Solve x = source + C x, for C of spectral radius below 1, with each row accurate relative to its own size.
+"""Solve x = source + C x, with each row accurate relative to its own size.
 
-Rows may differ by far more than float64's range, so each has an exponent of its own, its level. Residuals are pushed
-to the neighbours largest first, so the work moves outwards as a front and is linear in the size of the graph.
+Contract: C is not negative, and has spectral radius below 1. On return, each row's residual is at most `tolerance`
+times that row.
+
+Invariant: x + (I - C)⁻¹ r is the solution. Rows may differ by far more than float64's range, so each has an exponent
+of its own, its level. Residuals are pushed largest first, so the work moves outwards as a front, in linear time.
+
+Source: the push method of Andersen, Chung and Lang (2006), with successive over-relaxation.
 """
 
 import numpy as np
@@ -23,6 +28,8 @@ cdef inline double power_of_two(i64 exponent) noexcept nogil:
 
 @cython.final
 cdef class Front:
+    """The solution and its residual, and the rows that wait to be pushed."""
+
     cdef double[:, ::1] x, r
     cdef double[::1] size
     cdef i64[::1] level, queue
@@ -30,6 +37,7 @@ cdef class Front:
     cdef double tolerance
 
     cdef inline int schedule(self, i32 v, double residual) except -1 nogil:
+        """Queue `v` if its residual matters, or move it to a more urgent queue."""
         cdef i64 queue = (self.level[v] + <i64>(bits_of(residual) >> 52)) >> 3
         if residual > self.tolerance * self.size[v] and queue > self.queue[v]:
             self.queue[v] = queue
@@ -37,6 +45,7 @@ cdef class Front:
         return 0
 
     cdef inline void relevel(self, i32 v, i64 level) noexcept nogil:
+        """Give `v` a higher exponent, at the same value."""
         cdef double factor = power_of_two(self.level[v] - level)
         cdef i64 c
         for c in range(self.x.shape[1]):
@@ -54,11 +63,15 @@ def spread(const i32[::1] indptr, const i32[::1] indices, const double[::1] mant
     """
     cdef Front front = Front()
     solution = np.zeros_like(sources)
-    front.x, front.r, front.size, front.tolerance = solution, sources.copy(), np.zeros(len(sources)), tolerance
-    front.level, front.queue = np.where(sources.any(axis=1), 0, NOWHERE), np.full(len(sources), NOWHERE)
+    front.x = solution
+    front.r = sources.copy()
+    front.size = np.zeros(len(sources))
+    front.tolerance = tolerance
+    front.level = np.where(sources.any(axis=1), 0, NOWHERE)
+    front.queue = np.full(len(sources), NOWHERE)
     cdef i64 k = sources.shape[1], c, e, steps = 0, queue, level, shift
     cdef double[::1] moved = np.empty(k)
-    cdef double total, share, factor
+    cdef double total, share, factor, residual
     cdef i32 v, j
     with nogil:
         for v in range(held.shape[0]):
@@ -73,9 +86,12 @@ def spread(const i32[::1] indptr, const i32[::1] indices, const double[::1] mant
                 continue
             v = dereference(front.queues.begin()).second.front()
             dereference(front.queues.begin()).second.pop_front()
-            if front.queue[v] != -queue:
+            if front.queue[v] != -queue:  # it has moved to another since
                 continue
-            front.queue[v], front.size[v], total, share = NOWHERE, 0, 0, 1 if held[v] else relaxation
+            front.queue[v] = NOWHERE
+            front.size[v] = 0
+            total = 0
+            share = 1 if held[v] else relaxation
             for c in range(k):
                 moved[c] = share * front.r[v, c]
                 front.x[v, c] += moved[c]
@@ -90,16 +106,18 @@ def spread(const i32[::1] indptr, const i32[::1] indices, const double[::1] mant
             for e in range(indptr[v], indptr[v + 1]):
                 steps += 1
                 tick(steps)
-                j, level = indices[e], front.level[v] + shift + exponent[e]
+                j = indices[e]
+                level = front.level[v] + shift + exponent[e]
                 if held[j]:
                     continue
                 if level > front.level[j] + 64:
                     front.relevel(j, level)
-                factor, share = mantissa[e] * power_of_two(level - front.level[j]), 0
+                factor = mantissa[e] * power_of_two(level - front.level[j])
+                residual = 0
                 for c in range(k):
                     front.r[j, c] += factor * moved[c]
-                    share += fabs(front.r[j, c])
-                front.schedule(j, share)
+                    residual += fabs(front.r[j, c])
+                front.schedule(j, residual)
             if not held[v]:
                 front.schedule(v, total * (1 - 1 / relaxation))
     return solution

@@ -13,17 +13,18 @@ class Dirichlet:
     `region` must be a union of components that each hold a fixed row.
     """
 
-    def __init__(self, network: SDDM, fixed: Rows, region: Array, threads: int, seed: int = 0) -> None:
+    def __init__(self, matrix: SDDM, fixed: Rows, region: Array, threads: int, seed: int = 0) -> None:
         free = region.copy()
         free[fixed] = False
-        self.network, self.fixed = network, fixed
+        self.matrix = matrix
+        self.fixed = fixed
         self.free = np.flatnonzero(free).astype(np.int32)
-        self.rank = network.ranks(self.free)  # each row's position in `free`, or -1
-        self.engine = Engine(network.restricted(self.free, threads, self.rank), threads, seed)
+        self.rank = matrix.ranks(self.free)  # each row's position in `free`, or -1
+        self.engine = Engine(matrix.restricted(self.free, threads, self.rank), threads, seed)
 
     def inflow(self, values: Floats) -> Floats:
         """The right-hand side for `values`, which has a row for each fixed vertex."""
-        return self.network.inflow(self.rank, len(self.free), self.fixed, values)
+        return self.matrix.inflow(self.rank, len(self.free), self.fixed, values)
 
     def extend(self, values: Floats, accuracy: Accuracy, guess: Floats | None = None) -> Floats:
         """The values on `free`."""

@@ -1,214 +1,168 @@
-"""The one Laplacian engine: conjugate gradients, with a preconditioner that is chosen from the convergence seen."""
+"""The one Laplacian engine: blocks of conjugate gradients, under the preconditioners that a `Strategy` offers."""
 
 import math
-import threading
-from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
-from spinelearn._utils.arrays import Floats, Rows
-from spinelearn._utils.parallel import parallel_map
+from spinelearn._utils.arrays import Floats
+from spinelearn._utils.parallel import cached_property, parallel_map
 from spinelearn.graph import _csr
-from spinelearn.solvers.laplacian import _cg, _sddm, preconditioners
+from spinelearn.solvers.laplacian import _cg, _sddm
 from spinelearn.solvers.laplacian._exact import Elimination
-from spinelearn.solvers.laplacian.preconditioners import Prepared
+from spinelearn.solvers.laplacian.preconditioners import Preconditioned
 from spinelearn.solvers.laplacian.sddm import SDDM
-from spinelearn.solvers.laplacian.singular import Floating
+from spinelearn.solvers.laplacian.singular import SingularComponents
+from spinelearn.solvers.laplacian.strategy import SMALL, Accuracy, Strategy
 
-UNEVEN = 1e4  # with weights further apart, a small residual no longer means a small error
-TINY = 128  # vertices, up to which exact elimination is quickest
-SMALL = 30_000  # entries, below which factoring at once is quickest
-MESH_DEPTH = 11  # hops to meet 8,000 vertices, from which on a graph counts as a mesh
-EXPANDER_DEPTH = 4  # such hops, up to which no numbering brings neighbours near each other
-JACOBI = -1  # the attempt before any factor
-SAMPLES = (1, 2, 8)  # of each edge, in successive attempts at a factor
-BUDGETS = ((100, 30), (150, 150), (1000, 3000))  # of each attempt, as `improve` takes them
+TINY = 128  # rows, up to which exact elimination is quickest
+LEAST_ERROR = 1e-14  # of an entry, beside the largest, that float64 can show
+OUTLIER = 100  # times a column's mean size, above which an entry calls for entrywise refinement
 
 
 class ConvergenceError(ArithmeticError):
-    """An iteration could not reach the accuracy that was asked for."""
+    """An iteration could not reach the accuracy that was asked for.
 
-
-class Accuracy(NamedTuple):
-    """A solve ends when it meets all of these."""
-
-    residual: float = math.inf  # relative to the right-hand side, down to the floor that float64 allows
-    error: float = math.inf  # of any entry as the preconditioner estimates it, relative to the largest entry
-    energy: float = math.inf  # the error's estimated energy norm, relative to the first guess's
+    No solver returns an unconverged answer: it raises this instead. The message names the solver, and the likely
+    cause.
+    """
 
 
 class Engine:
-    """Solves systems with one network. Where a component has no excess, solutions have mean zero on it.
+    """Solves systems with one SDDM matrix. Where a component has no excess, solutions have mean zero on it.
 
     `ordered` promises that rows are in breadth-first order already and that no component lacks excess.
+    Threads may share an engine. It holds no lock, so a process may fork at any moment.
     """
 
-    def __init__(self, network: SDDM, threads: int = 1, seed: int = 0, ordered: bool = False) -> None:
-        self.n, self.threads, self.seed = network.n, threads, seed
+    def __init__(self, matrix: SDDM, threads: int = 1, seed: int = 0, ordered: bool = False) -> None:
+        self.n = matrix.n
+        self.threads = threads
         self.steps = 0  # of the slowest column in the latest solve
-        self.floating: Floating | None = None
-        self._lock = threading.RLock()
-        self._network, self._entries = network, len(network.indices)
-        self._order: Rows | None = None  # the original row of each row of `_network`, if they differ
-        self._search: Rows | None = None
-        self._local = ordered or self._entries < SMALL  # whether neighbours are near each other in memory
-        self._attempt = JACOBI
-        self._prepared: Prepared | None = None
-        weights = np.ones(1) if network.weights is None or not self._entries else network.weights
-        low, high, excess = weights.min(), weights.max(), network.excess
-        self.uneven = bool(high > UNEVEN * low)
-        self._span = low, high
-        if not ordered and not _sddm.is_grounded(network.indptr, network.indices, excess):
-            component, roots, self._search = _csr.breadth_first(network.indptr, network.indices)
-            floats = np.bincount(component, excess, len(roots)) == 0
-            self.floating = Floating(component, floats) if floats.any() else None
-            if self.floating and self.uneven:
-                self._network = self.floating.earthed(network)
+        self.singular: SingularComponents | None = None
+        search = None
+        if not ordered and not _sddm.is_grounded(matrix.indptr, matrix.indices, matrix.excess):
+            component, roots, search = _csr.breadth_first(matrix.indptr, matrix.indices)
+            is_singular = np.bincount(component, matrix.excess, len(roots)) == 0
+            if is_singular.any():
+                self.singular = SingularComponents(component, is_singular)
+        self._strategy = Strategy(matrix, self.singular, threads, seed, search, ordered)
+        self.uneven = self._strategy.uneven
+        if self.n <= TINY:
+            self._tiny = self._strategy.ordered.matrix  # before any renumbering
 
     @property
     def factored(self) -> bool:
-        return self._attempt > JACOBI
+        """Whether an approximate Cholesky factor has taken over from Jacobi."""
+        return self._strategy.factored
 
     def factor(self) -> None:
         """Skip Jacobi, as pays when many solves are to come."""
         if self.n > TINY:
-            self._advance(JACOBI)
+            self._strategy.factor()
 
     def centred(self, x: Floats) -> Floats:
         """`x` less its mean on each component without excess. Works in place."""
-        if self.floating is not None:
-            self.floating.centre(x)
+        if self.singular is not None:
+            self.singular.centre(x)
         return x
 
     def solve(self, b: Floats, accuracy: Accuracy, guess: Floats | None = None) -> Floats:
         """The solution for each column of `b`, in a new array."""
-        if self.n <= TINY and self._needs_no_refinement(b, accuracy):
+        if self.n <= TINY and not self._needs_refinement(b, accuracy):
             x = self.centred(np.array(b, np.float64, order="C"))
             self._exact.solve(x)
             return self.centred(x)
         x = np.zeros(b.shape) if guess is None else np.array(guess, np.float64, order="C")
         if not x.size:
             return x
-        self.steps, k = 0, b.shape[1]
-        if not self.factored and self._jacobi_is_hopeless(accuracy):
-            self._advance(JACOBI)
-        solved, tried = 0, 0 if guess is None else k  # columns before `tried` hold a guess
-        while solved < k:
-            attempt, prepared = self._current(k)
-            wave = self._next_wave(prepared, solved, k)
-            improve = partial(
-                _cg.improve,
-                prepared,
-                self.floating.group if self.floating and not self.uneven else None,
-                # Jacobi sees much less of the error than a factor does.
-                accuracy=accuracy._replace(error=max(accuracy.error / (1 if prepared.stages else 10), 1e-14)),
-                budget=BUDGETS[attempt] if prepared.stages else self._jacobi_budget(k, accuracy),
-                threads=prepared.network.threads(self.threads // len(wave)),
-            )
-            jobs = [partial(improve, b[:, block], x[:, block], block.start < tried) for block in wave]
-            steps, done = zip(*parallel_map(lambda job: job(), jobs, len(jobs)))
-            self.steps = max(self.steps, *steps)
-            if all(done):
-                solved = wave[-1].stop
-            else:
-                tried = max(tried, wave[-1].stop)
-                self._advance(attempt)
-        return self.centred(x)
+        self.steps = 0
+        self._converge(b, x, accuracy, warm=guess is not None)
+        if not (accuracy.entrywise and self.uneven):
+            return self.centred(x)
+        self._refine_entries(b, x, accuracy)
+        if self.singular is not None:
+            self.singular.centre(x, self._degrees)
+        return x
 
-    def _needs_no_refinement(self, b: Floats, accuracy: Accuracy) -> bool:
+    def _needs_refinement(self, b: Floats, accuracy: Accuracy) -> bool:
         """Where currents cancel, a faint edge magnifies what rounding leaves of them."""
-        return not self.uneven or accuracy.error == math.inf or (self.floating is None and b.min(initial=0) >= 0)
+        currents_cancel = self.singular is not None or b.min(initial=0) < 0
+        return self.uneven and accuracy.error < math.inf and bool(currents_cancel)
 
     @cached_property
     def _exact(self) -> Elimination:
-        return Elimination(*self._network)
+        return Elimination(*self._tiny)
 
     @cached_property
-    def _depth(self) -> int:
-        indptr, indices = self._network[:2]
-        centre = np.searchsorted(indptr[1:-1], np.array([self._entries // 2], np.int32), side="right").astype(np.int32)
-        return int(_sddm.ball_depths(indptr, indices, centre, min(8000, self.n // 2 + 1))[0])
+    def _degrees(self) -> Floats:
+        ordered = self._strategy.ordered
+        return ordered.in_original_order(ordered.matrix.degrees())
 
-    @cached_property
-    def _wide(self) -> bool:
-        """Whether the preconditioner needs float64."""
-        (low, high), excess = self._span, self._network.excess
-        in_range = low > 1e-8 and max(high, excess.max(initial=0)) < 1e8
-        return bool(self.uneven or not in_range or 0 < excess.sum() < 1e-8 * high * max(self._entries, 1))
-
-    @property
-    def _factors_cheaply(self) -> bool:
-        return self._entries < 6 * self.n or self._depth >= MESH_DEPTH
-
-    @property
-    def _seldom_grounded(self) -> bool:
-        return bool(np.count_nonzero(self._network.excess) < 0.03 * self.n)
-
-    @property
-    def _liftable(self) -> bool:
-        """Whether a wrong shift of any part would show in the residual."""
-        excess, faint = self._network.excess, self._span[1] / UNEVEN
-        return self.floating is None and not self.uneven and not ((excess > 0) & (excess < faint)).any()
-
-    def _jacobi_is_hopeless(self, accuracy: Accuracy) -> bool:
-        if self._entries < SMALL or (self.uneven and accuracy.energy == math.inf):
-            return True
-        return self._factors_cheaply and self._seldom_grounded
-
-    def _jacobi_budget(self, k: int, accuracy: Accuracy) -> tuple[int, int]:
-        """The steps of Jacobi that cost about as much as a factor and its solve, and how many to take on trust.
-
-        On an expander, Jacobi's slow start says little about its finish.
-        """
-        budget = int(70 + (40 if self._factors_cheaply else 230) / (1 + (k - 1) / 8))
-        budget //= 3 if accuracy.energy > 1e-4 and accuracy.energy < math.inf else 1  # a rough solve needs few steps
-        return budget, 10 if self._factors_cheaply or self.uneven or (k > 3 and self._depth > 6) else budget // 2
-
-    def _next_wave(self, prepared: Prepared, first: int, k: int) -> list[slice]:
-        """Blocks of columns to run side by side. Threads share one block where its sweeps can be split among them."""
-        left = k - first
-        serial = len(prepared.stages) == 1 and self.n * left > SMALL
-        lanes = min(self.threads, left) if serial or left > _cg.WIDEST else 1
-        count = lanes * math.ceil(left / (lanes * _cg.WIDEST))
-        return [slice(first + left * i // count, first + left * (i + 1) // count) for i in range(lanes)]
-
-    def _current(self, k: int) -> tuple[int, Prepared]:
-        with self._lock:
-            if self._prepared is None:
-                if self._depth >= (EXPANDER_DEPTH + 1 if k * self.n > 1_000_000 else MESH_DEPTH):
-                    self._localise()
-                if self._seldom_grounded and not self._factors_cheaply:  # many steps are to come
-                    self._renumber(self._network.grouped_by_degree())
-                self._prepared = preconditioners.jacobi(self._network, self._order, self._wide, self._liftable)
-            return self._attempt, self._prepared
-
-    def _localise(self) -> None:
-        """Renumber breadth-first, unless a sample of the edges shows that neighbours are near each other already."""
-        if not self._local:
-            indptr, indices = self._network[:2]
-            sample = np.linspace(0, self._entries - 1, 200).astype(np.int32)
-            if np.quantile(np.abs(np.searchsorted(indptr, sample) - indices[sample]), 0.95) > self.n / 30:
-                self._renumber(_csr.breadth_first(indptr, indices)[2] if self._search is None else self._search)
-        self._local = True
-
-    def _renumber(self, order: Rows) -> None:
-        network = self._network.restricted(order, self.threads)
-        self._network, self._order, self._search = network, order if self._order is None else self._order[order], None
-
-    def _advance(self, failed: int) -> None:
-        """Replace the preconditioner of attempt `failed` by a stronger one."""
-        with self._lock:
-            if self._attempt > failed:
-                return
-            if failed + 1 == len(SAMPLES):
+    def _converge(self, b: Floats, x: Floats, accuracy: Accuracy, warm: bool) -> None:
+        """Iterate on `x` in place, with a stronger preconditioner each time that one proves too slow."""
+        k = b.shape[1]
+        solved = 0  # columns
+        started = k if warm else 0  # columns before this one hold a guess
+        system = self._strategy.current(k, accuracy)
+        while solved < k:
+            blocks = self._next_blocks(system, solved, k)
+            if self._improve(system, b, x, blocks, started, accuracy):
+                solved = blocks[-1].stop
+                continue
+            started = max(started, blocks[-1].stop)
+            stronger = self._strategy.stronger_than(system)
+            if stronger is None:
                 raise ConvergenceError(
                     "the Laplacian solver did not converge, as can happen with weights more than 1e18 apart; "
                     "the methods 'auto', 'harmonic' and 'consistency' take any weights"
                 )
-            self._localise()
-            wide, seed = self._wide or failed > JACOBI, self.seed + 1000 * (failed + 1)
-            prepared = preconditioners.cholesky(
-                self._network, self._order, SAMPLES[failed + 1], wide, seed, self.threads
-            )
-            self._attempt, self._prepared, (self._network, self._order) = failed + 1, prepared, prepared[:2]
+            system = stronger
+
+    def _refine_entries(self, b: Floats, x: Floats, accuracy: Accuracy) -> None:
+        """Go on where a few huge entries, behind faint edges, have let all the others stay rough."""
+        k = b.shape[1]
+        shares = self._degrees / self._degrees.sum()
+        resolved = np.abs(x).max(axis=0)  # the size beside which each column's errors are small
+        while True:
+            typical = OUTLIER * np.einsum("i,ij->j", shares, np.abs(x))  # it falls as the errors leave it
+            if (resolved <= 2 * typical).all():
+                return
+            resolved = np.minimum(resolved, typical)
+            system = self._strategy.current(k, accuracy)
+            blocks = [slice(first, first + _cg.WIDEST) for first in range(0, k, _cg.WIDEST)]
+            if not self._improve(system, b, x, blocks, k, accuracy, resolved):
+                self._converge(b, x, accuracy, warm=True)  # float64 resolves no more, and the plain limit must hold
+                return
+
+    def _next_blocks(self, system: Preconditioned, first: int, k: int) -> list[slice]:
+        """Blocks of columns to run side by side. Threads share one block where its sweeps can be split among them."""
+        left = k - first
+        factor_is_serial = len(system.stages) == 1 and self.n * left > SMALL
+        workers = min(self.threads, left) if factor_is_serial or left > _cg.WIDEST else 1
+        count = workers * math.ceil(left / (workers * _cg.WIDEST))  # of equal blocks, for all that is left
+        return [slice(first + left * i // count, first + left * (i + 1) // count) for i in range(workers)]
+
+    def _improve(
+        self,
+        system: Preconditioned,
+        b: Floats,
+        x: Floats,
+        blocks: list[slice],
+        started: int,
+        accuracy: Accuracy,
+        least_sizes: Floats | None = None,
+    ) -> bool:
+        """Run conjugate gradients on each of `blocks`. Returns whether all of them converged."""
+        budget = self._strategy.budget(system, b.shape[1], accuracy)
+        error = accuracy.error if system.stages else accuracy.error / 10  # Jacobi sees much less of the error
+        accuracy = accuracy._replace(error=max(error, LEAST_ERROR))
+        threads = system.ordered.matrix.threads(self.threads // len(blocks))
+
+        def improve(block: slice) -> tuple[int, bool]:
+            warm = block.start < started
+            sizes = None if least_sizes is None else least_sizes[block]
+            return _cg.improve(system, b[:, block], x[:, block], warm, accuracy, budget, threads, sizes)
+
+        steps, converged = zip(*parallel_map(improve, blocks, self.threads))
+        self.steps = max(self.steps, *steps)
+        return all(converged)

@@ -31,19 +31,20 @@ class GreenCache:
 
     def __init__(self, engine: Engine, accuracy: Accuracy, blocks: int = 2) -> None:
         engine.factor()
-        self.engine, self._accuracy = engine, accuracy
+        self.engine = engine
+        self._accuracy = accuracy
         self._width = min(block_size(engine), WIDEST * engine.threads)
-        self._room = max(2, blocks * self._width)
-        self._held: OrderedDict[int, Floats] = OrderedDict()
+        self._capacity = max(2, blocks * self._width)
+        self._columns: OrderedDict[int, Floats] = OrderedDict()
 
     def column(self, row: int, upcoming: Iterable[int] = ()) -> Floats:
         """If `row` takes a solve, the first few of `upcoming` share it."""
-        if row not in self._held:
-            others = (other for other in upcoming if other not in self._held)
+        if row not in self._columns:
+            others = (other for other in upcoming if other not in self._columns)
             rows = list(dict.fromkeys([row, *islice(others, self._width - 1)]))
             block = green_columns(self.engine, np.array(rows), self._accuracy)
-            self._held.update(zip(rows, np.ascontiguousarray(block.T)))
-        self._held.move_to_end(row)
-        while len(self._held) > self._room:
-            self._held.popitem(last=False)
-        return self._held[row]
+            self._columns.update(zip(rows, np.ascontiguousarray(block.T)))
+        self._columns.move_to_end(row)
+        while len(self._columns) > self._capacity:
+            self._columns.popitem(last=False)
+        return self._columns[row]

@@ -1,5 +1,6 @@
-"""An SDDM matrix as a resistive network."""
+"""A symmetric, diagonally dominant M-matrix (SDDM), kept as a graph and each vertex's conductance to ground."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from spinelearn.graph.core import Graph, row_sums
 from spinelearn.solvers.laplacian import _sddm
 
 ENTRIES_PER_THREAD = 40_000
+STRETCH = 2048  # rows that are sorted by degree together
 
 
 class SDDM(NamedTuple):
@@ -25,13 +27,16 @@ class SDDM(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph, excess: Floats | None = None) -> "SDDM":
-        """The network of `graph`, in units of its largest weight. So is `excess`."""
+        """The Laplacian of `graph`, in units of its largest weight. So is `excess`."""
         weights = graph.weights if graph.weights is None or graph.unit == 1 else graph.weights / graph.unit
         return cls(graph.indptr, graph.indices, weights, np.zeros(graph.n_vertices) if excess is None else excess)
 
     @property
     def n(self) -> int:
         return len(self.excess)
+
+    def degrees(self) -> Floats:
+        return np.asarray(row_sums(self.indptr, self.weights), np.float64)
 
     def diagonal(self) -> Floats:
         return self.excess + row_sums(self.indptr, self.weights)
@@ -46,11 +51,13 @@ class SDDM(NamedTuple):
         return np.array([0, *inner, self.n], np.int64)
 
     def grouped_by_degree(self) -> Rows:
-        """The rows, with each stretch of 2,048 sorted by length: loops over them then end predictably."""
-        lengths = np.full(-(-self.n // 2048) * 2048, 255, np.uint8)
-        lengths[: self.n] = np.minimum(np.diff(self.indptr), 254)
-        order = np.argsort(lengths.reshape(-1, 2048), axis=1, kind="stable")
-        return (order + np.arange(0, len(lengths), 2048)[:, None]).ravel()[: self.n].astype(np.int32)
+        """The rows, with each stretch sorted by length: loops over them then end predictably."""
+        stretches = math.ceil(self.n / STRETCH)
+        lengths = np.full((stretches, STRETCH), 255, np.uint8)  # the padding sorts last
+        lengths.ravel()[: self.n] = np.minimum(np.diff(self.indptr), 254)
+        within = np.argsort(lengths, axis=1, kind="stable")
+        order = within + STRETCH * np.arange(stretches)[:, None]
+        return order.ravel()[: self.n].astype(np.int32)
 
     def ranks(self, rows: Rows) -> Rows:
         """Each vertex's position in `rows`, or -1."""
@@ -62,17 +69,19 @@ class SDDM(NamedTuple):
         """The principal submatrix on `rows`, in that order: every other vertex is grounded."""
         rank = self.ranks(rows) if rank is None else rank
         indptr = np.zeros(len(rows) + 1, np.int32)
-        whole = len(rows) == self.n
-        degrees = self.indptr[1:] - self.indptr[:-1] if whole else _sddm.kept_degrees(*self[:2], rank)
+        if len(rows) == self.n:
+            degrees = self.indptr[1:] - self.indptr[:-1]
+        else:
+            degrees = _sddm.kept_degrees(self.indptr, self.indices, rank)
         degrees.take(rows).cumsum(out=indptr[1:])
         weights = None if self.weights is None else np.empty(indptr[-1])
         part = SDDM(indptr, np.empty(indptr[-1], np.int32), weights, self.excess.take(rows))
         cuts = part.cuts(part.threads(threads))
-        parallel_map(
-            lambda i: _sddm.restrict(self.indptr, self.indices, self.weights, rows, rank, *part, *cuts[i : i + 2]),
-            range(len(cuts) - 1),
-            threads,
-        )
+
+        def copy_range(i: int) -> None:
+            _sddm.restrict(self.indptr, self.indices, self.weights, rows, rank, *part, cuts[i], cuts[i + 1])
+
+        parallel_map(copy_range, range(len(cuts) - 1), threads)
         return part
 
     def inflow(self, rank: Rows, size: int, sources: Rows, values: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn._utils.arrays import Floats, real_array
+from spinelearn._utils.arrays import Floats, Rows, real_array
 from spinelearn._utils.checks import number, random_seed
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph import _csr, canonical
@@ -15,37 +15,67 @@ from spinelearn.solvers.laplacian import _sddm
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.laplacian.sddm import SDDM
 
-EPSILON = float(np.finfo(float).eps)
+EPSILON = float(np.finfo(np.float64).eps)
+EPSILON_32 = float(np.finfo(np.float32).eps)
 
 
 class LaplacianSolver:
-    """Solve `matrix @ x = b` for a graph Laplacian or any other symmetric, diagonally dominant matrix whose
-    off-diagonal entries are not positive (SDDM). Set-up is shared by all solves.
+    """Solve linear systems with a graph Laplacian, or any other SDDM matrix.
 
-    `matrix` may also be a `Graph`, which stands for its Laplacian plus `diag(excess)`. That form stays accurate with
-    weights so far apart that their sum on a diagonal would lose the small ones.
+    An SDDM matrix is symmetric and diagonally dominant, and no entry off its diagonal is positive. The set-up is shared
+    by all solves, and threads may share the solver.
 
-    On a singular component `b` must sum to zero, and `x` has mean zero.
+    Parameters
+    ----------
+    matrix : array_like, sparse matrix or Graph
+        The matrix, of shape (n, n). A `Graph` stands for its Laplacian. That form stays accurate with weights so far
+        apart that their sum on a diagonal would lose the small ones. A matrix that has been rounded to float32 is
+        taken for the symmetric and dominant one that it came from, whatever its type is now.
+    excess : float or array_like of shape (n,), default=None
+        Numbers, none of them negative, that are added to the diagonal.
+    seed : int, default=0
+        Seeds the random preconditioner. It changes a solution only within the tolerance.
+    n_jobs : int, default=None
+        The number of threads. None means every usable core.
 
+    Raises
+    ------
+    ValueError
+        If the matrix is not SDDM. The message names an entry or a row at fault.
+
+    Notes
+    -----
+    The method is conjugate gradients, preconditioned by the diagonal or by an approximate Cholesky factor, whichever
+    the convergence shows to be cheaper. Time and memory grow about linearly with the number of entries.
+
+    References
+    ----------
+    Gao, Kyng and Spielman (2023). Robust and practical solution of Laplacian equations by approximate elimination.
+
+    Examples
+    --------
+    >>> from spinelearn import LaplacianSolver
     >>> LaplacianSolver([[2, -1], [-1, 1]]).solve([0, 1]).round(6)
     array([1., 2.])
     """
 
     def __init__(self, matrix: Any, excess: Any = None, *, seed: int = 0, n_jobs: int | None = None) -> None:
-        seed, threads = random_seed(seed), thread_count(n_jobs)
+        seed = random_seed(seed)
+        threads = thread_count(n_jobs)
         if isinstance(matrix, Graph):
-            network, self._unit = SDDM.of(matrix), matrix.unit
+            sddm, self._unit, self._rounding = SDDM.of(matrix), matrix.unit, EPSILON
         else:
-            network, self._unit = _network_of(matrix)
+            sddm, self._unit, self._rounding = _as_sddm(matrix)
         if excess is not None:
             extra = real_array(excess, "excess")
-            if extra.shape not in ((), (network.n,)) or (extra < 0).any():
-                raise ValueError(f"excess must be a number or {network.n} numbers, none of them negative")
-            network = network._replace(excess=network.excess + extra / self._unit)
-        self._engine = Engine(network, threads, seed)
+            if extra.shape not in ((), (sddm.n,)) or (extra < 0).any():
+                raise ValueError(f"excess must be a number or {sddm.n} numbers, none of them negative")
+            sddm = sddm._replace(excess=sddm.excess + extra / self._unit)
+        self._engine = Engine(sddm, threads, seed)
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The shape of the matrix."""
         return self._engine.n, self._engine.n
 
     @property
@@ -54,77 +84,124 @@ class LaplacianSolver:
         return self._engine.steps
 
     def solve(self, b: Any, rtol: float = 1e-8, x0: Any = None) -> Floats:
-        """The solution for `b` of shape (n,) or (n, k), starting from `x0` if given.
+        """Solve ``matrix @ x = b``.
 
-        Each column's residual is at most `rtol` times its norm, or as small as float64 allows. With uneven weights,
-        where that alone says little, the estimated error of each entry is also at most 100 `rtol` times the largest.
+        Parameters
+        ----------
+        b : array_like of shape (n,) or (n, k)
+            One right-hand side, or one in each column. It must sum to zero on each component on which the matrix is
+            singular, as a Laplacian is on all.
+        rtol : float, default=1e-8
+            Each column's residual is at most `rtol` times its norm, or as small as float64 allows. With uneven
+            weights, where that alone says little, the estimated error of each entry is also at most 100 `rtol` times
+            the largest entry.
+        x0 : array_like, default=None
+            A first guess, of the shape of `b`.
+
+        Returns
+        -------
+        ndarray
+            The solution, of the shape of `b`. It has mean zero on each singular component.
+
+        Raises
+        ------
+        ValueError
+            If there is no solution.
+        ConvergenceError
+            If the tolerance cannot be met, as can happen with weights more than 1e18 apart.
         """
-        rtol, n = number("rtol", rtol, 0, 1), self._engine.n
-        precision = _precision(b)
+        rtol = number("rtol", rtol, 0, 1)
+        engine = self._engine
         sides = real_array(b, "b")
-        if sides.ndim not in (1, 2) or len(sides) != n:
-            raise ValueError(f"b must have shape ({n},) or ({n}, k), not {sides.shape}")
-        guess = None if x0 is None else real_array(x0, "x0")
-        if guess is not None and guess.shape != sides.shape:
-            raise ValueError(f"x0 must have the shape of b, {sides.shape}, not {guess.shape}")
+        if sides.ndim not in (1, 2) or len(sides) != engine.n:
+            raise ValueError(f"b must have shape ({engine.n},) or ({engine.n}, k), not {sides.shape}")
         block = sides[:, None] if sides.ndim == 1 else sides
-        vertex, share = self._engine.floating.imbalance(block) if self._engine.floating else (0, 0.0)
-        if share > precision ** (2 / 3):
-            raise ValueError(f"there is no solution: b must sum to zero on the singular component of row {vertex}")
-        accuracy = Accuracy(rtol, max(100 * rtol, 1e-13) if self._engine.uneven else math.inf)
+        guess = None if x0 is None else real_array(x0, "x0")
         if guess is not None:
+            if guess.shape != sides.shape:
+                raise ValueError(f"x0 must have the shape of b, {sides.shape}, not {guess.shape}")
             guess = np.where(block.any(axis=0), guess.reshape(block.shape) * self._unit, 0)
-        x = self._engine.solve(block, accuracy, guess).reshape(sides.shape)
+        if engine.singular is not None:
+            row, share = engine.singular.imbalance(block)
+            if share > max(_rounding_of(b), self._rounding) ** (2 / 3):
+                raise ValueError(f"there is no solution: b must sum to zero on the singular component of row {row}")
+        accuracy = Accuracy(residual=rtol, error=max(100 * rtol, 1e-13) if engine.uneven else math.inf)
+        x = engine.solve(block, accuracy, guess).reshape(sides.shape)
         return x if self._unit == 1 else x / self._unit
 
 
-def _precision(values: Any) -> float:
-    """The rounding that `values` have been through."""
+def _rounding_of(values: Any) -> float:
+    """The relative rounding that the type of `values` implies."""
     dtype = getattr(values, "dtype", None)
     return max(float(np.finfo(dtype).eps), EPSILON) if isinstance(dtype, np.dtype) and dtype.kind == "f" else EPSILON
 
 
-def _network_of(matrix: Any) -> tuple[SDDM, float]:
-    """The network of an SDDM matrix, and the unit of its weights."""
+def _as_sddm(matrix: Any) -> tuple[SDDM, float, float]:
+    """`matrix` checked and split into weights and excess; the unit of these; and the rounding that it has suffered."""
     matrix = canonical.square_matrix(matrix)
     if matrix.format == "coo":
         matrix = sp.csr_array((matrix.data, (matrix.row, matrix.col)), shape=matrix.shape)
-    n, precision = matrix.shape[0], _precision(matrix)
+    n = matrix.shape[0]
     indptr, indices = canonical.checked_csr(n, matrix.indptr, matrix.indices)
     if matrix.dtype.kind not in "biuf" or matrix.data[: len(indices)].shape != indices.shape:
         raise ValueError(f"the matrix must hold one real number for each index, not {matrix.data.shape} {matrix.dtype}")
     data = np.ascontiguousarray(matrix.data[: len(indices)], np.float64)
-    weights, low, high, diagonal, excess = _sddm.split_matrix(indptr, indices, data)
-    if not np.isfinite(excess).all():
-        raise ValueError(f"the matrix must be finite, but row {np.isfinite(excess).argmin()} is not")
-    network = SDDM(indptr, indices[: indptr[-1]], weights, excess)
-    if low < 0 or not _csr.is_canonical(*network[:3]):
-        weights = np.full(indptr[-1], low) if weights is None else weights
-        graph = _tidied(sp.csr_array((weights, network.indices, indptr), shape=(n, n)), precision)
-        network, high = SDDM(graph.indptr, graph.indices, graph.weights, excess), graph.unit
-    noise = precision * np.abs(diagonal) * (4 + np.diff(network.indptr))  # what rounding can leave in a row's sum
-    if (excess < -noise).any():
-        row = int(np.argmax(excess < -noise))
-        raise ValueError(
-            f"the matrix is not SDDM: row {row} sums to {excess[row]:g}, so its diagonal does not dominate"
-        )
-    excess[excess <= np.minimum(noise, max(4 * precision, 1e-13) * diagonal)] = 0
-    if network.weights is None:
-        return network._replace(excess=excess / high), high
-    if 1e-3 < high < 1e3:
-        return network, 1.0
-    return network._replace(weights=network.weights / high, excess=excess / high), high
+    weights, lightest, heaviest, diagonal, row_sums = _sddm.split_matrix(indptr, indices, data)
+    if not np.isfinite(row_sums).all():
+        raise ValueError(f"the matrix must be finite, but row {np.isfinite(row_sums).argmin()} is not")
+    indices = indices[: indptr[-1]]
+    rounding = _rounding_of(matrix)
+    asymmetry = 0.0
+    if lightest < 0 or not _csr.is_canonical(indptr, indices, weights):
+        weights = np.full(len(indices), lightest) if weights is None else weights
+        graph, asymmetry = _symmetrised(sp.csr_array((weights, indices, indptr), shape=(n, n)), rounding)
+        indptr, indices, weights, heaviest = graph.indptr, graph.indices, graph.weights, graph.unit
+    excess, rounding = _excess(row_sums, diagonal, np.diff(indptr), rounding, asymmetry)
+    if weights is None:
+        return SDDM(indptr, indices, None, excess / heaviest), heaviest, rounding
+    if 1e-3 < heaviest < 1e3:
+        return SDDM(indptr, indices, weights, excess), 1.0, rounding
+    return SDDM(indptr, indices, weights / heaviest, excess / heaviest), heaviest, rounding
 
 
-def _tidied(weights: sp.csr_array, precision: float) -> Graph:
-    """The graph of off-diagonal weights that may be unsorted, repeated, or unsymmetric by rounding."""
+def _symmetrised(weights: sp.csr_array, rounding: float) -> tuple[Graph, float]:
+    """The graph of weights that may be unsorted, repeated, or unsymmetric by rounding; and their relative asymmetry."""
     weights.sum_duplicates()
-    for fault, culprits in (
-        ("positive", weights < 0),
-        ("unlike its mirror image", abs(weights - weights.T) > 64 * precision * abs(weights)),
-    ):
-        if culprits.nnz:
-            i, j = (int(side[0]) for side in culprits.nonzero())
-            hint = "; for an adjacency matrix, pass Graph(matrix)" if fault == "positive" else ""
-            raise ValueError(f"the matrix is not SDDM: the entry at ({i}, {j}) is {fault}{hint}")
-    return Graph(weights)
+    for i, j in zip(*(weights < 0).nonzero()):
+        raise ValueError(
+            f"the matrix is not SDDM: the entry at ({i}, {j}) is positive; for an adjacency matrix, pass Graph(matrix)"
+        )
+    differences = abs(weights - weights.T)
+    for i, j in zip(*(differences > 64 * max(rounding, EPSILON_32) * weights).nonzero()):
+        raise ValueError(f"the matrix is not SDDM: the entry at ({i}, {j}) is unlike its mirror image")
+    shares = differences.sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-300)
+    return Graph(weights), float(shares.max(initial=0))
+
+
+def _excess(
+    row_sums: Floats, diagonal: Floats, lengths: Rows, rounding: float, asymmetry: float
+) -> tuple[Floats, float]:
+    """`row_sums`, with those that are only rounding set to 0 in place; and the rounding that they show.
+
+    A row that sums to less than 0 proves rounding, whatever the type of the matrix says, and shows its size. Without
+    that proof a small excess is believed, as it may be all that keeps the matrix regular.
+    """
+    size = np.abs(diagonal)
+
+    def noise(epsilon: float) -> Floats:
+        """The most that rounding can leave in each row's sum."""
+        return size * (epsilon * (4 + lengths) + asymmetry)
+
+    bound = noise(rounding)
+    if asymmetry > 64 * rounding or (row_sums < -bound).any():
+        rounding = max(rounding, EPSILON_32)
+        bound = noise(rounding)
+    for row in np.flatnonzero(row_sums < -bound):
+        raise ValueError(
+            f"the matrix is not SDDM: row {row} sums to {row_sums[row]:g}, so its diagonal does not dominate"
+        )
+    short = row_sums < 0
+    seen = (-row_sums[short] / size[short]).max(initial=0)
+    likely = max(4 * rounding, 4 * seen, asymmetry, 1e-13)
+    row_sums[row_sums <= np.minimum(bound, likely * size)] = 0
+    return row_sums, rounding
