@@ -1,10 +1,15 @@
 // Resistances in series along the paths of a growing forest, in O(log n) a path, by skew-binary jump pointers.
+//
+// Each vertex points to its parent and to one further ancestor, whose depth depends on its own depth alone, and knows
+// the resistance up to both. The scheme is that of Myers (1983), "An applicative random-access stack".
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 #include <utility>
 #include <vector>
+
+#include "basics.hpp"
 
 namespace spinelearn {
 
@@ -22,14 +27,18 @@ public:
 
     // `parent` is in the forest already, or -1.
     void add(int32_t v, int32_t parent, double resistance) {
-        nodes_[v] = Node{parent, parent < 0 ? v : parent, parent < 0 ? 0 : nodes_[parent].depth + 1, resistance, {resistance, 1}};
-        if (parent < 0 || nodes_[parent].depth == 0) return;
+        const bool is_root = parent < 0;
+        nodes_[v] = Node{parent, is_root ? v : parent, is_root ? 0 : depth(parent) + 1, resistance, {resistance, 1}};
+        if (is_root || depth(parent) == 0) return;
+        // Two jumps of equal length above the parent merge into one.
         const Node &first = nodes_[parent], &second = nodes_[first.jump];
         if (second.depth > 0 && first.depth - second.depth == second.depth - nodes_[second.jump].depth) {
             nodes_[v].jump = second.jump;
             nodes_[v].leap = join(nodes_[v].leap, join(first.leap, second.leap));
         }
     }
+
+    void look_ahead(int32_t v) const { prefetch(&nodes_[v]); }
 
     int32_t depth(int32_t v) const { return nodes_[v].depth; }  // -1 if `v` is not in the forest
 

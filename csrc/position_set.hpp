@@ -28,7 +28,8 @@ public:
     Neighbours around(int32_t position) const {
         const Block& block = blocks_[position >> 6];
         if (!block.mask) return search(position >> 6);
-        const uint64_t below = block.mask << (63 - (position & 63)), above = block.mask >> (position & 63);
+        const uint64_t below = block.mask << (63 - (position & 63));  // `position` is the top bit
+        const uint64_t above = block.mask >> (position & 63);         // and here the lowest
         return {choose(below != 0, position - 63 + highest_bit(below | 1), block.before),
                 choose(above != 0, position + lowest_bit(above | 1ULL << 63), block.after)};
     }
@@ -43,6 +44,7 @@ public:
             attach(id, near);
         }
         block.mask |= 1ULL << (position & 63);
+        // Tell the neighbours that lie in other blocks. Writing to `unused` otherwise spares two branches.
         int32_t unused;
         *(near.left >= 0 && near.left >> 6 != id ? &blocks_[near.left >> 6].after : &unused) = position;
         *(near.right >= 0 && near.right >> 6 != id ? &blocks_[near.right >> 6].before : &unused) = position;
@@ -72,7 +74,8 @@ private:
 
     // Lift `id` above its parent.
     void rotate_up(int32_t id) {
-        const int32_t parent = nodes_[id].parent, above = nodes_[parent].parent;
+        const int32_t parent = nodes_[id].parent;
+        const int32_t above = nodes_[parent].parent;
         const int side = side_of(id);
         const int32_t inner = nodes_[id].child[!side];
         (above < 0 ? root_ : nodes_[above].child[side_of(parent)]) = id;
@@ -89,16 +92,20 @@ private:
         const int32_t host = after_left ? near.left >> 6 : near.right < 0 ? -1 : near.right >> 6;
         (host < 0 ? root_ : nodes_[host].child[after_left]) = id;
         nodes_[id] = Node{{-1, -1}, host, true};
-        while (is_red(nodes_[id].parent)) {
+        while (is_red(nodes_[id].parent)) {  // the usual repair after an insertion
             int32_t parent = nodes_[id].parent;
-            const int32_t grand = nodes_[parent].parent, uncle = nodes_[grand].child[!side_of(parent)];
+            const int32_t grand = nodes_[parent].parent;
+            const int32_t uncle = nodes_[grand].child[!side_of(parent)];
             nodes_[grand].red = true;
             if (is_red(uncle)) {
                 nodes_[parent].red = nodes_[uncle].red = false;
                 id = grand;
                 continue;
             }
-            if (side_of(id) != side_of(parent)) rotate_up(parent = id);
+            if (side_of(id) != side_of(parent)) {
+                rotate_up(id);
+                parent = id;
+            }
             rotate_up(parent);
             nodes_[parent].red = false;
             break;

@@ -83,7 +83,13 @@ def test_a_trapped_walk_still_gives_a_tree():
 @pytest.mark.parametrize("family", [generators.path, generators.star])
 def test_deep_and_wide_graphs_need_no_recursion(family, tree):
     n = 10**7 if tree == "dfs" else 10**6
-    assert np.array_equal(sl.linearize(family(n)[0], tree), np.arange(n))
+    order = sl.linearize(family(n)[0], tree)
+    if tree == "dfs":
+        assert np.array_equal(order, np.arange(n))
+    elif family is generators.path:
+        assert (abs(np.diff(order)) == 1).all()
+    else:
+        assert order[1] == 0 and np.array_equal(np.sort(order), np.arange(n))
 
 
 def test_bottlenecks_are_the_least_weights_between_spine_neighbours():

@@ -1,14 +1,21 @@
-"""Maximum spanning forests. Edges are ranked by 32-bit grades, which grow by 2**20 when a score doubles."""
+"""The strength of edges, and maximum spanning forests.
+
+Contract: arrays are trusted, and a graph is symmetric CSR with sorted rows. Edges are ranked by 32-bit grades: the
+leading bits of a positive float, which grow by 2**20 when it doubles.
+Invariant: given a seed, the distribution of each result is the same for every numbering of the vertices, and the
+result itself is the same for every split of the work among threads.
+Source: Borůvka (1926) for the forest; Floyd's algorithm (Bentley and Floyd 1987) for sampling.
+"""
 
 import numpy as np
 
 from libc.math cimport log, sqrt
 from libcpp.algorithm cimport binary_search
 
-from spinelearn._utils._common cimport Random, bits_of, i32, i64, tick, u8, u32, u64
+from spinelearn._utils._common cimport Random, bits_of, choose, i32, i64, mix, tick, u8, u32, u64
 
 cdef enum:
-    HUB_SAMPLE = 64  # neighbours that stand for a longer list when common ones are counted
+    HUB_SAMPLE = 64  # a vertex with more neighbours is a hub, and this many of them stand for all
     NOISE_LEVELS = 1024
 
 
@@ -18,6 +25,7 @@ cdef inline u32 grade_of(double score) noexcept nogil:
 
 
 def grades(const double[::1] score):
+    """The grade of each score."""
     result = np.empty(score.shape[0], np.uint32)
     cdef u32[::1] grade = result
     cdef i64 e
@@ -27,43 +35,121 @@ def grades(const double[::1] score):
     return result
 
 
-def strong_edges(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights, double unit,
-                 i32 first, i32 last):
-    """(a, b, grade) of the edges whose end of higher degree lies in range(first, last).
-
-    An edge scores w (1 + common neighbours) / sqrt(the product of its ends' numbers of neighbours).
-    """
-    cdef i32 n = indptr.shape[0] - 1, i, j, e, f, size, other, stride, common, out = 0
-    cdef i64 room = min(indptr[last] - indptr[first], indices.shape[0] // 2)
-    ends, others, result = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.uint32)
-    cdef i32[::1] a = ends, b = others
-    cdef u32[::1] grade = result
-    cdef u8[::1] adjacent = np.zeros(n, np.uint8)
-    cdef double score
+def perturbed(const u32[::1] grade, double noise, u64 seed):
+    """The grades of scores that are each divided by an exponential variable to the power `noise`."""
+    result = np.empty(grade.shape[0], np.uint32)
+    cdef u32[::1] shifted = result
+    cdef u32 shift[NOISE_LEVELS]
+    cdef Random random = Random(seed)
+    cdef i64 e
+    cdef double quantile
     with nogil:
-        for i in range(first, last):
-            size = indptr[i + 1] - indptr[i]
-            for e in range(indptr[i], indptr[i + 1]):
-                adjacent[indices[e]] = True
-            for e in range(indptr[i], indptr[i + 1]):
-                j = indices[e]
-                other = indptr[j + 1] - indptr[j]
-                if other > size or (other == size and j < i):
-                    continue
-                tick(out)
-                common, stride = 0, (other - 1) // HUB_SAMPLE + 1
-                if stride == 1:
-                    for f in range(indptr[j], indptr[j + 1]):
-                        common += adjacent[indices[f]]
-                else:
-                    for f in range(other // stride):
-                        common += stride * adjacent[indices[indptr[j] + f * stride]]
-                score = (1 + common) / sqrt(<double>size * other)
-                a[out], b[out], grade[out] = i, j, grade_of(score if weights is None else weights[e] / unit * score)
-                out += 1
-            for e in range(indptr[i], indptr[i + 1]):
-                adjacent[indices[e]] = False
-    return ends[:out], others[:out], result[:out]
+        for e in range(NOISE_LEVELS):
+            quantile = -log((e + 0.5) / NOISE_LEVELS)
+            shift[e] = <u32>(noise * (3 - log(quantile)) / log(2) * 2**20)  # the 3 keeps it positive
+        for e in range(grade.shape[0]):
+            shifted[e] = grade[e] + shift[random.next() % NOISE_LEVELS]
+    return result
+
+
+cdef class Strengths:
+    """Grades an edge by w (1 + common neighbours) / sqrt(the product of its ends' numbers of neighbours).
+
+    Common neighbours are counted among those of the end that has fewer, or of a random sample if that is a hub.
+    """
+
+    cdef const i32[::1] indptr, indices
+    cdef const double[::1] weights
+    cdef double unit
+    cdef i32[::1] sample_of  # each hub's row in `samples`
+    cdef i32[:, ::1] samples
+    cdef u64 salt
+
+    def __init__(self, graph, u64 seed):
+        self.indptr = graph.indptr
+        self.indices = graph.indices
+        self.weights = graph.weights
+        self.unit = graph.unit
+        self.sample_hubs(np.flatnonzero(np.diff(graph.indptr) > HUB_SAMPLE).astype(np.int32), seed)
+
+    cdef inline i32 degree(self, i32 v) noexcept nogil:
+        return self.indptr[v + 1] - self.indptr[v]
+
+    cdef int sample_hubs(self, const i32[::1] hubs, u64 seed) except -1:
+        cdef i32 n = self.indptr.shape[0] - 1
+        cdef u8[::1] taken = np.zeros(n, np.uint8)
+        cdef Random random = Random(seed)
+        cdef const i32* row
+        cdef i32 h, i, newest, v
+        self.salt = random.next()
+        self.sample_of = np.empty(n, np.int32)
+        self.samples = np.empty((hubs.shape[0], HUB_SAMPLE), np.int32)
+        with nogil:
+            for h in range(hubs.shape[0]):
+                tick(h)
+                self.sample_of[hubs[h]] = h
+                row = &self.indices[self.indptr[hubs[h]]]
+                for i in range(HUB_SAMPLE):
+                    newest = self.degree(hubs[h]) - HUB_SAMPLE + i
+                    v = row[random.below(newest + 1)]
+                    v = choose(taken[v], row[newest], v)
+                    taken[v] = True
+                    self.samples[h, i] = v
+                for i in range(HUB_SAMPLE):
+                    taken[self.samples[h, i]] = False
+        return 0
+
+    cdef inline bint owns(self, i32 v, i32 other) noexcept nogil:
+        """Whether `v` is the end at which their edge is graded. It matters between hubs, as the other is sampled."""
+        if self.degree(v) != self.degree(other):
+            return self.degree(v) > self.degree(other)
+        if self.degree(v) <= HUB_SAMPLE:
+            return v < other
+        return mix(self.salt + v) < mix(self.salt + other)
+
+    cdef inline double marked_neighbours(self, i32 v, const u8* marked) noexcept nogil:
+        cdef i32 i, count = 0
+        cdef const i32* row
+        if self.degree(v) <= HUB_SAMPLE:
+            for i in range(self.indptr[v], self.indptr[v + 1]):
+                count += marked[self.indices[i]]
+            return count
+        row = &self.samples[self.sample_of[v], 0]
+        for i in range(HUB_SAMPLE):
+            count += marked[row[i]]
+        return <double>count * self.degree(v) / <double>HUB_SAMPLE
+
+    def edges(self, i32 first, i32 last):
+        """(a, b, grade) of the edges that the vertices in range(first, last) own."""
+        cdef i64 room = min(self.indptr[last] - self.indptr[first], self.indices.shape[0] // 2)
+        ends = np.empty(room, np.int32)
+        others = np.empty(room, np.int32)
+        result = np.empty(room, np.uint32)
+        cdef i32[::1] a = ends, b = others
+        cdef u32[::1] grade = result
+        cdef u8[::1] adjacent = np.zeros(self.indptr.shape[0], np.uint8)
+        cdef const i32[::1] indptr = self.indptr, indices = self.indices
+        cdef i32 v, other, e, count = 0
+        cdef double score
+        with nogil:
+            for v in range(first, last):
+                for e in range(indptr[v], indptr[v + 1]):
+                    adjacent[indices[e]] = True
+                for e in range(indptr[v], indptr[v + 1]):
+                    other = indices[e]
+                    if not self.owns(v, other):
+                        continue
+                    tick(count)
+                    score = 1 + self.marked_neighbours(other, &adjacent[0])
+                    score /= sqrt(<double>self.degree(v) * self.degree(other))
+                    if self.weights is not None:
+                        score *= self.weights[e] / self.unit
+                    a[count], b[count] = v, other
+                    grade[count] = grade_of(score)
+                    count += 1
+                for e in range(indptr[v], indptr[v + 1]):
+                    adjacent[indices[e]] = False
+        return ends[:count], others[:count], result[:count]
 
 
 def common_neighbours(const i32[::1] indptr, const i32[::1] indices, const i32[::1] a, const i32[::1] b):
@@ -83,83 +169,141 @@ def common_neighbours(const i32[::1] indptr, const i32[::1] indices, const i32[:
     return result
 
 
-def perturbed(const u32[::1] grade, double noise, u64 seed):
-    """The grades of scores that are each divided by an exponential variable to the power `noise`."""
-    result = np.empty(grade.shape[0], np.uint32)
-    cdef u32[::1] shifted = result
-    cdef u32 shift[NOISE_LEVELS]
-    cdef Random random = Random(seed)
-    cdef i64 e
-    cdef u64 draw
-    with nogil:
-        for e in range(NOISE_LEVELS):
-            shift[e] = <u32>(noise * (3 - log(-log((e + 0.5) / NOISE_LEVELS))) / log(2) * 2**20)
-        for e in range(grade.shape[0]):
-            draw = random.next()
-            shifted[e] = grade[e] + shift[draw % NOISE_LEVELS] + <u32>(draw >> 54)
-    return result
+# An edge's key is its grade, then a 31-bit code for its place in the list, then a 1. So no two keys are equal, none
+# is 0, and the largest key at a vertex names its edge. The code is a seeded permutation, or else counts down.
+
+cdef enum:
+    CODE_MASK = 0x7FFFFFFF
+    FIRST_FACTOR = 0x7FEB352D
+    FIRST_INVERSE = 0x1D69E2A5  # modulo 2**31
+    SECOND_FACTOR = 0x046CA68B
+    SECOND_INVERSE = 0x43021123
 
 
-cdef struct Link:
+cdef struct Ties:
+    bint seeded
+    u32 first_salt
+    u32 second_salt
+
+
+cdef inline Ties drawn(bint seeded, Random* random) noexcept nogil:
+    cdef u64 bits = random.next()
+    return Ties(seeded, <u32>bits, <u32>(bits >> 32))
+
+
+cdef inline u64 key_of(u32 grade, u32 place, Ties ties) noexcept nogil:
+    cdef u32 code = ~place
+    if ties.seeded:
+        code = (place + ties.first_salt) * <u32>FIRST_FACTOR & CODE_MASK
+        code ^= code >> 16
+        code = (code + ties.second_salt) * <u32>SECOND_FACTOR
+    return <u64>grade << 32 | <u32>(code << 1 | 1)
+
+
+cdef inline i32 place_of(u64 key, Ties ties) noexcept nogil:
+    cdef u32 code = <u32>key >> 1
+    if not ties.seeded:
+        return ~code & CODE_MASK
+    code = (code * <u32>SECOND_INVERSE - ties.second_salt) & CODE_MASK
+    code ^= code >> 16
+    return (code * <u32>FIRST_INVERSE - ties.first_salt) & CODE_MASK
+
+
+cdef struct Edge:
     i32 a
     i32 b
-    u64 key  # the grade, then the edge's number counted down: no two are equal, and the earlier edge wins a tie
+    u32 grade
+    i32 number
+
+
+cdef struct EdgeList:  # the caller's arrays until the first contraction, and `contracted` from then on
+    const i32* a
+    const i32* b
+    const u32* grade
+    Edge* contracted
+
+
+cdef inline Edge edge_at(EdgeList edges, i32 place) noexcept nogil:
+    if edges.contracted:
+        return edges.contracted[place]
+    return Edge(edges.a[place], edges.b[place], edges.grade[place], place)
+
+
+cdef inline void offer(u64* best, Edge edge, i32 place, Ties ties) noexcept nogil:
+    """Let an edge compete to be the best at both its ends, unless it is a loop."""
+    cdef u64 key = key_of(edge.grade, place, ties) & -<u64>(edge.a != edge.b)
+    best[edge.a] = max(best[edge.a], key)
+    best[edge.b] = max(best[edge.b], key)
 
 
 cdef inline i32 find(i32* leader, i32 v) noexcept nogil:
+    v = leader[leader[leader[leader[v]]]]  # most paths are this short, which spares a mispredicted branch
     while leader[v] != v:
         leader[v] = leader[leader[v]]
         v = leader[v]
     return v
 
 
-def maximum_forest(i32 n, const i32[::1] a, const i32[::1] b, const u32[::1] grade):
-    """The numbers of the edges in a maximum spanning forest, by Borůvka's contraction."""
-    cdef i32 m = a.shape[0], e, v, x, y, kept, groups = n, count = 0, fresh
-    cdef u64 key
-    result = np.empty(n, np.int32)
-    cdef i32[::1] chosen = result, leaders = np.empty(n + 1, np.int32), renamed = np.empty(n, np.int32)
-    cdef i32[::1] group = np.arange(n, dtype=np.int32)  # of each vertex
+def maximum_forest(i32 n, const i32[::1] a, const i32[::1] b, const u32[::1] grade, seed=None):
+    """The numbers of the edges in a maximum spanning forest. `seed` breaks ties; without one the earlier edge wins.
+
+    In each round every vertex takes its best edge, and the trees that these form become the next round's vertices.
+    """
+    result = np.empty(n + 1, np.int32)
+    cdef i32 m = a.shape[0]
+    if m == 0:
+        return result[:0]
+    cdef i32[::1] chosen = result
+    cdef i32[::1] leader = np.empty(n, np.int32)
+    cdef i32[::1] renamed = np.empty(n, np.int32)
     cdef u64[::1] best = np.zeros(n, np.uint64)
-    cdef u64[:, ::1] storage = np.empty((m + 1, 2), np.uint64)
-    cdef Link* link = <Link*>&storage[0, 0]
-    cdef i32* leader = &leaders[0]
-    cdef bint first = True
+    cdef i32[:, ::1] storage = np.empty((m, 4), np.int32)
+    cdef Edge* remaining = <Edge*>&storage[0, 0]
+    cdef EdgeList edges = EdgeList(&a[0], &b[0], &grade[0], NULL)
+    cdef Random random = Random(~<u64>(seed or 0))  # not the stream that `perturbed` draws from this seed
+    cdef Ties ties = drawn(seed is not None, &random)
+    cdef Edge edge
+    cdef i32 v, other, place, n_trees, n_kept, n_chosen = 0
+    cdef bint is_root
     with nogil:
-        for e in range(m):
-            tick(e)
-            key = <u64>grade[e] << 32 | ~<u32>e
-            best[a[e]], best[b[e]] = max(best[a[e]], key), max(best[b[e]], key)
+        for place in range(m):
+            tick(place)
+            offer(&best[0], edge_at(edges, place), place, ties)
         while m:
-            for v in range(groups):
-                leader[v] = v
-            for v in range(groups):  # join each group to the other end of its best edge
-                tick(v)
-                if best[v]:
-                    e = <i32>~<u32>best[v]
-                    x, y = find(leader, group[a[e]]), find(leader, group[b[e]])
-                    if x != y:
-                        leader[max(x, y)], chosen[count] = min(x, y), e
-                        count += 1
-            fresh = 0
-            for v in range(groups):  # a leader precedes its followers
-                renamed[v] = fresh if leader[v] == v else renamed[leader[v]]
-                fresh += leader[v] == v
-                best[v] = 0
+            # Each vertex follows its best edge. In each tree two vertices share theirs, and one of them is the root.
+            n_trees = 0
             for v in range(n):
-                group[v] = renamed[group[v]]
-            groups, kept = fresh, 0
-            for e in range(m):  # drop the edges inside a group
-                tick(e)
-                if first:
-                    x, y, key = renamed[a[e]], renamed[b[e]], <u64>grade[e] << 32 | ~<u32>e
-                else:
-                    x, y, key = renamed[link[e].a], renamed[link[e].b], link[e].key
-                link[kept].a, link[kept].b, link[kept].key = x, y, key
-                kept += x != y
-            m, first = kept, False
-            for e in range(m):
-                tick(e)
-                x, y, key = link[e].a, link[e].b, link[e].key
-                best[x], best[y] = max(best[x], key), max(best[y], key)
-    return result[:count]
+                tick(v)
+                renamed[v] = n_trees
+                if best[v] == 0:  # a finished component
+                    leader[v] = v
+                    renamed[v] = 0
+                    continue
+                edge = edge_at(edges, place_of(best[v], ties))
+                other = edge.a ^ edge.b ^ v
+                is_root = (best[other] == best[v]) & (v < other)
+                leader[v] = choose(is_root, v, other)
+                n_trees += is_root
+                chosen[n_chosen] = edge.number
+                n_chosen += not is_root
+            for v in range(n):
+                tick(v)
+                leader[v] = find(&leader[0], v)
+                renamed[v] = renamed[leader[v]]
+                best[v] = 0
+
+            # Contract the trees, and keep the edges between them.
+            ties = drawn(ties.seeded, &random)
+            n_kept = 0
+            for place in range(m):
+                tick(place)
+                edge = edge_at(edges, place)
+                edge.a, edge.b = renamed[edge.a], renamed[edge.b]
+                remaining[n_kept] = edge
+                n_kept += edge.a != edge.b
+            edges.contracted = remaining
+            n, m = n_trees, n_kept
+            for place in range(m):
+                tick(place)
+                offer(&best[0], remaining[place], place, ties)
+    return result[:n_chosen]

@@ -1,4 +1,11 @@
-"""Walks over a graph or a forest. A forest is an array of parents, with -1 at the lowest row of each component."""
+"""Walks over a graph or a forest.
+
+Contract: arrays are trusted, and a graph is symmetric CSR with sorted rows. A forest is an array of parents, with -1
+at each root; a preorder lists its trees one after another.
+Invariant: nothing recurses, so depth is no limit. Given a seed, the distribution of a result is the same for every
+numbering of the vertices.
+Source: thesis 4.3 for the depth-first spine; Wilson (1996) for random spanning trees.
+"""
 
 import numpy as np
 
@@ -20,10 +27,11 @@ cdef inline bint all_seen(const u8* seen, const i32* v) noexcept nogil:
 
 
 cdef int search(i32 n, const i32* indptr, const i32* indices, i32* order, u8* seen, Span* stack) except -1 nogil:
-    cdef i64 root = 0, v, e = 0, stop = 0, depth = 0, count = 0
+    cdef i64 v, root = 0, depth = 0, count = 0
+    cdef i64 e = 0, stop = 0  # the current vertex's span
     while count < n:
         tick(count)
-        while True:
+        while True:  # find an unseen neighbour, backing up as far as needed
             while e + 8 <= stop and seen[indices[e]] and all_seen(seen, indices + e + 1):
                 e += 8
             while e < stop and seen[indices[e]]:
@@ -36,19 +44,23 @@ cdef int search(i32 n, const i32* indptr, const i32* indices, i32* order, u8* se
         if e < stop:
             v = indices[e]
             if e + 1 < stop:
-                stack[depth].next, stack[depth].stop = <i32>e + 1, <i32>stop
+                stack[depth] = Span(<i32>e + 1, <i32>stop)
                 depth += 1
-        else:
+        else:  # the next component
             while seen[root]:
                 root += 1
             v = root
-        seen[v], order[count], e, stop = True, <i32>v, indptr[v], indptr[v + 1]
+        seen[v] = True
+        order[count] = <i32>v
         count += 1
+        e, stop = indptr[v], indptr[v + 1]
         # Along a chain in row order, the next vertex is known before its entry has been loaded.
         while stop - e == 2 and indices[e] == v - 1 and indices[e + 1] == v + 1 and seen[v - 1] > seen[v + 1]:
             v += 1
-            seen[v], order[count], e, stop = True, <i32>v, stop, indptr[v + 1]
+            seen[v] = True
+            order[count] = <i32>v
             count += 1
+            e, stop = stop, indptr[v + 1]
     return 0
 
 
@@ -68,7 +80,8 @@ def depth_first(const i32[::1] indptr, const i32[::1] indices):
 def depth_first_parents(const i32[::1] indptr, const i32[::1] indices, const i32[::1] order):
     """The forest of a depth-first preorder: a vertex's parent is the last of its neighbours to come before it."""
     cdef i32 n = order.shape[0], v, e, latest
-    parents, positions = np.empty(n, np.int32), np.empty(n, np.int32)
+    parents = np.empty(n, np.int32)
+    positions = np.empty(n, np.int32)
     positions[np.asarray(order)] = np.arange(n, dtype=np.int32)
     cdef i32[::1] parent = parents, position = positions
     with nogil:
@@ -84,36 +97,64 @@ def depth_first_parents(const i32[::1] indptr, const i32[::1] indices, const i32
 cdef struct Node:
     i32 degree
     i32 others  # the exclusive-or of the neighbours not yet peeled: the parent, once it is the only one
-    i32 size
-    i32 offset  # from the parent's position
+    i32 size  # the descendants peeled so far
+    i32 offset  # from the parent's position, and in the end from the start
 
 
-def preorder(i32 n, const i32[::1] a, const i32[::1] b, const i32[::1] roots):
-    """A preorder of the spanning forest with edges (a, b), and its parents.
+cdef enum:
+    FAR = 32  # places ahead in the queue at which a vertex is fetched
+    NEAR = 16  # and its parent
+
+
+def preorder(i32 n, const i32[::1] a, const i32[::1] b, const i32[::1] roots, const i32[::1] component=None,
+             u64 seed=0):
+    """A preorder of the spanning forest with edges (a, b), and its parents. `roots` has a vertex of each tree.
 
     Leaves are peeled off in waves, and children are placed in the order peeled. Shallow subtrees thus come first,
-    which keeps most children near their parent.
+    which keeps most children near their parent. If each vertex's tree is given in `component`, then row numbers play
+    no part: the first wave is shuffled by `seed`, and each tree is rooted at a random leaf, so a path stays a path.
     """
-    cdef i32 e, v, up, at, tail = 0, start = 0
-    orders, parents = np.empty(n, np.int32), np.empty(n, np.int32)
-    cdef i32[::1] order = orders, parent = parents, queue = np.empty(n + 1, np.int32)
+    orders = np.empty(n, np.int32)
+    parents = np.empty(n, np.int32)
+    cdef i32[::1] order = orders, parent = parents
+    cdef i32[::1] root = np.array(roots)
+    cdef u8[::1] is_root = np.zeros(n, np.uint8)
+    cdef i32[::1] queue = np.empty(n + 1, np.int32)
     cdef i32[:, ::1] storage = np.zeros((n + 1, 4), np.int32)
     cdef Node* node = <Node*>&storage[0, 0]
+    cdef i32 m = a.shape[0], i, v, up, n_leaves = 0, tail = 0, start = 0
+    cdef Random random = Random(seed ^ 0x5555555555555555ULL)  # not the stream that drew the tree
     with nogil:
-        for e in range(a.shape[0]):
-            tick(e)
-            node[a[e]].degree += 1
-            node[b[e]].degree += 1
-            node[a[e]].others ^= b[e]
-            node[b[e]].others ^= a[e]
-        for e in range(roots.shape[0]):
-            node[roots[e]].degree += 2  # never a leaf
+        for i in range(m):
+            tick(i)
+            node[a[i]].degree += 1
+            node[b[i]].degree += 1
+            node[a[i]].others ^= b[i]
+            node[b[i]].others ^= a[i]
         for v in range(n):
+            queue[n_leaves] = v
+            n_leaves += node[v].degree == 1
+        if component is not None:
+            shuffle(&queue[0], n_leaves, &random)
+            for i in range(n_leaves if root.shape[0] > 1 else min(n_leaves, 1)):
+                root[component[queue[i]]] = queue[i]
+
+        # Roots are never peeled.
+        for i in range(root.shape[0]):
+            node[root[i]].degree += 2
+            is_root[root[i]] = True
+        for i in range(n_leaves):
+            v = queue[i]
             queue[tail] = v
-            tail += node[v].degree == 1
-        for at in range(a.shape[0]):
-            tick(at)
-            v = queue[at]
+            tail += not is_root[v]
+
+        # From the leaves up: the size of each subtree, and its place among its siblings.
+        for i in range(m):
+            tick(i)
+            if i + FAR < tail:
+                prefetch(&node[queue[i + FAR]])
+                prefetch(&node[node[queue[i + NEAR]].others])
+            v = queue[i]
             up = node[v].others
             node[v].offset = node[up].size + 1
             node[up].size += node[v].size + 1
@@ -121,17 +162,33 @@ def preorder(i32 n, const i32[::1] a, const i32[::1] b, const i32[::1] roots):
             node[up].degree -= 1
             queue[tail] = up
             tail += node[up].degree == 1
-        for e in range(roots.shape[0]):
-            v = roots[e]
-            node[v].offset, order[start], parent[v] = start, v, -1
-            start += node[v].size + 1
-        for at in range(a.shape[0] - 1, -1, -1):
-            tick(at)
-            v = queue[at]
-            parent[v] = node[v].others
-            node[v].offset += node[parent[v]].offset
+
+        # From the roots down: each vertex's position.
+        for i in range(root.shape[0]):
+            node[root[i]].offset = start
+            start += node[root[i]].size + 1
+        for i in range(m - 1, -1, -1):
+            tick(i)
+            if i >= FAR:
+                prefetch(&node[queue[i - FAR]])
+                prefetch(&node[node[queue[i - NEAR]].others])
+            v = queue[i]
+            node[v].offset += node[node[v].others].offset
+        for v in range(n):
+            tick(v)
             order[node[v].offset] = v
+            parent[v] = choose(is_root[v], -1, node[v].others)
     return orders, parents
+
+
+cdef int shuffle(i32* items, i32 count, Random* random) except -1 nogil:
+    """Fisher and Yates's."""
+    cdef i32 i, j
+    for i in range(1, count):
+        tick(i)
+        j = random.below(i + 1)
+        items[i], items[j] = items[j], items[i]
+    return 0
 
 
 def wilson(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights, const i32[::1] roots,
@@ -140,11 +197,11 @@ def wilson(const i32[::1] indptr, const i32[::1] indices, const double[::1] weig
 
     A forest's probability is proportional to the product of its weights.
     """
-    cdef i32 n = indptr.shape[0] - 1, start, v, e
+    cdef i32 n = indptr.shape[0] - 1, start, v, e, degree
     hops = np.full(n, -1, np.int32)
     cdef i32[::1] hop = hops
     cdef u8[::1] joined = np.zeros(n, np.uint8)
-    cdef double[::1] running = None if weights is None else np.array(weights)
+    cdef double[::1] running = None if weights is None else np.array(weights)  # totals along each row
     cdef double* row
     cdef Random random = Random(seed)
     with nogil:
@@ -159,18 +216,18 @@ def wilson(const i32[::1] indptr, const i32[::1] indices, const double[::1] weig
             while not joined[v] and budget > 0:
                 tick(budget)
                 budget -= 1
-                e = indptr[v + 1] - indptr[v]
+                degree = indptr[v + 1] - indptr[v]
                 if weights is None:
-                    e = random.below(e)
+                    e = random.below(degree)
                 else:
                     row = &running[indptr[v]]
-                    e = upper_bound(row, row + e - 1, random.uniform() * row[e - 1]) - row
+                    e = upper_bound(row, row + degree - 1, random.uniform() * row[degree - 1]) - row
                 hop[v] = indices[indptr[v] + e]
                 v = hop[v]
             if budget == 0:
                 break
             v = start
-            while not joined[v]:
+            while not joined[v]:  # the last exit from each vertex leaves out the loops
                 joined[v] = True
                 v = hop[v]
     return hops if budget else None
@@ -181,13 +238,14 @@ def parent_weights(const i32[::1] indptr, const i32[::1] indices, const double[:
     result = np.zeros(parent.shape[0])
     cdef double[::1] weight = result
     cdef i32* row
-    cdef i32 v
+    cdef i32 v, place
     with nogil:
         for v in range(parent.shape[0]):
             tick(v)
             if parent[v] >= 0:
                 row = <i32*>&indices[indptr[v]]
-                weight[v] = weights[indptr[v] + (lower_bound(row, row + indptr[v + 1] - indptr[v], parent[v]) - row)]
+                place = lower_bound(row, row + indptr[v + 1] - indptr[v], parent[v]) - row
+                weight[v] = weights[indptr[v] + place]
     return result
 
 
@@ -230,7 +288,8 @@ def series_resistances(const i32[::1] order, const i32[::1] parent, const double
 
 def route(i32 root, const i32[::1] a, const i32[::1] b, const i32[::1] tree, double[::1] surplus, double[::1] flow):
     """Carry each vertex's `surplus` to `root`, the last vertex, over the edges `tree`. `flow` runs from a to b."""
-    cdef i32[::1] degree = np.zeros(root + 1, np.int32), edges = np.zeros(root + 1, np.int32)
+    cdef i32[::1] degree = np.zeros(root + 1, np.int32)
+    cdef i32[::1] edges = np.zeros(root + 1, np.int32)  # the exclusive-or of the numbers of a vertex's edges
     cdef i32 i, e, v, up
     with nogil:
         for i in range(tree.shape[0]):
@@ -248,5 +307,7 @@ def route(i32 root, const i32[::1] a, const i32[::1] b, const i32[::1] tree, dou
                 up = a[e] ^ b[e] ^ v
                 flow[e] += surplus[v] if v == a[e] else -surplus[v]
                 surplus[up] += surplus[v]
-                degree[v], degree[up], edges[up] = 0, degree[up] - 1, edges[up] ^ e
+                degree[v] = 0
+                degree[up] -= 1
+                edges[up] ^= e
                 v = up

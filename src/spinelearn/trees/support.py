@@ -14,18 +14,27 @@ def support_edges(graph: Graph, order: Rows) -> tuple[Rows, Rows, Floats, Rows]:
     """
     sizes = graph.components.sizes
     component = np.flatnonzero(sizes > 1)
-    start, size = (np.cumsum(sizes) - sizes)[component], sizes[component]
+    start = (np.cumsum(sizes) - sizes)[component]
+    size = sizes[component]
     node = graph.n_vertices + np.arange(len(component))
-    levels, fresh, depth = [(node[:0], node[:0], np.empty(0), node[:0])], graph.n_vertices + len(node), 1
+    next_node = graph.n_vertices + len(node)
+    levels = [(node[:0], node[:0], np.empty(0), node[:0])]
     while len(node):
+        # Halve each node's stretch: all left halves, then all right halves.
         left = (size + 1) // 2
-        parent, component = np.tile(node, 2), np.tile(component, 2)
-        start, size = np.concatenate([start, start + left]), np.concatenate([left, size - left])
+        start = np.concatenate([start, start + left])
+        size = np.concatenate([left, size - left])
+        parent = np.tile(node, 2)
+        component = np.tile(component, 2)
+
+        # A half of one vertex is a leaf, and any other gets a new node.
         inner = size > 1
-        child = np.where(inner, fresh + np.cumsum(inner) - 1, order[start])
-        levels.append((parent, child, np.full(len(child), 1 / ((depth + 1) * np.log2(depth + 1) ** 2)), component))
-        node, start, size, component = child[inner], start[inner], size[inner], component[inner]
-        fresh, depth = fresh + len(node), depth + 1
+        child = np.where(inner, next_node + np.cumsum(inner) - 1, order[start])
+        depth = len(levels)
+        weight = np.full(len(child), 1 / ((depth + 1) * np.log2(depth + 1) ** 2))
+        levels.append((parent, child, weight, component))
+        node, start, size, component = (column[inner] for column in (child, start, size, component))
+        next_node += len(node)
     parents, children, weights, components = map(np.concatenate, zip(*levels))
     return parents, children, weights, components
 
@@ -34,8 +43,9 @@ def with_support_tree(graph: Graph, order: Rows) -> Graph:
     """`graph` and its support tree, in units of its largest weight. (4.35) is scaled by a component's mean weight."""
     low, high, weight = graph.edges()
     weight = np.ones(len(low)) if weight is None else weight / graph.unit
-    home = graph.components.of[low]
-    mean = np.bincount(home, weight, graph.n_components) / np.maximum(np.bincount(home, None, graph.n_components), 1)
+    edge_component = graph.components.of[low]
+    n_edges = np.bincount(edge_component, minlength=graph.n_components)
+    mean = np.bincount(edge_component, weight, graph.n_components) / np.maximum(n_edges, 1)
     parent, child, support, component = support_edges(graph, order)
     return graph_of_rows(
         2 * graph.n_vertices - graph.n_components,

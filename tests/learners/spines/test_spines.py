@@ -146,7 +146,7 @@ def test_the_guard_takes_over_from_a_misled_vote():
     learner, twin = sl.Committee(graph), reference.Committee(graph)
     labels = np.empty(600, int)
     labels[learner.orders[0]] = np.arange(600) // 300  # simple on the guard spine, and on no other
-    guard = sl.Spine(graph)
+    guard = sl.Spine(graph, seed=int(np.random.SeedSequence(0).generate_state(1, np.uint64)[0]))
     assert np.array_equal(guard.order, learner.orders[0])
     order = np.random.default_rng(0).permutation(600)
     trials = learner.run(order, labels[order])

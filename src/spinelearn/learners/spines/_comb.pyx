@@ -1,25 +1,29 @@
 """The stack of combs (thesis 4.4.3), as a binary tree of 2 x 2 transfer matrices.
 
-Position i contributes D(i) T: its dongle's two likelihoods, then the step to position i + 1, which flips the label
-with probability alpha, or 1/2 at the end of a component. A leaf is the product over a 4-comb, and a node the product
-of its children. Each class has such a stack against the rest; two classes share one.
+Contract: gives each class's exact posterior against the rest, in O(log n) a class for a query or a label. Each class
+has a stack; two classes share one.
+Invariant: position i contributes D(i) T: its dongle's two likelihoods, then the step to position i + 1, which flips
+the label with probability alpha, or 1/2 at the end of a component. Up to a power of two, a leaf is the product over a
+4-comb, and a node the product of its children.
+Source: thesis 4.4.3, with matrices in place of the 2-combs of Lemma 4.4.6.
 """
 
 import numpy as np
 
 cimport cython
 from libc.math cimport fabs, pow
+from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport bits_of, from_bits, highest_bit, i32, i64, prefetch, tick, u8, u64
+from spinelearn.learners.base._online cimport Kernel
 from spinelearn.learners.base._revealed cimport RevealedLabels
 from spinelearn.learners.spines._labelled_spine cimport LabelledSpine, Neighbours
-from spinelearn.learners.base._online cimport Kernel
 
 cdef enum:
     TEETH = 4
     TABLE = 64  # dongles with a smaller net count are looked up
 
-cdef double FAINT = 1e-7  # posteriors this close are compared afresh from the nearest labels
+cdef double CLOSE = 1e-7  # posteriors this close are compared afresh from the nearest labels
 cdef double TIE = 1e-12
 
 
@@ -33,126 +37,148 @@ cdef struct Matrix:  # rows, by the state on the left
     Pair no
 
 
-cdef inline Pair pair(double yes, double no) noexcept nogil:
-    cdef Pair p
-    p.yes, p.no = yes, no
-    return p
+cdef struct Stack:
+    i64* net  # by position: observations of the class minus those of others
+    Matrix* node  # a heap: the root is 1, and the children of i are 2 i and 2 i + 1
 
 
 cdef inline Pair times(Pair p, Pair q) noexcept nogil:
-    return pair(p.yes * q.yes, p.no * q.no)
+    return Pair(p.yes * q.yes, p.no * q.no)
 
 
 cdef inline Pair rightward(Pair p, const Matrix* m) noexcept nogil:
-    return pair(p.yes * m.yes.yes + p.no * m.no.yes, p.yes * m.yes.no + p.no * m.no.no)
+    return Pair(p.yes * m.yes.yes + p.no * m.no.yes, p.yes * m.yes.no + p.no * m.no.no)
 
 
 cdef inline Pair leftward(const Matrix* m, Pair p) noexcept nogil:
-    return pair(m.yes.yes * p.yes + m.yes.no * p.no, m.no.yes * p.yes + m.no.no * p.no)
+    return Pair(m.yes.yes * p.yes + m.yes.no * p.no, m.no.yes * p.yes + m.no.no * p.no)
 
 
 cdef inline Pair stepped(Pair p, double flip) noexcept nogil:
-    return pair(p.yes * (1 - flip) + p.no * flip, p.no * (1 - flip) + p.yes * flip)
+    return Pair(p.yes * (1 - flip) + p.no * flip, p.no * (1 - flip) + p.yes * flip)
 
 
 cdef inline Pair scale_for(double total) noexcept nogil:
     """The power of two that brings `total` into [1, 2), twice. Multiplying by it rounds nothing."""
     cdef double scale = from_bits((<u64>2046 << 52) - (bits_of(total) & <u64>2047 << 52))
-    return pair(scale, scale)
+    return Pair(scale, scale)
 
 
 cdef inline Pair rescaled(Pair p) noexcept nogil:
     return times(p, scale_for(p.yes + p.no))
 
 
-cdef inline Pair afloat(Pair p) noexcept nogil:
+cdef inline Pair rescaled_if_small(Pair p) noexcept nogil:
     return p if 1e-60 < p.yes + p.no else rescaled(p)
 
 
+cdef inline Matrix normalised(Matrix m) noexcept nogil:
+    cdef Pair scale = scale_for((m.yes.yes + m.no.yes) + (m.yes.no + m.no.no))
+    return Matrix(times(m.yes, scale), times(m.no, scale))
+
+
 cdef inline Matrix product(const Matrix* a, const Matrix* b) noexcept nogil:
-    cdef Matrix m
-    m.yes, m.no = rightward(a.yes, b), rightward(a.no, b)
-    return m
+    return normalised(Matrix(rightward(a.yes, b), rightward(a.no, b)))
 
 
-cdef inline double store(Matrix* target, Matrix m) noexcept nogil:
-    """Write `m` rescaled, and return the sum of its entries before that."""
-    cdef double total = (m.yes.yes + m.no.yes) + (m.yes.no + m.no.no)
-    target.yes, target.no = times(m.yes, scale_for(total)), times(m.no, scale_for(total))
-    return total
-
-
-cdef inline double lean(Pair p) noexcept nogil:
+cdef inline double mean(Pair p) noexcept nogil:
+    """The expected label, if "this class" is +1 and "another" is -1."""
     return (p.yes - p.no) / (p.yes + p.no)
 
 
 @cython.final
 cdef class CombKernel(Kernel):
-    cdef LabelledSpine line
-    cdef double alpha, odds
-    cdef double flips[2]
+    cdef LabelledSpine spine
+    cdef double alpha
+    cdef double odds  # of a wrong observation
+    cdef double flips[2]  # inside a component, and at its end
     cdef Pair table[2 * TABLE]
     cdef i64 n, leaves
-    cdef i32 stacks
     cdef u8[::1] last  # whether a position ends its component
-    cdef i64[:, ::1] net  # by stack and position: observations of the class minus those of others
-    cdef double[:, :, ::1] nodes  # by stack: a heap, whose leaves start at `leaves`
-    cdef double[::1] chance, margin  # by class, for the row in hand
+    cdef vector[Stack] stacks
+    cdef list memory  # the arrays that they point into
+    cdef vector[double] chance, margin  # by class, for the row in hand
 
-    def __init__(self, RevealedLabels revealed, LabelledSpine line, double alpha, double beta):
+    def __init__(self, RevealedLabels revealed, LabelledSpine spine, double alpha, double beta):
         Kernel.__init__(self, revealed, 256)
-        self.line, self.alpha, self.odds, self.n = line, alpha, beta / (1 - beta), line.position.shape[0]
-        self.flips[0], self.flips[1] = alpha, 0.5
+        self.spine = spine
+        self.alpha = alpha
+        self.odds = beta / (1 - beta)
+        self.flips = [alpha, 0.5]
+        self.n = spine.position.shape[0]
         self.leaves = 1 << int(max(self.n - 1, 0) // TEETH).bit_length()
         last = np.zeros(TEETH * (self.n // TEETH + 1), np.uint8)
-        last[np.asarray(line.start[1:]) - 1] = True
+        last[np.asarray(spine.start[1:]) - 1] = True
         self.last = last
+        self.memory = []
         for net in range(TABLE):
-            self.table[TABLE + net] = pair(1, pow(self.odds, net))
-            self.table[TABLE - net] = pair(pow(self.odds, net), 1)
+            self.table[TABLE + net] = Pair(1, pow(self.odds, net))
+            self.table[TABLE - net] = Pair(pow(self.odds, net), 1)
+
+    def make_room(self, i32 n_classes, const i32[::1] rows, const i32[::1] codes, const i64[::1] times):
+        """Add the stacks that `n_classes` classes lack, each in O(n), given all observations so far."""
+        cdef Stack stack
+        cdef i32 code
+        self.chance.resize(max(<i32>self.chance.size(), n_classes + 1))
+        self.margin.resize(self.chance.size())
+        if n_classes <= 2 and self.stacks.size():
+            return
+        cdef vector[Stack] added
+        arrays = []
+        for code in range(self.stacks.size(), n_classes if n_classes > 2 else 1):
+            arrays.append(self.build(&stack, code, rows, codes, times))
+            added.push_back(stack)
+        self.memory.extend(arrays)
+        self.stacks.insert(self.stacks.end(), added.begin(), added.end())
 
     def rebuild(self, i32 n_classes, const i32[::1] rows, const i32[::1] codes, const i64[::1] times, i64 new):
         """Start afresh for `n_classes` classes from these observations, in O(n) a stack.
 
-        The last `new` of them also enter the ledger, all at once or not at all.
+        The last `new` of them are also recorded as revealed, all at once or not at all.
         """
-        cdef i32 stacks = n_classes if n_classes > 2 else 1, s
+        cdef vector[Stack] stacks = vector[Stack](n_classes if n_classes > 2 else 1)
         cdef i64 t
-        cdef i64[:, ::1] net = np.zeros((stacks, self.last.shape[0]), np.int64)
-        memory = np.empty(8 * stacks * self.leaves + 8)
-        t = -memory.ctypes.data % 64 // 8  # siblings share a cache line
-        cdef double[:, :, ::1] nodes = memory[t:t + 8 * stacks * self.leaves].reshape(stacks, -1, 4)
-        cdef Matrix* node
-        with nogil:
-            for s in range(stacks):
-                node = <Matrix*>&nodes[s, 0, 0]
-                for t in range(rows.shape[0]):
-                    tick(t)
-                    net[s, self.line.position[rows[t]]] += times[t] if codes[t] == s else -times[t]
-                for t in range(self.leaves):
-                    tick(t)
-                    if TEETH * t < self.n:
-                        store(&node[self.leaves + t], self.comb(&net[s, 0], TEETH * t))
-                    else:
-                        node[self.leaves + t].yes = node[self.leaves + t].no = pair(0.25, 0.25)
-                for t in range(self.leaves - 1, 0, -1):
-                    tick(t)
-                    store(&node[t], product(&node[2 * t], &node[2 * t + 1]))
-        self.chance, self.margin = np.zeros(stacks + 1), np.zeros(stacks + 1)
-        self.net, self.nodes, self.stacks = net, nodes, stacks
+        self.chance.resize(max(<i32>self.chance.size(), n_classes + 1))
+        self.margin.resize(self.chance.size())
+        self.memory = [self.build(&stacks[t], t, rows, codes, times) for t in range(<i64>stacks.size())]
+        self.stacks.swap(stacks)
         with nogil:
             for t in range(rows.shape[0] - new, rows.shape[0]):
-                self.enter(rows[t], codes[t])
+                self.record(rows[t], codes[t])
 
-    cdef inline int enter(self, i32 row, i32 code) except -1 nogil:
+    cdef tuple build(self, Stack* stack, i32 code, const i32[::1] rows, const i32[::1] codes, const i64[::1] times):
+        """Fill in the stack of one class. Returns the arrays that it points into."""
+        nets = np.zeros(self.last.shape[0], np.int64)
+        nodes = np.empty(8 * self.leaves + 8)
+        cdef i64[::1] net = nets
+        cdef double[::1] entries = nodes
+        cdef i64 t
+        stack.net = &net[0]
+        stack.node = <Matrix*>&entries[-<size_t>&entries[0] % 64 // 8]  # aligned, so siblings share a cache line
+        with nogil:
+            for t in range(rows.shape[0]):
+                tick(t)
+                net[self.spine.position[rows[t]]] += times[t] if codes[t] == code else -times[t]
+            for t in range(self.leaves):
+                tick(t)
+                if TEETH * t < self.n:
+                    stack.node[self.leaves + t] = self.comb(stack.net, TEETH * t)
+                else:
+                    stack.node[self.leaves + t] = Matrix(Pair(0.25, 0.25), Pair(0.25, 0.25))
+            for t in range(self.leaves - 1, 0, -1):
+                tick(t)
+                stack.node[t] = product(&stack.node[2 * t], &stack.node[2 * t + 1])
+        return nets, nodes
+
+    cdef inline int record(self, i32 row, i32 code) except -1 nogil:
         self.revealed.record(row, code)
-        self.line.mark(row, code, self.line.labelled.around(self.line.position[row]))
+        self.spine.mark(row, code, self.spine.search(row))
         return 0
 
     cdef inline Pair dongle(self, i64 net) noexcept nogil:
         if -TABLE < net < TABLE:
             return self.table[TABLE + net]
-        return pair(1, pow(self.odds, <double>net)) if net > 0 else pair(pow(self.odds, <double>-net), 1)
+        return Pair(1, pow(self.odds, <double>net)) if net > 0 else Pair(pow(self.odds, <double>-net), 1)
 
     cdef inline Pair past(self, const i64* net, i64 at, Pair p) noexcept nogil:
         """The message into position `at` + 1 from the left, given the one into `at`."""
@@ -163,136 +189,158 @@ cdef class CombKernel(Kernel):
         return times(stepped(p, self.flips[self.last[at]]), self.dongle(net[at]))
 
     cdef inline Matrix comb(self, const i64* net, i64 first) noexcept nogil:
-        cdef Matrix m
+        """The leaf whose teeth start at `first`."""
+        cdef Matrix m = Matrix(Pair(1, 0), Pair(0, 1))
         cdef i64 at
-        m.yes, m.no = pair(1, 0), pair(0, 1)
         for at in range(first, first + TEETH):
-            m.yes, m.no = self.past(net, at, m.yes), self.past(net, at, m.no)
-        return m
+            m.yes = self.past(net, at, m.yes)
+            m.no = self.past(net, at, m.no)
+        return normalised(m)
 
     cdef int learn(self, i32 row, i32 code) except -1 nogil:
-        cdef i64 at = self.line.position[row], i
+        cdef i64 at = self.spine.position[row], i
         cdef i32 s
-        cdef Matrix* node
-        cdef Matrix m
-        self.enter(row, code)
-        for s in range(self.stacks):
-            self.net[s, at] += 1 if code == s else -1
-            node, i = <Matrix*>&self.nodes[s, 0, 0], self.leaves + at // TEETH
-            store(&node[i], self.comb(&self.net[s, 0], at - at % TEETH))
+        cdef Stack stack
+        self.record(row, code)
+        for s in range(<i32>self.stacks.size()):
+            stack = self.stacks[s]
+            stack.net[at] += 1 if code == s else -1
+            i = self.leaves + at // TEETH
+            stack.node[i] = self.comb(stack.net, at - at % TEETH)
             while i > 1:
                 i >>= 1
-                m = product(&node[2 * i], &node[2 * i + 1])
-                store(&node[i], m)
+                stack.node[i] = product(&stack.node[2 * i], &stack.node[2 * i + 1])
         return 0
 
-    cdef inline void messages(self, i32 s, i64 at, Pair* left, Pair* right) noexcept nogil:
+    cdef inline void messages(self, Stack stack, i64 at, Pair* left, Pair* right) noexcept nogil:
         """What the positions before `at` say of it, and what it and those after it say."""
-        cdef const Matrix* node = <Matrix*>&self.nodes[s, 0, 0]
-        cdef i64 leaf = self.leaves + at // TEETH, i
-        cdef u64 turns = at // TEETH
-        cdef Pair p = pair(1, 1), q = pair(1, 1)
-        while turns:  # the subtrees left of the path, from the top
-            i = highest_bit(turns)
-            turns ^= <u64>1 << i
-            p = afloat(rightward(p, &node[(leaf >> i) - 1]))
-        turns = (at // TEETH) ^ (self.leaves - 1)
-        while turns:
-            i = highest_bit(turns)
-            turns ^= <u64>1 << i
-            q = afloat(leftward(&node[(leaf >> i) + 1], q))
-        for i in range(at - at % TEETH, at):
-            p = self.past(&self.net[s, 0], i, p)
-        for i in range(at - at % TEETH + TEETH - 1, at - 1, -1):
-            q = self.before(&self.net[s, 0], i, q)
+        cdef i64 leaf = self.leaves + at // TEETH
+        cdef i64 first = at - at % TEETH
+        cdef i64 height, i
+        cdef Pair p = Pair(1, 1), q = Pair(1, 1)
+
+        # The path from the root to the leaf passes a subtree on its left wherever it turns right, and vice versa.
+        cdef u64 right_turns = at // TEETH
+        cdef u64 left_turns = right_turns ^ (self.leaves - 1)
+        while right_turns:
+            height = highest_bit(right_turns)
+            right_turns ^= <u64>1 << height
+            p = rescaled_if_small(rightward(p, &stack.node[(leaf >> height) - 1]))
+        while left_turns:
+            height = highest_bit(left_turns)
+            left_turns ^= <u64>1 << height
+            q = rescaled_if_small(leftward(&stack.node[(leaf >> height) + 1], q))
+
+        for i in range(first, at):
+            p = self.past(stack.net, i, p)
+        for i in range(first + TEETH - 1, at - 1, -1):
+            q = self.before(stack.net, i, q)
         left[0], right[0] = rescaled(p), rescaled(q)
 
     cdef inline void set_chance(self, double* chance, i32 s, Pair p) noexcept nogil:
         chance[s] = p.yes / (p.yes + p.no)
-        if self.stacks == 1 and self.revealed.n_classes > 1:
+        if self.stacks.size() == 1 and self.revealed.n_classes > 1:
             chance[1] = p.no / (p.yes + p.no)
 
     cdef void posterior(self, i32 row, double* chance) noexcept nogil:
         cdef Pair left, right
         cdef i32 s
-        for s in range(self.stacks):
-            self.messages(s, self.line.position[row], &left, &right)
+        for s in range(<i32>self.stacks.size()):
+            self.messages(self.stacks[s], self.spine.position[row], &left, &right)
             self.set_chance(chance, s, times(left, right))
 
     cdef i32 decide(self, i32 row, const double* chance) noexcept nogil:
-        """The likeliest class. Far from all labels, rounding hides the lead, which shrinks by 1 - 2 alpha a hop.
-
-        A close call is therefore settled by the messages at the nearest labels and their distances in hops.
-        """
-        cdef i32 winner = self.revealed.best(row, chance, 0), s, at = self.line.position[row]
+        """The likeliest class."""
+        cdef i32 code, winner = self.revealed.best(row, chance, 0)
         cdef bint close = False
-        for s in range(self.revealed.n_classes if winner >= 0 else 0):
-            close |= s != winner and fabs(chance[s] - chance[winner]) <= FAINT * chance[winner]
+        if winner < 0:
+            return winner
+        for code in range(self.revealed.n_classes):
+            close |= code != winner and fabs(chance[code] - chance[winner]) <= CLOSE * chance[winner]
         if not close:
             return winner
-        cdef Neighbours near = self.line.around(row)
-        if near.left == at:
+        if self.revealed.label[row] >= 0:
             return self.revealed.best(row, chance, TIE * chance[winner])
+        return self.decide_from_nearest_labels(row)
+
+    cdef i32 decide_from_nearest_labels(self, i32 row) noexcept nogil:
+        """Far from all labels, rounding hides the lead, which shrinks by 1 - 2 alpha a hop.
+
+        So take the mean at the nearest label on each side, and leave out the shrinking that both have in common.
+        """
+        cdef Neighbours near = self.spine.around(row)
+        cdef i32 s, at = self.spine.position[row]
         cdef i64 to_left = at - near.left if near.left >= 0 else self.n
         cdef i64 to_right = near.right - at if near.right >= 0 else self.n
         cdef i64 nearest = min(to_left, to_right)
+        cdef double decay = 1 - 2 * self.alpha
+        cdef double from_left = 0, from_right = 0
         cdef Pair left, right
-        cdef double a, b, fade = 1 - 2 * self.alpha
-        for s in range(self.stacks):
-            a = b = 0
+        for s in range(<i32>self.stacks.size()):
             if near.left >= 0:
-                self.messages(s, near.left, &left, &right)
-                a = lean(times(left, self.dongle(self.net[s, near.left]))) * pow(fade, <double>(to_left - nearest))
+                self.messages(self.stacks[s], near.left, &left, &right)
+                left = times(left, self.dongle(self.stacks[s].net[near.left]))
+                from_left = mean(left) * pow(decay, <double>(to_left - nearest))
             if near.right >= 0:
-                self.messages(s, near.right, &left, &right)
-                b = lean(right) * pow(fade, <double>(to_right - nearest))
-            self.margin[s] = (a + b) / (1 + a * b * pow(fade, <double>(2 * nearest)))
-        if self.stacks == 1:
+                self.messages(self.stacks[s], near.right, &left, &right)
+                from_right = mean(right) * pow(decay, <double>(to_right - nearest))
+            self.margin[s] = from_left + from_right
+            self.margin[s] /= 1 + from_left * from_right * pow(decay, <double>(2 * nearest))
+        if self.stacks.size() == 1:
             self.margin[1] = -self.margin[0]
-        return self.revealed.best(row, &self.margin[0], TIE)
+        return self.revealed.best(row, self.margin.data(), TIE)
 
     cdef i32 predict(self, i32 row) except -2 nogil:
-        if self.stacks == 0:
+        if self.stacks.empty():
             return -1
-        self.posterior(row, &self.chance[0])
-        return self.decide(row, &self.chance[0])
+        self.posterior(row, self.chance.data())
+        return self.decide(row, self.chance.data())
 
     cdef void look_ahead(self, i32 far, i32 near) noexcept nogil:
-        cdef i64 at = self.line.position[near], i
-        cdef i32 s
-        self.line.look_ahead(far, near)
+        cdef i64 at = self.spine.position[near], i
+        cdef Stack stack
+        self.spine.look_ahead(far, near)
         prefetch(&self.revealed.label[near])
         prefetch(&self.last[at])
-        for s in range(self.stacks):
-            prefetch(&self.net[s, at])
+        for stack in self.stacks:
+            prefetch(&stack.net[at])
             i = self.leaves + at // TEETH
-            while i > 2048:
-                prefetch(&self.nodes[s, i, 0])
+            while i > 2048:  # the nodes above stay in the cache
+                prefetch(&stack.node[i])
                 i >>= 1
+
+    cdef int forward_backward(self, const i64* net, Pair* belief) except -1 nogil:
+        """Every position's posterior, up to a factor, in O(n)."""
+        cdef Pair p = Pair(1, 1)
+        cdef i64 at
+        for at in range(self.n):
+            tick(at)
+            belief[at] = p
+            p = rescaled(self.past(net, at, p))
+        p = Pair(1, 1)
+        for at in range(self.n - 1, -1, -1):
+            tick(at)
+            p = rescaled(self.before(net, at, p))
+            belief[at] = times(belief[at], p)
+        return 0
 
     def posteriors(self, const i32[::1] rows):
         """Codes, and each class's posterior against the rest. Many rows take one O(n) sweep a stack."""
         cdef i64 m = rows.shape[0], t
         cdef i32 s
-        codes, chances = np.empty(m, np.int32), np.zeros((m, max(self.revealed.n_classes, self.stacks)))
+        codes = np.empty(m, np.int32)
+        chances = np.zeros((m, max(self.revealed.n_classes, <i32>self.stacks.size())))
         cdef i32[::1] code = codes
         cdef double[:, ::1] chance = chances
         cdef bint many = 16 * m > self.n
         cdef double[:, ::1] memory = np.empty((self.n if many else 1, 2))
         cdef Pair* belief = <Pair*>&memory[0, 0]
-        cdef Pair p
         with nogil:
-            for s in range(self.stacks if many else 0):
-                p = pair(1, 1)
-                for t in range(self.n):
-                    tick(t)
-                    belief[t], p = p, rescaled(self.past(&self.net[s, 0], t, p))
-                for t in range(self.n - 1, -1, -1):
-                    tick(t)
-                    p = rescaled(self.before(&self.net[s, 0], t, p))
-                    belief[t] = times(belief[t], p)
-                for t in range(m):
-                    self.set_chance(&chance[t, 0], s, belief[self.line.position[rows[t]]])
+            if many:
+                for s in range(<i32>self.stacks.size()):
+                    self.forward_backward(self.stacks[s].net, belief)
+                    for t in range(m):
+                        self.set_chance(&chance[t, 0], s, belief[self.spine.position[rows[t]]])
             for t in range(m):
                 tick(t)
                 if not many:

@@ -8,12 +8,14 @@ class CommitteeKernel(Kernel):
     def __init__(
         self,
         revealed: RevealedLabels,
-        lines: list[LabelledSpine],
+        spines: list[LabelledSpine],
         graph: Graph,
-        voice: Floats,
+        scale: Floats,
         neighbour_share: float,
-        deficit: Array,
+        regret: Array,
         slack: int,
     ) -> None: ...
+    @property
+    def hubs_with_totals(self) -> list[int]: ...
     def make_room(self, n_classes: int) -> None: ...
     def shares(self, rows: Rows) -> tuple[Rows, Floats]: ...

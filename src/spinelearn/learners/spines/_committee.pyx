@@ -1,93 +1,195 @@
-"""A weighted vote of many spines and of a vertex's labelled neighbours, with one spine as its safety net."""
+"""A weighted vote of many spines and of a vertex's labelled neighbours, with the first spine as its fallback.
+
+Contract: on each spine, the nearest label on either side votes with weight 1 / sqrt(hops), and a labelled neighbour u
+of v votes with weight `neighbour_share` × spines × w × `scale`[u] × `scale`[v]. A trial costs O(log n) for each
+spine, plus the row's degree; a hub that is asked about often stops paying that.
+Invariant: `regret`[c] is the vote's mistakes in component c less the first spine's. While it exceeds `slack` the
+first spine predicts, so if that makes M mistakes in c, the committee makes at most 2 M + `slack` + 1.
+Source: the spines are those of thesis 4.4.2. A vote of random spanning trees is from Cesa-Bianchi, Gentile, Vitale
+and Zappella (2010).
+"""
 
 import numpy as np
 
 cimport cython
 from cpython.ref cimport PyObject
 from libc.math cimport sqrt
+from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport i32, i64, poll, prefetch
-from spinelearn.learners.base._revealed cimport RevealedLabels
-from spinelearn.learners.spines._labelled_spine cimport LabelledSpine, Neighbours
 from spinelearn.learners.base._online cimport Kernel
+from spinelearn.learners.base._revealed cimport RevealedLabels
+from spinelearn.learners.spines._class_scores cimport ClassScores, top_class
+from spinelearn.learners.spines._labelled_spine cimport LabelledSpine, Neighbours
 
 cdef double TIE = 1e-9
+
+cdef enum:
+    HUB_DEGREE = 256  # a hub has more neighbours than this
+    HUB_SCANS = 8  # setting up a hub's running totals costs about this many scans of its neighbours
+
+
+cdef struct Total:  # of a hub's neighbours in one class
+    i64 count
+    double weight
+
+ctypedef unordered_map[i32, Total] Totals  # by class
+
+
+cdef struct Subscription:  # an entry in a vertex's list of the hubs that keep running totals of it
+    i32 hub
+    i32 next
+    double weight
+
+
+@cython.final
+cdef class NeighbourVotes:
+    """The weight of each class among a row's neighbours.
+
+    It is found by a scan. After a few scans a hub keeps running totals instead, which its neighbours update.
+    """
+
+    cdef RevealedLabels revealed
+    cdef const i32[::1] indptr, indices
+    cdef const double[::1] weights, scale
+    cdef double unit
+    cdef unordered_map[i32, i32] scans  # of each hub so far
+    cdef unordered_map[i32, Totals] totals  # by hub
+    cdef vector[i32] first_subscription  # of each row, or -1; empty until a hub keeps totals
+    cdef vector[Subscription] subscriptions
+
+    def __init__(self, RevealedLabels revealed, graph, scale):
+        self.revealed = revealed
+        self.indptr = graph.indptr
+        self.indices = graph.indices
+        self.weights = graph.weights
+        self.unit = graph.unit
+        self.scale = scale
+
+    cdef inline double weight_of(self, i32 entry) noexcept nogil:
+        return self.scale[self.indices[entry]] * (1 if self.weights is None else self.weights[entry] / self.unit)
+
+    cdef inline int cast(self, i32 row, double share, ClassScores* votes) except -1 nogil:
+        """Add the votes of the neighbours of `row`."""
+        cdef i32 entry, code
+        share *= self.scale[row]
+        if self.indptr[row + 1] - self.indptr[row] > HUB_DEGREE and self.keeps_totals(row):
+            for item in self.totals[row]:
+                votes.add(item.first, share * item.second.weight)
+            return 0
+        for entry in range(self.indptr[row], self.indptr[row + 1]):
+            code = self.revealed.label[self.indices[entry]]
+            if code >= 0:
+                votes.add(code, share * self.weight_of(entry))
+        return 0
+
+    cdef bint keeps_totals(self, i32 hub) except -1 nogil:
+        """Count a query of `hub`, and start its totals once they pay."""
+        cdef i32 entry, v
+        cdef Subscription subscription
+        if self.scans[hub] > HUB_SCANS:
+            return True
+        self.scans[hub] += 1
+        if self.scans[hub] <= HUB_SCANS:
+            return False
+        self.first_subscription.resize(self.indptr.shape[0], -1)
+        for entry in range(self.indptr[hub], self.indptr[hub + 1]):
+            v = self.indices[entry]
+            subscription = Subscription(hub, self.first_subscription[v], self.weight_of(entry))
+            self.subscriptions.push_back(subscription)
+            self.first_subscription[v] = <i32>self.subscriptions.size() - 1
+            self.count(subscription, self.revealed.label[v], 1)
+        return True
+
+    cdef void count(self, Subscription subscription, i32 code, int sign) noexcept nogil:
+        """Add a neighbour of class `code` to a hub's totals, or take it out."""
+        if code < 0:
+            return
+        cdef Totals* totals = &self.totals[subscription.hub]
+        cdef Total* total = &totals[0][code]
+        total.count += sign
+        total.weight += sign * subscription.weight
+        if total.count == 0:
+            totals.erase(code)
+
+    cdef inline void relabel(self, i32 row, i32 code) noexcept nogil:
+        """Call this just before `revealed` records the label."""
+        cdef i32 at = -1 if self.first_subscription.empty() else self.first_subscription[row]
+        while at >= 0:
+            self.count(self.subscriptions[at], self.revealed.label[row], -1)
+            self.count(self.subscriptions[at], code, 1)
+            at = self.subscriptions[at].next
 
 
 @cython.final
 cdef class CommitteeKernel(Kernel):
-    """`deficit[c]` is the vote's mistakes in component c minus those of the first line. Above `slack`, that leads."""
+    """Updates the caller's array `regret` in place."""
 
-    cdef list lines
-    cdef vector[PyObject*] line
-    cdef vector[Neighbours] near  # on each line, for the row last voted on
-    cdef const i32[::1] indptr, indices, component
-    cdef const double[::1] weights, voice
-    cdef double unit, neighbour_share
-    cdef i64[::1] deficit
+    cdef list spines
+    cdef vector[PyObject*] spine  # the same, for use without the GIL
+    cdef NeighbourVotes neighbours
+    cdef double neighbour_share
+    cdef const i32[::1] component
+    cdef i64[::1] regret
     cdef i64 slack
-    cdef double[::1] votes  # by class; zero outside `backed`
-    cdef vector[i32] backed
-    cdef i32 voted_row, by_vote, by_spine
 
-    def __init__(self, RevealedLabels revealed, list lines, graph, voice, double neighbour_share, deficit, i64 slack):
+    # The last vote, which the label that follows it can reuse:
+    cdef i32 voted_row, by_vote, by_spine
+    cdef vector[Neighbours] near  # on each spine
+    cdef ClassScores votes
+
+    def __init__(self, RevealedLabels revealed, list spines, graph, scale, double neighbour_share, regret, i64 slack):
         Kernel.__init__(self, revealed, 64)
-        self.lines, self.voted_row = lines, -1
-        for line in lines:
-            self.line.push_back(<PyObject*><LabelledSpine?>line)
-        self.near.resize(len(lines))
-        self.indptr, self.indices, self.weights, self.unit = graph.indptr, graph.indices, graph.weights, graph.unit
-        self.component, self.voice, self.neighbour_share = graph.components.of, voice, neighbour_share
-        self.deficit, self.slack = deficit, slack
-        self.votes = np.zeros(0)
+        self.spines = spines
+        for spine in spines:
+            self.spine.push_back(<PyObject*><LabelledSpine?>spine)
+        self.near.resize(len(spines))
+        self.neighbours = NeighbourVotes(revealed, graph, scale)
+        self.neighbour_share = neighbour_share
+        self.component = graph.components.of
+        self.regret = regret
+        self.slack = slack
+        self.voted_row = -1
 
     def make_room(self, i32 n_classes):
-        self.backed.clear()
-        self.backed.reserve(n_classes)
-        self.votes, self.voted_row = np.zeros(n_classes), -1
+        self.votes.make_room(n_classes)
 
-    cdef inline void back(self, i32 code, double amount) noexcept nogil:
-        if self.votes[code] == 0 and amount > 0:
-            self.backed.push_back(code)
-        self.votes[code] += amount
+    @property
+    def hubs_with_totals(self):
+        """The rows whose neighbours are no longer scanned."""
+        return sorted([item.first for item in self.neighbours.scans if item.second > HUB_SCANS])
 
-    cdef void vote(self, i32 row) noexcept nogil:
-        cdef i32 code, at, e
+    cdef inline void search(self, i32 row) noexcept nogil:
         cdef size_t i
-        cdef Neighbours near
-        cdef double top = 0, share, weight
-        for code in self.backed:
-            self.votes[code] = 0
-        self.backed.clear()
+        for i in range(self.spine.size()):
+            self.near[i] = (<LabelledSpine>self.spine[i]).search(row)
+
+    cdef inline void cast(self, LabelledSpine spine, i32 row, Neighbours near) noexcept nogil:
+        """Add the votes of one spine."""
+        cdef i32 at = spine.position[row]
+        near = spine.inside(row, near)
+        if near.left >= 0:
+            self.votes.add(spine.label[near.left], 1 / sqrt(at - near.left))
+        if near.right >= 0:
+            self.votes.add(spine.label[near.right], 1 / sqrt(near.right - at))
+
+    cdef int vote(self, i32 row) except -1 nogil:
+        cdef size_t i
+        self.votes.clear()
+        self.search(row)
+        cdef Neighbours near = (<LabelledSpine>self.spine[0]).inside(row, self.near[0])
+        self.by_vote = self.by_spine = (<LabelledSpine>self.spine[0]).nearest(row, near, self.revealed)
+        if self.by_spine >= 0 and self.revealed.label[row] < 0:
+            for i in range(self.spine.size()):
+                self.cast(<LabelledSpine>self.spine[i], row, self.near[i])
+            self.neighbours.cast(row, self.neighbour_share * self.spine.size(), &self.votes)
+            self.by_vote = top_class(&self.votes, self.revealed, TIE).code
         self.voted_row = row
-        for i in range(self.line.size()):
-            self.near[i] = (<LabelledSpine>self.line[i]).labelled.around((<LabelledSpine>self.line[i]).position[row])
-        near = (<LabelledSpine>self.line[0]).inside(row, self.near[0])
-        self.by_vote = self.by_spine = (<LabelledSpine>self.line[0]).nearest(row, near, self.revealed)
-        if self.by_spine < 0 or self.revealed.label[row] >= 0:
-            return
-        for i in range(self.line.size()):
-            at, near = (<LabelledSpine>self.line[i]).position[row], (<LabelledSpine>self.line[i]).inside(row, self.near[i])
-            if near.left >= 0:
-                self.back((<LabelledSpine>self.line[i]).label[near.left], 1 / sqrt(at - near.left))
-            if near.right >= 0:
-                self.back((<LabelledSpine>self.line[i]).label[near.right], 1 / sqrt(near.right - at))
-        share = self.neighbour_share * self.line.size() * self.voice[row]
-        for e in range(self.indptr[row], self.indptr[row + 1]):
-            code = self.revealed.label[self.indices[e]]
-            if code >= 0:
-                weight = 1 if self.weights is None else self.weights[e] / self.unit
-                self.back(code, share * self.voice[self.indices[e]] * weight)
-        for code in self.backed:
-            top = max(top, self.votes[code])
-        self.by_vote = -1
-        for code in self.backed:
-            if self.votes[code] >= top * (1 - TIE) and (self.by_vote < 0 or self.revealed.prefers(code, self.by_vote)):
-                self.by_vote = code
+        return 0
 
     cdef inline bint trusts_vote(self, i32 row) noexcept nogil:
-        return self.deficit[self.component[row]] <= self.slack
+        return self.regret[self.component[row]] <= self.slack
 
     cdef i32 predict(self, i32 row) except -2 nogil:
         self.vote(row)
@@ -95,30 +197,36 @@ cdef class CommitteeKernel(Kernel):
 
     cdef int learn(self, i32 row, i32 code) except -1 nogil:
         cdef size_t i
+        self.neighbours.relabel(row, code)
         self.revealed.record(row, code)
-        for i in range(self.line.size()):
-            if self.voted_row != row:
-                self.near[i] = (<LabelledSpine>self.line[i]).labelled.around((<LabelledSpine>self.line[i]).position[row])
-            (<LabelledSpine>self.line[i]).mark(row, code, self.near[i])
+        if self.voted_row != row:
+            self.search(row)
+        for i in range(self.spine.size()):
+            (<LabelledSpine>self.spine[i]).mark(row, code, self.near[i])
         self.voted_row = -1
         return 0
 
     cdef int observe(self, i32 row, i32 code) except -1 nogil:
         if self.voted_row != row:
             self.vote(row)
-        self.deficit[self.component[row]] += <int>(self.by_vote != code) - <int>(self.by_spine != code)
+        self.regret[self.component[row]] += <int>(self.by_vote != code) - <int>(self.by_spine != code)
         return self.learn(row, code)
 
     cdef void look_ahead(self, i32 far, i32 near) noexcept nogil:
         cdef size_t i
-        for i in range(self.line.size()):
-            (<LabelledSpine>self.line[i]).look_ahead(far, near)
-        prefetch(&self.indptr[far])
-        prefetch(&self.indices[0] + self.indptr[near] if self.indices.shape[0] else NULL)
+        for i in range(self.spine.size()):
+            (<LabelledSpine>self.spine[i]).look_ahead(far, near)
+        prefetch(&self.neighbours.indptr[far])
+        if self.neighbours.indices.shape[0]:
+            prefetch(&self.neighbours.indices[0] + self.neighbours.indptr[near])
+        prefetch(&self.neighbours.scale[near])
+        prefetch(&self.revealed.label[near])
+        prefetch(&self.component[near])
 
     def shares(self, const i32[::1] rows):
         """Codes, and each class's share of the vote."""
-        codes, scores = np.empty(rows.shape[0], np.int32), np.zeros((rows.shape[0], self.revealed.n_classes))
+        codes = np.empty(rows.shape[0], np.int32)
+        scores = np.zeros((rows.shape[0], self.revealed.n_classes))
         cdef i32[::1] guess = codes
         cdef double[:, ::1] score = scores
         cdef i64 t
@@ -130,12 +238,13 @@ cdef class CommitteeKernel(Kernel):
                     poll()
                 if t + 8 < rows.shape[0]:
                     self.look_ahead(rows[t + 8], rows[t + 4])
-                guess[t], total = self.predict(rows[t]), 0
-                if self.backed.size() and self.trusts_vote(rows[t]):
-                    for code in self.backed:
-                        total += self.votes[code]
-                    for code in self.backed:
-                        score[t, code] = self.votes[code] / total
+                guess[t] = self.predict(rows[t])
+                if self.votes.positive.size() and self.trusts_vote(rows[t]):
+                    total = 0
+                    for code in self.votes.positive:
+                        total += self.votes.of[code]
+                    for code in self.votes.positive:
+                        score[t, code] = self.votes.of[code] / total
                 elif guess[t] >= 0:
                     score[t, guess[t]] = 1
         return codes, scores

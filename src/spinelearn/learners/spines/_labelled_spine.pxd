@@ -22,13 +22,20 @@ cdef class LabelledSpine:
     cdef i32[::1] position  # of each row
     cdef i32[::1] label  # at each position that is in `labelled`
     cdef PositionSet labelled
-    cdef const i32[::1] component, start
+    cdef const i32[::1] component  # of each row
+    cdef i32[::1] start  # the first position of each component, and then n
     cdef bint connected
+
+    cdef bint place(self, const i32[::1] order) except -1
 
     cdef inline void look_ahead(self, i32 far, i32 near) noexcept nogil:
         prefetch(&self.position[far])
         prefetch(&self.label[self.position[near]])
         self.labelled.look_ahead(self.position[near])
+
+    cdef inline Neighbours search(self, i32 row) noexcept nogil:
+        """The nearest labelled positions on both sides of `row`, in any component."""
+        return self.labelled.around(self.position[row])
 
     cdef inline Neighbours inside(self, i32 row, Neighbours near) noexcept nogil:
         """`near` without what lies outside the component of `row`."""
@@ -39,10 +46,10 @@ cdef class LabelledSpine:
 
     cdef inline Neighbours around(self, i32 row) noexcept nogil:
         """The nearest labelled positions on both sides of `row` in its component."""
-        return self.inside(row, self.labelled.around(self.position[row]))
+        return self.inside(row, self.search(row))
 
     cdef inline void mark(self, i32 row, i32 code, Neighbours near) noexcept nogil:
-        """Label `row`, given what `labelled.around` says of its position."""
+        """Label `row`, given what `search` says of it."""
         self.labelled.insert(self.position[row], near)
         self.label[self.position[row]] = code
 

@@ -1,27 +1,53 @@
-"""A spine with labels on it."""
+"""A spine with labels on it.
+
+Contract: finds the nearest labelled position on each side of a row, within its component, in O(log n). The order is
+checked, as it may come from a file; the methods for kernels are inline, in the .pxd.
+Invariant: `labelled` holds exactly the positions that have been marked, and `label` the latest class of each.
+Source: thesis 4.4.2.
+"""
 
 import numpy as np
 
 cimport cython
+
+from spinelearn._utils._common cimport i32, tick
 
 
 @cython.final
 cdef class LabelledSpine:
     """`order` lists every row once, component after component; `components` is the graph's."""
 
-    def __init__(self, order, components):
-        n, count = len(components.of), len(components.roots)
-        position = np.full(n, -1, np.int32)
-        if len(order) == n and (n == 0 or 0 <= order.min() <= order.max() < n):
-            position[order] = np.arange(n, dtype=np.int32)
-        if (position < 0).any() or (count > 1 and (np.diff(components.of[order]) < 0).any()):
-            raise ValueError("a spine must list every vertex once, one component after another")
-        self.position, self.label = position, np.zeros(n, np.int32)
-        self.connected, self.component = count <= 1, components.of
-        self.start = np.concatenate([[0], [n] if self.connected else np.cumsum(components.sizes)]).astype(np.int32)
+    def __init__(self, const i32[::1] order, components):
+        cdef i32 n = len(components.of)
+        self.component = components.of
+        self.connected = len(components.roots) <= 1
+        self.position = np.full(n, -1, np.int32)
+        self.label = np.zeros(n, np.int32)
+        self.start = np.full(len(components.roots) + 1, n, np.int32)
         self.labelled.reset(n)
+        if order.shape[0] != n or not self.place(order):
+            raise ValueError("a spine must list every vertex once, one component after another")
+
+    cdef bint place(self, const i32[::1] order) except -1:
+        """Fill in `position` and `start`. Returns whether `order` is a spine."""
+        cdef i32 n = order.shape[0], at, row, component, previous = -1
+        with nogil:
+            for at in range(n):
+                tick(at)
+                row = order[at]
+                if not 0 <= row < n or self.position[row] >= 0:
+                    return False
+                self.position[row] = at
+                component = 0 if self.connected else self.component[row]
+                if component < previous:
+                    return False
+                if component > previous:
+                    self.start[component] = at
+                    previous = component
+        return True
 
     def order(self):
+        """The rows, in the order of the spine."""
         order = np.empty(self.position.shape[0], np.int32)
         order[np.asarray(self.position)] = np.arange(len(order), dtype=np.int32)
         return order
