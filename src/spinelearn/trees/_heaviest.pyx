@@ -9,14 +9,16 @@ Source: Borůvka (1926) for the forest; Floyd's algorithm (Bentley and Floyd 198
 
 import numpy as np
 
+cimport cython
 from libc.math cimport log, sqrt
 from libcpp.algorithm cimport binary_search
 
-from spinelearn._utils._common cimport Random, bits_of, choose, i32, i64, mix, tick, u8, u32, u64
+from spinelearn._utils._common cimport Random, bits_of, choose, i32, i64, mix, prefetch, tick, tick_row, u8, u32, u64
 
 cdef enum:
     HUB_SAMPLE = 64  # a vertex with more neighbours is a hub, and this many of them stand for all
     NOISE_LEVELS = 1024
+    AHEAD = 16  # edges ahead at which a row is fetched
 
 
 cdef inline u32 grade_of(double score) noexcept nogil:
@@ -52,6 +54,7 @@ def perturbed(const u32[::1] grade, double noise, u64 seed):
     return result
 
 
+@cython.final
 cdef class Strengths:
     """Grades an edge by w (1 + common neighbours) / sqrt(the product of its ends' numbers of neighbours).
 
@@ -99,57 +102,71 @@ cdef class Strengths:
                     taken[self.samples[h, i]] = False
         return 0
 
-    cdef inline bint owns(self, i32 v, i32 other) noexcept nogil:
-        """Whether `v` is the end at which their edge is graded. It matters between hubs, as the other is sampled."""
-        if self.degree(v) != self.degree(other):
-            return self.degree(v) > self.degree(other)
-        if self.degree(v) <= HUB_SAMPLE:
-            return v < other
-        return mix(self.salt + v) < mix(self.salt + other)
+    def edges(self, i32 first, i32 last):
+        """(a, b, grade) of the edges whose end with more neighbours, a, lies in range(first, last)."""
+        cdef i64 room = min(self.indptr[last] - self.indptr[first], self.indices.shape[0] // 2) + 1
+        a = np.empty(room, np.int32)
+        b = np.empty(room, np.int32)
+        grade = np.empty(room, np.uint32)
+        count = self.list_edges(first, last, a, b, grade.view(np.int32))
+        self.grade_edges(a[:count], b[:count], grade)
+        return a[:count], b[:count], grade[:count]
+
+    cdef i32 list_edges(self, i32 first, i32 last, i32[::1] a, i32[::1] b, i32[::1] entry) except -1:
+        cdef const i32[::1] indptr = self.indptr, indices = self.indices
+        cdef i32 v, other, e, degree, lead, count = 0
+        cdef bint wins_tie
+        with nogil:
+            for v in range(first, last):
+                degree = indptr[v + 1] - indptr[v]
+                tick_row(v, degree)
+                for e in range(indptr[v], indptr[v + 1]):
+                    other = indices[e]
+                    lead = degree - (indptr[other + 1] - indptr[other])
+                    # Between hubs it matters which end is sampled, so the seed decides.
+                    wins_tie = v < other if degree <= HUB_SAMPLE else mix(self.salt + v) < mix(self.salt + other)
+                    a[count], b[count], entry[count] = v, other, e
+                    count += lead + wins_tie > 0
+        return count
+
+    cdef int grade_edges(self, const i32[::1] a, const i32[::1] b, u32[::1] grade) except -1:
+        """`grade` comes holding each edge's entry in the graph's arrays."""
+        cdef const i32[::1] indptr = self.indptr, indices = self.indices
+        cdef u8[::1] adjacent = np.zeros(indptr.shape[0], np.uint8)
+        cdef i32 v, e, i = 0, m = a.shape[0]
+        cdef double score
+        with nogil:
+            while i < m:
+                v = a[i]
+                for e in range(indptr[v], indptr[v + 1]):
+                    adjacent[indices[e]] = True
+                while i < m and a[i] == v:
+                    tick(i)
+                    if i + 2 * AHEAD < m:
+                        prefetch(&indptr[b[i + 2 * AHEAD]])
+                        prefetch(&indices[indptr[b[i + AHEAD]]])
+                    score = 1 + self.marked_neighbours(b[i], &adjacent[0])
+                    score /= sqrt(<double>self.degree(v) * self.degree(b[i]))
+                    if self.weights is not None:
+                        score *= self.weights[grade[i]] / self.unit
+                    grade[i] = grade_of(score)
+                    i += 1
+                for e in range(indptr[v], indptr[v + 1]):
+                    adjacent[indices[e]] = False
+        return 0
 
     cdef inline double marked_neighbours(self, i32 v, const u8* marked) noexcept nogil:
         cdef i32 i, count = 0
         cdef const i32* row
         if self.degree(v) <= HUB_SAMPLE:
-            for i in range(self.indptr[v], self.indptr[v + 1]):
-                count += marked[self.indices[i]]
+            row = &self.indices[self.indptr[v]]
+            for i in range(self.degree(v)):
+                count += marked[row[i]]
             return count
         row = &self.samples[self.sample_of[v], 0]
         for i in range(HUB_SAMPLE):
             count += marked[row[i]]
         return <double>count * self.degree(v) / <double>HUB_SAMPLE
-
-    def edges(self, i32 first, i32 last):
-        """(a, b, grade) of the edges that the vertices in range(first, last) own."""
-        cdef i64 room = min(self.indptr[last] - self.indptr[first], self.indices.shape[0] // 2)
-        ends = np.empty(room, np.int32)
-        others = np.empty(room, np.int32)
-        result = np.empty(room, np.uint32)
-        cdef i32[::1] a = ends, b = others
-        cdef u32[::1] grade = result
-        cdef u8[::1] adjacent = np.zeros(self.indptr.shape[0], np.uint8)
-        cdef const i32[::1] indptr = self.indptr, indices = self.indices
-        cdef i32 v, other, e, count = 0
-        cdef double score
-        with nogil:
-            for v in range(first, last):
-                for e in range(indptr[v], indptr[v + 1]):
-                    adjacent[indices[e]] = True
-                for e in range(indptr[v], indptr[v + 1]):
-                    other = indices[e]
-                    if not self.owns(v, other):
-                        continue
-                    tick(count)
-                    score = 1 + self.marked_neighbours(other, &adjacent[0])
-                    score /= sqrt(<double>self.degree(v) * self.degree(other))
-                    if self.weights is not None:
-                        score *= self.weights[e] / self.unit
-                    a[count], b[count] = v, other
-                    grade[count] = grade_of(score)
-                    count += 1
-                for e in range(indptr[v], indptr[v + 1]):
-                    adjacent[indices[e]] = False
-        return ends[:count], others[:count], result[:count]
 
 
 def common_neighbours(const i32[::1] indptr, const i32[::1] indices, const i32[::1] a, const i32[::1] b):
