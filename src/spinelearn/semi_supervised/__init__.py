@@ -1,4 +1,9 @@
-"""scikit-learn estimators. As in `sklearn.semi_supervised`, an unlabelled point has y = -1."""
+"""scikit-learn estimators. As in `sklearn.semi_supervised`, an unlabelled point has y = -1.
+
+`SelfTrainingClassifier` is scikit-learn's own, so that changing one import switches a whole program.
+"""
+
+from sklearn.semi_supervised import SelfTrainingClassifier
 
 from spinelearn.semi_supervised.classifier import GraphClassifier
 from spinelearn.semi_supervised.gibbs import GaussianGibbsClassifier, GibbsClassifier
@@ -14,5 +19,6 @@ __all__ = [
     "LabelPropagation",
     "LabelSpreading",
     "LapSVM",
+    "SelfTrainingClassifier",
     "TransductiveSVM",
 ]

@@ -1,6 +1,6 @@
 """What the scikit-learn estimators share: the -1 convention, fitted attributes and scoring."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -9,17 +9,44 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from spinelearn._utils.arrays import Array, Floats, Rows, as_values, is_missing
-from spinelearn.learners.base.results import Prediction
+from spinelearn._utils.parallel import thread_count
+from spinelearn.graph.neighbors.native import native_call
 from spinelearn.solvers.laplacian.spreading import normalised
 
-QUERY_CELLS = 2**24  # of a dense kernel to new points, at once
+TIE = 1e-9  # within which two chances are equal
+
+
+class Known(NamedTuple):
+    """The labelled training points."""
+
+    rows: Rows
+    codes: Rows  # positions in `classes_`
+
+    @property
+    def one_hot(self) -> Floats:
+        return (self.codes[:, None] == np.arange(self.codes.max() + 1)).astype(np.float64)
+
+    def sources(self, n: int) -> Floats:
+        """`one_hot` at the labelled rows among `n`, and zero at the others."""
+        sources = np.zeros((n, self.codes.max() + 1))
+        sources[self.rows, self.codes] = 1
+        return sources
+
+
+class Transduction(NamedTuple):
+    """The answer for the training points."""
+
+    distributions: Floats  # a row of zeros where no label reaches
+    codes: Array | None = None  # by default each row's likeliest class; -1 where no label reaches
+    steps: int = 1
 
 
 def targets(y: Any) -> tuple[Array, Array]:
     """`y` as a vector, and the mask of its labelled entries. "-1" is what NumPy makes of -1 among text."""
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
-    y = y if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind == "i" else column_or_1d(y, warn=True)
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind == "i"):  # spares a slow check
+        y = column_or_1d(y, warn=True)
     if y.dtype.kind in "OUS":
         marks = [-1, "-1", b"-1"]
         for position, label in enumerate(y.tolist()):
@@ -31,38 +58,57 @@ def targets(y: Any) -> tuple[Array, Array]:
     return y, y != -1 if y.dtype.kind in "if" else np.ones(len(y), bool)
 
 
-def _narrowed(labels: Array) -> Array:
-    """Numbers that are held as objects become numbers again."""
-    return as_values(labels.tolist(), "y") if labels.dtype.kind == "O" else labels
-
-
 class SemiSupervised(ClassifierMixin, BaseEstimator):
     """A classifier whose `y` may hold -1."""
 
-    def _checked(self, X: Any, reset: bool) -> Any:
+    def _points(self, X: Any, reset: bool) -> Any:
+        """`X` as a float64 matrix. With `reset`, its columns are recorded; without, they are compared."""
         return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64, order="C")
 
-    def _encoded(self, X: Any, y: Any) -> tuple[Any, Rows, Rows]:
-        """Checked points, the labelled rows and their positions in `classes_`, which this sets."""
+    def _training_data(self, X: Any, y: Any) -> tuple[Any, Array, Known]:
+        """The points, the sorted classes, and the labelled points."""
         y, labelled = targets(y)
-        X = self._checked(X, reset=True)
+        X = self._points(X, reset=True)
         check_consistent_length(X, y)
         if not labelled.any():
             raise ValueError("no labels were given: y is -1 everywhere")
-        labels = _narrowed(y[labelled])
+        labels = y[labelled]
+        if labels.dtype.kind == "O":  # numbers that are held as objects become numbers again
+            labels = as_values(labels.tolist(), "y")
         if labels.dtype.kind != "i":
             check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        return X, np.flatnonzero(labelled).astype(np.int32), codes.astype(np.int32)
+        classes, codes = np.unique(labels, return_inverse=True)
+        return X, classes, Known(np.flatnonzero(labelled).astype(np.int32), codes.astype(np.int32))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy on the points whose `y` is not -1."""
+        """The accuracy on the points that have a label.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+            The points, with the columns of the fit.
+        y : array-like of shape (m,)
+            Their labels. A point with -1 is skipped.
+        sample_weight : array-like of shape (m,), optional
+            A weight for each point.
+
+        Returns
+        -------
+        float
+            The share that `predict` gets right.
+
+        Raises
+        ------
+        ValueError
+            If `y` is -1 everywhere.
+        """
         y, labelled = targets(y)
-        check_consistent_length(X, y, sample_weight)
         if not labelled.any():
             raise ValueError("there is nothing to score: y is -1 everywhere")
+        predicted = self.predict(X)
+        check_consistent_length(predicted, y, sample_weight)
         weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
-        return float(np.average(self.predict(X)[labelled] == y[labelled], weights=weights))
+        return float(np.average(predicted[labelled] == y[labelled], weights=weights))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -71,10 +117,11 @@ class SemiSupervised(ClassifierMixin, BaseEstimator):
 
 
 class Transducer(SemiSupervised):
-    """A subclass gives `_transduce` and `_votes`."""
+    """Labels the training points, and lets them vote on new ones. A subclass gives `_transduce` and `_votes`."""
 
-    def _transduce(self, X: Any, known: Rows, codes: Rows) -> tuple[Prediction, Floats, int]:
-        """The prediction for the training points, their class distributions, and the solver's steps."""
+    n_jobs: int | None
+
+    def _transduce(self, X: Any, known: Known) -> Transduction:
         raise NotImplementedError
 
     def _votes(self, X: Any) -> Floats:
@@ -82,25 +129,75 @@ class Transducer(SemiSupervised):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
-        """`y` is -1 for an unlabelled point."""
-        self.X_, known, codes = self._encoded(X, y)
-        prediction, self.label_distributions_, steps = self._transduce(self.X_, known, codes)
-        self.n_iter_, self.class_frequencies_ = max(steps, 1), np.bincount(codes) / len(codes)
-        classes = self.classes_
-        if (prediction.codes < 0).any():
-            classes = np.append(classes if classes.dtype.kind in "if" else classes.astype(object), -1)
-        self.transduction_ = classes[prediction.codes]
+        """Label all the training points.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+            The points, labelled and unlabelled.
+        y : array-like of shape (n,)
+            Their labels, with -1 for an unlabelled point.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Raises
+        ------
+        ValueError
+            If no point has a label.
+        """
+        self.X_, self.classes_, known = self._training_data(X, y)
+        self.class_frequencies_ = np.bincount(known.codes) / len(known.codes)
+        distributions, codes, steps = self._transduce(self.X_, known)
+        if codes is None:
+            codes = np.where(distributions.any(axis=1), self._likeliest(distributions), -1)
+        names = self.classes_
+        if (codes < 0).any():
+            distributions[codes < 0] = self.class_frequencies_
+            names = np.append(names if names.dtype.kind in "if" else names.astype(object), -1)
+        self.label_distributions_ = distributions
+        self.transduction_ = names[codes]
+        self.n_iter_ = max(steps, 1)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """A point with no weight to any training point gets the class frequencies."""
+        """The weighted mean of the training points' label distributions.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (m, d)
+            New points, with the columns of the fit.
+
+        Returns
+        -------
+        ndarray of shape (m, k)
+            Rows that sum to 1. A point with no weight to any training point gets the class frequencies.
+        """
         check_is_fitted(self)
-        votes = normalised(self._votes(self._checked(X, reset=False)))
+        with native_call(thread_count(self.n_jobs)):
+            votes = normalised(self._votes(self._points(X, reset=False)))
         votes[~votes.any(axis=1)] = self.class_frequencies_
         return votes
 
     def predict(self, X: Any) -> Array:
-        chances = self.predict_proba(X)
+        """The likeliest class of each new point.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (m, d)
+            New points, with the columns of the fit.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+            Classes. A tie goes to the one with more labels, and then to the first.
+        """
+        codes = self._likeliest(self.predict_proba(X))
+        return self.classes_[codes]
+
+    def _likeliest(self, chances: Floats) -> Array:
         preferred = np.argsort(-self.class_frequencies_, kind="stable")
-        tied = chances[:, preferred] >= chances.max(axis=1, keepdims=True) - 1e-9
-        return self.classes_[preferred[tied.argmax(axis=1)]]
+        tied = chances[:, preferred] >= chances.max(axis=1, keepdims=True) - TIE
+        return preferred[tied.argmax(axis=1)]

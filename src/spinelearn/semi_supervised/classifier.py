@@ -3,27 +3,77 @@
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import validate_data
 
-from spinelearn._utils.arrays import Floats, Rows
+from spinelearn._utils.arrays import Floats
 from spinelearn._utils.checks import integer
 from spinelearn._utils.parallel import thread_count
+from spinelearn.graph.neighbors.columns import is_table
+from spinelearn.graph.neighbors.distinct import DistinctSearch
+from spinelearn.graph.neighbors.features import FeatureEncoder
 from spinelearn.graph.neighbors.graphs import graph_of_neighbors, neighbor_weights
-from spinelearn.graph.neighbors.search import Search
-from spinelearn.learners.base.results import Prediction
 from spinelearn.learners.methods import METHODS, label
-from spinelearn.semi_supervised.base import Transducer
+from spinelearn.semi_supervised.base import Known, Transducer, Transduction
 
 
 class GraphClassifier(Transducer):
-    """Semi-supervised classification with no scale to tune, in memory that is linear in the number of points.
+    """Semi-supervised classification of a table or of vectors, with nothing to prepare or tune.
 
-    It builds `knn_graph(X, n_neighbors)`, which stays in `graph_`, and labels it by `method` with the parameters in
-    the dict `params`. A new point takes the weighted mean of its neighbours' `label_distributions_`, which are
-    one-hot for a method that gives no probabilities.
+    It joins each row to its nearest others, as `knn_graph` does, and labels that graph. Its memory is linear in the
+    number of rows. A new point takes the weighted mean of its neighbours' label distributions.
 
+    Parameters
+    ----------
+    method : str, default="auto"
+        Any method that `label` takes.
+    n_neighbors : int, default=10
+        The neighbours that each row chooses.
+    metric : str or callable, default="auto"
+        With "auto", X may be a table with any units, text columns and missing cells: see the Notes. With any metric
+        of scikit-learn's ``NearestNeighbors``, X must be finite numbers, and is taken as it is.
+    approximate : bool, optional
+        Whether to search with Faiss. By default only if it is installed and exact search would take minutes.
+    params : dict, optional
+        Parameters of `method`.
+    seed : int, default=0
+        The seed of a randomised method.
+    n_jobs : int, optional
+        The most threads to use. By default, all that are allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (k,)
+        The sorted classes, without -1.
+    transduction_ : ndarray of shape (n,)
+        The label of each training point, or -1 where no label reaches.
+    label_distributions_ : ndarray of shape (n, k)
+        The chance of each class for each training point, or the class frequencies where no label reaches.
+    class_frequencies_ : ndarray of shape (k,)
+        The share of each class among the given labels.
+    graph_ : Graph
+        The graph of the training points.
+    X_ : ndarray or sparse matrix
+        The training points, as they were searched.
+    n_iter_ : int
+        Always 1.
+
+    Notes
+    -----
+    Under the metric "auto", each column is scaled by itself, a missing number is estimated from the rest of its row,
+    and text stands for categories, unless nearly every row has its own. A column with few values is weighted down until
+    it no longer splits the graph. Where 32 columns or more evidently share a unit, as pixels and embeddings do, they
+    are left as they are; word counts are compared by the cosine.
+
+    A method that gives no probabilities has one-hot label distributions.
+
+    Examples
+    --------
+    >>> from spinelearn.semi_supervised import GraphClassifier
     >>> model = GraphClassifier(n_neighbors=2).fit([[0], [1], [2], [10], [11], [12]], ["a", -1, -1, -1, -1, "b"])
-    >>> model.transduction_.tolist(), model.predict([[9]]).tolist()
-    (['a', 'a', 'a', 'b', 'b', 'b'], ['b'])
+    >>> model.transduction_.tolist()
+    ['a', 'a', 'a', 'b', 'b', 'b']
+    >>> model.predict([[9]]).tolist()
+    ['b']
     """
 
     def __init__(
@@ -31,30 +81,53 @@ class GraphClassifier(Transducer):
         method: str = "auto",
         *,
         n_neighbors: int = 10,
-        metric: str = "euclidean",
+        metric: str = "auto",
         approximate: bool | None = None,
         params: dict[str, Any] | None = None,
         seed: int = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self.method, self.n_neighbors, self.metric, self.approximate = method, n_neighbors, metric, approximate
-        self.params, self.seed, self.n_jobs = params, seed, n_jobs
+        self.method = method
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.approximate = approximate
+        self.params = params
+        self.seed = seed
+        self.n_jobs = n_jobs
 
-    def _transduce(self, X: Any, known: Rows, codes: Rows) -> tuple[Prediction, Floats, int]:
-        self._search = Search(X, self.metric, thread_count(self.n_jobs), self.approximate)
-        self.graph_ = graph_of_neighbors(*self._search.own(integer("n_neighbors", self.n_neighbors, 1)), weighted=True)
+    def _points(self, X: Any, reset: bool) -> Any:
+        if self.metric != "auto":
+            return super()._points(X, reset)
+        checks = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False}
+        X = validate_data(self, X, reset=reset, skip_check_array=is_table(X), **checks)
+        if not reset:
+            return self._encoder.transform(X)
+        self._encoder: FeatureEncoder = FeatureEncoder()
+        return self._encoder.fit_transform(X)
+
+    def _transduce(self, X: Any, known: Known) -> Transduction:
+        k = integer("n_neighbors", self.n_neighbors, 1)
+        self._search = DistinctSearch(X, self.metric, thread_count(self.n_jobs), self.approximate)
+        self.graph_ = graph_of_neighbors(self._search.own(k), weighted=True)
         params: dict[str, Any] = {"seed": self.seed, "n_jobs": self.n_jobs} | (self.params or {})
         if isinstance(params.get("priors"), dict):
             params["priors"] = {code: params["priors"][name] for code, name in enumerate(self.classes_.tolist())}
-        prediction = label(self.graph_, known, codes, self.method, **params)
-        chances = prediction.scores
-        if not METHODS[self.method].traits.probabilities:
-            reached = prediction.codes >= 0
-            chances[reached] = prediction.codes[reached, None] == np.arange(len(self.classes_))
-        return prediction, chances, 1
+        prediction = label(self.graph_, known.rows, known.codes, self.method, **params)
+        if METHODS[self.method].traits.probabilities:
+            return Transduction(prediction.scores, prediction.codes)
+        one_hot = prediction.codes[:, None] == np.arange(len(self.classes_))
+        return Transduction(one_hot.astype(np.float64), prediction.codes)
 
     def _votes(self, X: Any) -> Floats:
-        distances, indices = self._search.of(X, self.n_neighbors)
-        weights = neighbor_weights(distances, indices)
-        weights[distances[:, 0] == 0] = distances[distances[:, 0] == 0] == 0  # a training point keeps its own answer
-        return np.einsum("ij,ijk->ik", weights, self.label_distributions_[indices])
+        neighbors = self._search.of(X, self.n_neighbors)
+        weights = neighbor_weights(neighbors)
+        same = (neighbors.distances == 0) & (neighbors.indices >= 0)
+        weights = np.where(same[:, :1], same, weights)  # a training point keeps its own answer
+        distributions = self._search.group_means(self.label_distributions_)
+        return np.einsum("ij,ijk->ik", weights, distributions[neighbors.indices])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = self.metric == "auto"
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        return tags

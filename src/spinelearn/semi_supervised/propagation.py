@@ -2,85 +2,56 @@
 
 from typing import Any
 
-import numpy as np
-import scipy.sparse as sp
-
-from spinelearn._utils.arrays import Floats, Rows, real_array
+from spinelearn._utils.arrays import Floats
 from spinelearn._utils.checks import amount, integer, number, option
-from spinelearn._utils.memory import require_dense
-from spinelearn._utils.parallel import thread_count
-from spinelearn.graph.core import Graph
-from spinelearn.graph.neighbors.graphs import graph_of_neighbors
-from spinelearn.graph.neighbors.search import Search
-from spinelearn.learners.base.results import Prediction
-from spinelearn.learners.base.scored import ScoredLearner
-from spinelearn.learners.laplacian.consistency import Consistency
-from spinelearn.learners.laplacian.harmonic import Harmonic
-from spinelearn.semi_supervised import rbf
-from spinelearn.semi_supervised.base import QUERY_CELLS, Transducer
+from spinelearn.semi_supervised.affinities import Affinity, GivenAffinity, NeighborAffinity
+from spinelearn.semi_supervised.base import Known, Transducer, Transduction
+from spinelearn.semi_supervised.rbf import RbfAffinity
 
 
-class _Propagation(Transducer):
-    kernel: Any
-    gamma: float
-    n_neighbors: int
-    max_iter: int
-    tol: float
-    n_jobs: int | None
+class LabelPropagation(Transducer):
+    """Label propagation as in scikit-learn, solved to its fixed point: the harmonic function.
 
-    def _alpha(self) -> float | None:
-        return None
+    Parameters
+    ----------
+    kernel : {"rbf", "knn", "precomputed"} or callable, default="rbf"
+        The similarity of two points. A callable takes two matrices of points and returns the matrix of their
+        similarities. With "precomputed", X holds the similarities to the training points, dense or sparse.
+    gamma : float, default=20
+        The "rbf" kernel is ``exp(-gamma ‖x - z‖²)``. It is handled by its logarithm, so it never underflows.
+    n_neighbors : int, default=7
+        The size of a "knn" neighbourhood, which counts the point itself.
+    max_iter : int, default=1000
+        Accepted, and never loosens the answer.
+    tol : float, default=1e-3
+        Accepted, and never loosens the answer.
+    n_jobs : int, optional
+        The most threads to use. By default, all that are allowed.
 
-    def _transduce(self, X: Any, known: Rows, codes: Rows) -> tuple[Prediction, Floats, int]:
-        integer("max_iter", self.max_iter)
-        amount("tol", self.tol)
-        learner = self._learner(X, known, self._alpha())
-        learner.learn_many(known, codes)
-        prediction = learner.predict_many()
-        return prediction, prediction.scores, learner.iterations
+    Attributes
+    ----------
+    classes_ : ndarray of shape (k,)
+        The sorted classes, without -1.
+    transduction_ : ndarray of shape (n,)
+        The label of each training point, or -1 where no label reaches.
+    label_distributions_ : ndarray of shape (n, k)
+        The chance of each class for each training point, or the class frequencies where no label reaches.
+    class_frequencies_ : ndarray of shape (k,)
+        The share of each class among the given labels.
+    X_ : ndarray or sparse matrix of shape (n, d)
+        The training points.
+    n_iter_ : int
+        The steps of the solver.
 
-    def _learner(self, X: Any, known: Rows, alpha: float | None) -> ScoredLearner:
-        if callable(self.kernel):
-            graph = Graph(self.kernel(X, X))
-            if graph.n_vertices != X.shape[0]:
-                raise ValueError(f"the kernel gave a matrix for {graph.n_vertices} points, not {X.shape[0]}")
-        elif option("kernel", self.kernel, ("rbf", "knn", "precomputed")) == "rbf":
-            require_dense("kernel='rbf'", X.shape[0], 2.5, "use the sparse kernel='knn', or GraphClassifier")
-            return rbf.rbf_learner(X, amount("gamma", self.gamma), known, alpha, self.n_jobs)
-        elif self.kernel == "knn":
-            self._search = Search(X, "euclidean", thread_count(self.n_jobs))
-            graph = graph_of_neighbors(
-                *self._search.own(integer("n_neighbors", self.n_neighbors, 1) - 1), weighted=False
-            )
-        else:
-            graph = Graph(X)
-        return Harmonic(graph, n_jobs=self.n_jobs) if alpha is None else Consistency(graph, alpha, n_jobs=self.n_jobs)
+    References
+    ----------
+    Zhu and Ghahramani (2002), "Learning from labeled and unlabeled data with label propagation".
 
-    def _votes(self, X: Any) -> Floats:
-        distributions = self.label_distributions_
-        if self.kernel == "knn":
-            return distributions[self._search.of(X, self.n_neighbors)[1]].sum(axis=1)
-        if self.kernel == "rbf":
-            step = max(1, QUERY_CELLS // len(distributions))
-            blocks = (rbf.weights_to(self.X_, X[i : i + step], self.gamma) for i in range(0, X.shape[0], step))
-            return np.concatenate([weights @ distributions for weights in blocks])
-        weights = self.kernel(self.X_, X).T if callable(self.kernel) else X
-        if (real_array(sp.coo_array(weights).data if sp.issparse(weights) else weights, "the kernel") < 0).any():
-            raise ValueError("Negative values in data: a kernel's entries are similarities")
-        return np.asarray(weights @ distributions, np.float64)
+    Examples
+    --------
+    The widest gap lies between the first two points, so the classes part there.
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.kernel == "precomputed"
-        return tags
-
-
-class LabelPropagation(_Propagation):
-    """scikit-learn's `LabelPropagation`, solved to its fixed point: the harmonic function.
-
-    `kernel` is "rbf", "knn", a callable, or "precomputed", for which X holds the similarities to the training points.
-    `max_iter` and `tol` are accepted, and never loosen the answer.
-
+    >>> from spinelearn.semi_supervised import LabelPropagation
     >>> LabelPropagation().fit([[0], [1], [1.8], [2.7]], [0, -1, -1, 1]).transduction_
     array([0, 1, 1, 1])
     """
@@ -95,14 +66,69 @@ class LabelPropagation(_Propagation):
         tol: float = 1e-3,
         n_jobs: int | None = None,
     ) -> None:
-        self.kernel, self.gamma, self.n_neighbors = kernel, gamma, n_neighbors
-        self.max_iter, self.tol, self.n_jobs = max_iter, tol, n_jobs
+        self.kernel = kernel
+        self.gamma = gamma
+        self.n_neighbors = n_neighbors
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+
+    def _transduce(self, X: Any, known: Known) -> Transduction:
+        self._affinity = _affinity_of(self, X)
+        return self._affinity.propagate(known)
+
+    def _votes(self, X: Any) -> Floats:
+        return self._affinity.votes(X, self.label_distributions_)
+
+    def __sklearn_tags__(self) -> Any:
+        return _with_kernel_tags(super().__sklearn_tags__(), self.kernel)
 
 
-class LabelSpreading(_Propagation):
-    """scikit-learn's `LabelSpreading`, solved to its fixed point, with every row accurate however far its labels are.
+class LabelSpreading(Transducer):
+    """Label spreading as in scikit-learn, solved to its fixed point, however far a point is from the labels.
 
-    The other parameters are those of `LabelPropagation`.
+    Parameters
+    ----------
+    kernel : {"rbf", "knn", "precomputed"} or callable, default="rbf"
+        The similarity of two points. A callable takes two matrices of points and returns the matrix of their
+        similarities. With "precomputed", X holds the similarities to the training points, dense or sparse.
+    gamma : float, default=20
+        The "rbf" kernel is ``exp(-gamma ‖x - z‖²)``. It is handled by its logarithm, so it never underflows.
+    n_neighbors : int, default=7
+        The size of a "knn" neighbourhood, which counts the point itself.
+    alpha : float, default=0.2
+        The weight of a point's neighbours against its own label, between 0 and 1.
+    max_iter : int, default=30
+        Accepted, and never loosens the answer.
+    tol : float, default=1e-3
+        Accepted, and never loosens the answer.
+    n_jobs : int, optional
+        The most threads to use. By default, all that are allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (k,)
+        The sorted classes, without -1.
+    transduction_ : ndarray of shape (n,)
+        The label of each training point, or -1 where no label reaches.
+    label_distributions_ : ndarray of shape (n, k)
+        The chance of each class for each training point, or the class frequencies where no label reaches.
+    class_frequencies_ : ndarray of shape (k,)
+        The share of each class among the given labels.
+    X_ : ndarray or sparse matrix of shape (n, d)
+        The training points.
+    n_iter_ : int
+        The steps of the solver.
+
+    References
+    ----------
+    Zhou, Bousquet, Lal, Weston and Schölkopf (2003), "Learning with local and global consistency".
+
+    Examples
+    --------
+    >>> from spinelearn.semi_supervised import LabelSpreading
+    >>> LabelSpreading().fit([[0], [0.1], [0.9], [1]], ["a", -1, -1, "b"]).transduction_.tolist()
+    ['a', 'a', 'b', 'b']
     """
 
     def __init__(
@@ -116,8 +142,40 @@ class LabelSpreading(_Propagation):
         tol: float = 1e-3,
         n_jobs: int | None = None,
     ) -> None:
-        self.kernel, self.gamma, self.n_neighbors, self.alpha = kernel, gamma, n_neighbors, alpha
-        self.max_iter, self.tol, self.n_jobs = max_iter, tol, n_jobs
+        self.kernel = kernel
+        self.gamma = gamma
+        self.n_neighbors = n_neighbors
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
 
-    def _alpha(self) -> float:
-        return number("alpha", self.alpha, 0, 1)
+    def _transduce(self, X: Any, known: Known) -> Transduction:
+        alpha = number("alpha", self.alpha, 0, 1)
+        self._affinity = _affinity_of(self, X)
+        return self._affinity.spread(known, alpha)
+
+    def _votes(self, X: Any) -> Floats:
+        return self._affinity.votes(X, self.label_distributions_)
+
+    def __sklearn_tags__(self) -> Any:
+        return _with_kernel_tags(super().__sklearn_tags__(), self.kernel)
+
+
+def _affinity_of(model: LabelPropagation | LabelSpreading, X: Any) -> Affinity:
+    """Check the model's parameters, and apply its kernel to the training points."""
+    integer("max_iter", model.max_iter)
+    amount("tol", model.tol)
+    if callable(model.kernel):
+        return GivenAffinity(X, model.kernel, model.n_jobs)
+    kernel = option("kernel", model.kernel, ("rbf", "knn", "precomputed"))
+    if kernel == "rbf":
+        return RbfAffinity(X, amount("gamma", model.gamma), model.n_jobs)
+    if kernel == "knn":
+        return NeighborAffinity(X, integer("n_neighbors", model.n_neighbors, 1), model.n_jobs)
+    return GivenAffinity(X, None, model.n_jobs)
+
+
+def _with_kernel_tags(tags: Any, kernel: Any) -> Any:
+    tags.input_tags.pairwise = tags.input_tags.positive_only = kernel == "precomputed"
+    return tags

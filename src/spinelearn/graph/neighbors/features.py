@@ -11,12 +11,13 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, factorize
 from spinelearn.graph.neighbors.columns import as_text, columns_of, is_table, typed
-from spinelearn.graph.neighbors.points import MANY_COLUMNS, mostly_zero, squared_norms, unit_rows
+from spinelearn.graph.neighbors.native import native_call
+from spinelearn.graph.neighbors.points import MANY_COLUMNS, as_matrix, dense, mostly_zero, squared_norms, unit_rows
 
 BLOCK_VARIANCE = 1.0  # of a block beside other columns, each of which has about 0.05
 CODE_LENGTH = 32  # the most columns that one column of text becomes
 FEW_VALUES = 12  # a column whose values lie further apart than its span over this is coarse
-LONGEST_STEP = 0.5  # as a share of the distance to a neighbour; tools/choose_feature_step.py compares values
+LONGEST_STEP = 0.5  # as a share of the distance to a neighbour
 MOST_COMPARED = 2000  # columns whose correlations are computed
 MOST_REGRESSED = 100  # columns up to which a missing cell is estimated by regression, and not by the mean
 SAMPLE_ROWS = 50_000  # among which the distance to a neighbour is measured
@@ -60,10 +61,12 @@ class _Table(NamedTuple):
 class FeatureEncoder:
     """Learns the encoding of `feature_matrix` from one table, and applies it to others with the same columns."""
 
+    @native_call(threads=1)
     def fit_transform(self, X: Any) -> Any:
         """Learn the encoding of `X`, and return its matrix."""
         self._kinds: dict[Any, str] = {}
         table = self._read(X)
+        self._kinds = self._kinds or dict.fromkeys(range(table.numbers.shape[1]), "numbers")
         self._shared, counts = _shared_unit(table.numbers)
         blocks, singles = self._split(table)
         self._blocks = [_Block(block, False) for block in table.vectors]
@@ -80,6 +83,7 @@ class FeatureEncoder:
         self._weights = _column_weights(encoded_blocks, columns, steps, sources)
         return _side_by_side([*encoded_blocks, columns * self._weights])
 
+    @native_call(threads=1)
     def transform(self, X: Any) -> Any:
         """The matrix of new rows. Text that the fit never saw counts as missing."""
         blocks, columns = self._encode(self._read(X))
@@ -88,13 +92,14 @@ class FeatureEncoder:
     def _read(self, X: Any) -> _Table:
         """Sort the columns by kind. The first table that is read settles each column's kind."""
         if not is_table(X):
-            X = _as_matrix(X)
+            X = as_matrix(X)
             if X.dtype.kind in "biuf" and set(self._kinds.values()) <= {"numbers"}:
                 return _Table(_without_infinity(X.astype(np.float64, copy=False), range(X.shape[1])), [], [])
         columns = columns_of(X)
         if self._kinds and columns.keys() != self._kinds.keys():
-            if len(columns) != len(self._kinds):
-                raise ValueError(f"expected {len(self._kinds)} columns, not {len(columns)}")
+            by_position = list(range(len(columns))) in (list(columns), list(self._kinds))
+            if len(columns) != len(self._kinds) or not by_position:
+                raise ValueError(f"the columns differ from those of the fit: {columns.keys() ^ self._kinds.keys()}")
             columns = dict(zip(self._kinds, columns.values()))
         found: dict[str, dict[Any, Array]] = {"numbers": {}, "vectors": {}, "text": {}}
         for name in list(self._kinds or columns):
@@ -109,7 +114,7 @@ class FeatureEncoder:
 
     def _split(self, table: _Table) -> tuple[list[Any], Floats]:
         """The blocks, and the numbers that belong to none."""
-        singles = _dense(table.numbers[:, ~self._shared])
+        singles = dense(table.numbers[:, ~self._shared])
         if not self._shared.any():
             return table.vectors, singles
         return [*table.vectors, table.numbers if self._shared.all() else table.numbers[:, self._shared]], singles
@@ -123,21 +128,22 @@ class FeatureEncoder:
 
 
 class _Block:
-    """Columns that share a unit. Counts are weighted by rarity (tf-idf), and their rows get unit length."""
+    """Columns that share a unit. Among counts, very common words are damped, and rows get unit length."""
 
     def __init__(self, values: Any, counts: bool) -> None:
         self._rarity = None
         if counts:
-            self._rarity = 1 + np.log((1 + values.shape[0]) / (1 + _nonzero_counts(values)))
+            shares = (1 + _nonzero_counts(values)) / (2 + values.shape[0])
+            self._rarity = np.minimum(1, -np.log10(shares))  # 1 for a word in up to a tenth of the rows
             self._scale = BLOCK_VARIANCE**0.5
         else:
-            values = _dense(values)
+            values = dense(values)
             self._means = _means(values)
             self._scale = (BLOCK_VARIANCE / (_filled(values, self._means).var(axis=0).sum() or 1)) ** 0.5
 
     def encode(self, values: Any, alone: bool) -> Any:
         if self._rarity is None:
-            values = _filled(_dense(values), self._means)
+            values = _filled(dense(values), self._means)
         else:
             values = sp.csr_matrix(values, copy=True)
             values.data = np.nan_to_num(values.data) * self._rarity[values.indices]
@@ -211,6 +217,7 @@ class _Text:
             corners = np.eye(len(repeated))
         else:  # random directions are nearly orthogonal
             corners = unit_rows(np.random.default_rng(0).normal(size=(len(repeated), CODE_LENGTH)))
+        corners -= corners.sum(axis=0) / max(len(corners), 1)  # centred, so that they are not taken for counts
         self.codes = np.vstack([corners / 2**0.5, np.zeros(corners.shape[1])])  # the last row is for any other cell
 
     def encode(self, values: Array) -> Floats:
@@ -221,10 +228,12 @@ def _shared_unit(numbers: Any) -> tuple[Array, bool]:
     """The mask of the columns that evidently share a unit, and whether they are mostly zeros, as counts are."""
     n, width = numbers.shape
     if mostly_zero(numbers):
-        return _nonzero_counts(numbers) <= 0.9 * n, True
+        rare = _nonzero_counts(numbers) <= 0.9 * n
+        largest = np.nan_to_num(dense(abs(numbers).max(axis=0)).ravel())
+        return rare | (largest <= 4 * largest.max(where=rare, initial=0)), True  # all but a price or a year
     if width < MANY_COLUMNS:
         return np.zeros(width, bool), False
-    numbers = _dense(numbers)
+    numbers = dense(numbers)
     ranges = _ranges(numbers)
     if not ranges.any():
         return np.zeros(width, bool), False
@@ -284,16 +293,7 @@ def _distinct_sample(parts: list[Any]) -> Array:
 
 def _squared_distances(points: Any, queries: Array) -> Floats:
     norms = squared_norms(points)
-    return np.maximum(norms[queries, None] + norms - 2 * _dense(points[queries] @ points.T), 0)
-
-
-def _as_matrix(X: Any) -> Any:
-    matrix = sp.csr_matrix(X) if sp.issparse(X) else np.asarray(X)
-    if matrix.ndim != 2 or 0 in matrix.shape:
-        raise ValueError(f"X must have a row for each point and at least one column, not shape {matrix.shape}")
-    if matrix.dtype.kind == "c":
-        raise TypeError("X must hold real numbers, not complex ones")
-    return matrix
+    return np.maximum(norms[queries, None] + norms - 2 * dense(points[queries] @ points.T), 0)
 
 
 def _without_infinity(matrix: Any, names: Any) -> Any:
@@ -311,10 +311,6 @@ def _side_by_side(parts: list[Any]) -> Any:
     if len(filled) == 1:
         return filled[0]
     return sp.hstack(list(map(sp.csr_matrix, filled)), "csr") if any(map(sp.issparse, filled)) else np.hstack(filled)
-
-
-def _dense(matrix: Any) -> Floats:
-    return matrix.toarray() if sp.issparse(matrix) else matrix
 
 
 def _nonzero_counts(matrix: Any) -> Array:

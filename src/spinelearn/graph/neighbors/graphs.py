@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn._utils.arrays import Array, Floats
+from spinelearn._utils.arrays import Floats
 from spinelearn._utils.checks import amount, integer
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.core import Graph, graph_of_rows
-from spinelearn.graph.neighbors.search import Search, checked_points, without_self
+from spinelearn.graph.neighbors.distinct import DistinctSearch
+from spinelearn.graph.neighbors.points import checked_points, without_rounding_below_zero
+from spinelearn.graph.neighbors.search import Neighbors, Search, without_self
 
 
 def knn_graph(
@@ -16,60 +18,104 @@ def knn_graph(
     k: int = 10,
     *,
     weighted: bool = True,
-    metric: str = "euclidean",
+    metric: str = "auto",
     approximate: bool | None = None,
     neighbors: Any = None,
     distances: Any = None,
     n_jobs: int | None = None,
 ) -> Graph:
-    """Join each row of `X` to its `k` nearest others, or to all others if there are fewer.
+    """Join each row of a matrix to its nearest others.
 
-    An edge of length d weighs exp(-4 d² / r²), where r is the distance to the point's k-th neighbour, so the scale
-    of `X` does not matter. `metric` is any that scikit-learn's `NearestNeighbors` takes. `approximate` uses Faiss;
-    by default that happens only if it is installed and exact search would take minutes.
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d), optional
+        A row for each point. Give either this or `neighbors`.
+    k : int, default=10
+        The neighbours that each point chooses. Two points are joined if either chose the other.
+    weighted : bool, default=True
+        Whether an edge of length d weighs ``exp(-4 d² / r²)``, where r is the distance to the point's k-th
+        neighbour. Otherwise it weighs 1.
+    metric : str or callable, default="auto"
+        Any that scikit-learn's ``NearestNeighbors`` takes. "auto" is "cosine" where `X` has 32 columns or more and
+        nine cells in ten are zero, as in word counts, and otherwise "euclidean".
+    approximate : bool, optional
+        Whether to search with Faiss. By default only if it is installed and exact search would take minutes.
+    neighbors : array-like of int of shape (n, m), optional
+        Each point's nearest, found elsewhere, nearest first. A point's own index and -1 are skipped.
+    distances : array-like of shape (n, m), optional
+        The distances to `neighbors`. One that was rounded to just below zero counts as zero.
+    n_jobs : int, optional
+        The most threads to use. By default, all that are allowed.
 
-    In place of `X`, `neighbors` may give each point's nearest, found elsewhere, with their `distances` for weights.
-    A point's own index and -1 are skipped.
+    Returns
+    -------
+    Graph
+        Vertex i is row i.
 
-    >>> knn_graph([[0], [1], [3], [7]], k=1).n_edges, knn_graph(neighbors=[[1], [0], [1], [2]]).n_edges
-    (3, 3)
+    Raises
+    ------
+    ValueError
+        If `X` is empty or not finite, or `neighbors` and `distances` do not fit each other.
+
+    Notes
+    -----
+    Equal rows count as one neighbour, and are joined to each other besides. A row of zeros has no direction, so under
+    the cosine it is joined to its copies alone. With "auto" and 32 columns or more, no other row chooses it.
+
+    The weights are those of Calder, Cook, Thorpe and Slepčev (2020), "Poisson learning", so the scale of `X` does not
+    matter.
+
+    Examples
+    --------
+    >>> from spinelearn import knn_graph
+    >>> knn_graph([[0], [1], [3], [7]], k=1, weighted=False).degrees
+    array([1., 2., 2., 1.])
+    >>> knn_graph(neighbors=[[1], [0], [1], [2]]).degrees
+    array([1., 2., 2., 1.])
     """
     k = integer("k", k, minimum=1)
     if (X is None) == (neighbors is None) or (neighbors is None and distances is not None):
         raise ValueError("give either X, or neighbors with or without their distances")
     if neighbors is None:
-        return graph_of_neighbors(
-            *Search(checked_points(X), metric, thread_count(n_jobs), approximate).own(k), weighted
-        )
-    indices = np.asarray(neighbors)
-    if indices.ndim != 2 or indices.dtype.kind not in "iu" or ((indices < -1) | (indices >= len(indices))).any():
-        raise ValueError("neighbors must have a row for each point, of indices of points or -1")
-    lengths = np.zeros(indices.shape) if distances is None else np.asarray(distances, np.float64)
-    if lengths.shape != indices.shape or not ((indices < 0) | ((lengths >= 0) & (lengths < np.inf))).all():
-        raise ValueError("distances must have the shape of neighbors, and be finite and not negative")
-    return graph_of_neighbors(*without_self(lengths, indices.astype(np.int64), np.arange(len(indices)), k), weighted)
-
-
-def graph_of_neighbors(distances: Floats, indices: Array, weighted: bool) -> Graph:
-    found = indices >= 0
-    weights = neighbor_weights(distances, indices)[found] if weighted else None
-    own = np.broadcast_to(np.arange(len(indices), dtype=np.int32)[:, None], indices.shape)
-    return graph_of_rows(len(indices), own[found], indices[found], weights)
-
-
-def neighbor_weights(distances: Floats, indices: Array) -> Floats:
-    """Self-scaled weights, and 0 where an index is -1."""
-    distances = np.where(indices >= 0, distances, 0)
-    return _gaussian(distances, distances.max(axis=1, keepdims=True, initial=0)) * (indices >= 0)
+        search = DistinctSearch(checked_points(X), metric, thread_count(n_jobs), approximate)
+        return graph_of_neighbors(search.own(k), weighted)
+    given = _checked_neighbors(neighbors, distances)
+    return graph_of_neighbors(without_self(given, np.arange(len(given.indices)), k), weighted)
 
 
 def radius_graph(
     X: Any, radius: float, *, weighted: bool = True, metric: str = "euclidean", n_jobs: int | None = None
 ) -> Graph:
-    """Join the rows of `X` that lie within `radius` of each other. An edge of length d weighs exp(-4 d² / radius²).
+    """Join the rows of a matrix that lie within a distance of each other.
 
-    >>> radius_graph([[0], [1], [3], [7]], radius=2).n_edges
-    2
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        A row for each point.
+    radius : float
+        The greatest length of an edge.
+    weighted : bool, default=True
+        Whether an edge of length d weighs ``exp(-4 d² / radius²)``. Otherwise it weighs 1.
+    metric : str or callable, default="euclidean"
+        Any that scikit-learn's ``NearestNeighbors`` takes.
+    n_jobs : int, optional
+        The most threads to use. By default, all that are allowed.
+
+    Returns
+    -------
+    Graph
+        Vertex i is row i.
+
+    Raises
+    ------
+    ValueError
+        If `X` is empty or not finite, or `radius` is negative.
+
+    Examples
+    --------
+    >>> from spinelearn import radius_graph
+    >>> radius_graph([[0], [1], [3], [7]], radius=2, weighted=False).degrees
+    array([1., 2., 1., 0.])
     """
     radius = amount("radius", radius)
     search = Search(checked_points(X), metric, thread_count(n_jobs))
@@ -77,8 +123,34 @@ def radius_graph(
     return graph_of_rows(search.n, source, target, _gaussian(distances, radius) if weighted else None)
 
 
-def _gaussian(distances: Floats, reach: Floats | float) -> Floats:
-    """exp(-4 (distance / reach)²), and 1 where both are zero."""
-    ratio = np.divide(distances, reach, out=np.zeros(distances.shape), where=np.greater(reach, 0))
+def graph_of_neighbors(neighbors: Neighbors, weighted: bool) -> Graph:
+    """The graph that joins each point to its neighbours."""
+    indices = neighbors.indices
+    found = indices >= 0
+    weights = neighbor_weights(neighbors)[found] if weighted else None
+    own = np.broadcast_to(np.arange(len(indices), dtype=np.int32)[:, None], indices.shape)
+    return graph_of_rows(len(indices), own[found], indices[found], weights)
+
+
+def neighbor_weights(neighbors: Neighbors) -> Floats:
+    """Weights that are scaled by each row's farthest neighbour, and 0 where there is no neighbour."""
+    found = neighbors.indices >= 0
+    distances = np.where(found, neighbors.distances, 0)
+    return _gaussian(distances, distances.max(axis=1, keepdims=True, initial=0)) * found
+
+
+def _checked_neighbors(neighbors: Any, distances: Any) -> Neighbors:
+    indices = np.asarray(neighbors)
+    if indices.ndim != 2 or indices.dtype.kind not in "iu" or ((indices < -1) | (indices >= len(indices))).any():
+        raise ValueError("neighbors must have a row for each point, of indices of points or -1")
+    lengths = np.zeros(indices.shape) if distances is None else np.asarray(distances, np.float64)
+    if lengths.shape != indices.shape or not np.isfinite(lengths[indices >= 0]).all():
+        raise ValueError("distances must have the shape of neighbors, and be finite")
+    return Neighbors(without_rounding_below_zero(np.where(indices >= 0, lengths, 0)), indices.astype(np.int64))
+
+
+def _gaussian(distances: Floats, radius: Floats | float) -> Floats:
+    """exp(-4 (distance / radius)²), and 1 where both are zero."""
+    ratio = np.divide(distances, radius, out=np.zeros(distances.shape), where=np.greater(radius, 0))
     ratio *= -4 * ratio
     return np.exp(ratio, out=ratio)

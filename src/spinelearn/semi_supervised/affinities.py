@@ -1,0 +1,130 @@
+"""Propagation and spreading under the kernels whose entries fit in float64: neighbours, callables and matrices."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+import scipy.sparse as sp
+
+from spinelearn._utils.arrays import Array, Floats, real_array
+from spinelearn._utils.parallel import thread_count
+from spinelearn.graph.core import Graph
+from spinelearn.graph.neighbors.graphs import graph_of_neighbors
+from spinelearn.graph.neighbors.native import native_call
+from spinelearn.graph.neighbors.search import Search
+from spinelearn.learners.laplacian.consistency import Consistency
+from spinelearn.learners.laplacian.harmonic import Harmonic
+from spinelearn.semi_supervised.base import Known, Transduction
+from spinelearn.solvers.laplacian import spreading
+
+
+class Affinity(Protocol):
+    """A kernel on a set of training points."""
+
+    def propagate(self, known: Known) -> Transduction:
+        """The harmonic function."""
+
+    def spread(self, known: Known, alpha: float) -> Transduction:
+        """The fixed point of label spreading."""
+
+    def votes(self, queries: Any, distributions: Floats) -> Floats:
+        """The kernel from `queries` to the training points, times `distributions`, with each row on any scale."""
+
+
+class NeighborAffinity:
+    """1 from each point to its `k` nearest, of which it is one itself."""
+
+    def __init__(self, X: Any, k: int, n_jobs: int | None) -> None:
+        self._search = Search(X, "euclidean", thread_count(n_jobs))
+        self._k = k
+        self._n_jobs = n_jobs
+
+    def propagate(self, known: Known) -> Transduction:
+        graph = graph_of_neighbors(self._search.own(self._k - 1), weighted=False)
+        return transduction_by(Harmonic(graph, n_jobs=self._n_jobs), known)
+
+    def spread(self, known: Known, alpha: float) -> Transduction:
+        chosen = self._search.own(self._k - 1).indices
+        n, k = chosen.shape
+        matrix = sp.csr_array((np.ones(n * k), chosen.ravel(), k * np.arange(n + 1)), shape=(n, n))
+        return _directed_spreading(matrix, known, alpha)
+
+    def votes(self, queries: Any, distributions: Floats) -> Floats:
+        return distributions[self._search.of(queries, self._k).indices].sum(axis=1)
+
+
+class GivenAffinity:
+    """The user's `kernel`, or without one, similarities in place of the points."""
+
+    def __init__(self, X: Any, kernel: Callable[[Any, Any], Any] | None, n_jobs: int | None) -> None:
+        self._X = X
+        self._kernel = kernel
+        self._n_jobs = n_jobs
+
+    def propagate(self, known: Known) -> Transduction:
+        return transduction_by(Harmonic(self._graph(self._between(self._X)), n_jobs=self._n_jobs), known)
+
+    def spread(self, known: Known, alpha: float) -> Transduction:
+        matrix = self._between(self._X)
+        graph = self._graph(matrix)
+        if self._kernel is not None and _is_directed(matrix):
+            return _directed_spreading(sp.csr_array(matrix), known, alpha)
+        return transduction_by(Consistency(graph, alpha, n_jobs=self._n_jobs), known)
+
+    def votes(self, queries: Any, distributions: Floats) -> Floats:
+        weights = queries if self._kernel is None else self._between(queries).T
+        if (real_array(sp.coo_array(weights).data if sp.issparse(weights) else weights, "the kernel") < 0).any():
+            raise ValueError("Negative values in data: a kernel's entries are similarities")
+        return np.asarray(weights @ distributions, np.float64)
+
+    def _between(self, points: Any) -> Any:
+        """The kernel from the training points to `points`."""
+        if self._kernel is None:
+            return points
+        with native_call(thread_count(self._n_jobs)):
+            return self._kernel(self._X, points)
+
+    def _graph(self, matrix: Any) -> Graph:
+        graph = Graph(matrix)
+        if graph.n_vertices != self._X.shape[0]:
+            raise ValueError(f"the kernel gave a matrix for {graph.n_vertices} points, not {self._X.shape[0]}")
+        return graph
+
+
+def transduction_by(learner: Harmonic | Consistency, known: Known) -> Transduction:
+    learner.learn_many(known.rows, known.codes)
+    prediction = learner.predict_many()
+    return Transduction(prediction.scores, prediction.codes, learner.iterations)
+
+
+def _is_directed(matrix: Any) -> bool:
+    """Whether a matrix differs from its transpose by more than rounding, judged by its action on one vector."""
+    matrix = matrix if sp.issparse(matrix) else np.asarray(matrix)
+    probe = np.random.default_rng(0).random(matrix.shape[0])
+    with native_call():
+        return not np.allclose(matrix @ probe, probe @ matrix, rtol=1e-4, atol=0)
+
+
+def _directed_spreading(matrix: sp.csr_array, known: Known, alpha: float) -> Transduction:
+    """Spreading in which point i listens to point j with the weight `matrix[i, j]`, as in scikit-learn.
+
+    Points that hear no label that way, where scikit-learn has no answer, listen along both directions.
+    """
+    n = matrix.shape[0]
+    field = _pushed(matrix.T, known.sources(n), alpha, held=np.zeros(n, bool))
+    reached = field.any(axis=1)
+    if not reached.all():
+        field = _pushed(matrix + matrix.T, field, alpha, held=reached)
+    return Transduction(field)
+
+
+def _pushed(listeners: Any, sources: Floats, alpha: float, held: Array) -> Floats:
+    """Row j of `listeners` has the points that listen to j, and its sum is j's degree."""
+    listeners = sp.csr_array(listeners - sp.diags_array(listeners.diagonal(), dtype=np.float64))
+    listeners.eliminate_zeros()
+    degrees = listeners.sum(axis=1)
+    log_degrees = np.log(np.where(degrees > 0, degrees, 1))
+    indptr = listeners.indptr.astype(np.int32)
+    indices = listeners.indices.astype(np.int32)
+    # Over-relaxation is sure to converge only on a symmetric matrix.
+    return spreading.push(indptr, indices, np.log(listeners.data), log_degrees, sources, alpha, held, relaxation=1.0)
