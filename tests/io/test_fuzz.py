@@ -4,7 +4,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import spinelearn as sl
-from spinelearn.io import table
+from spinelearn.io import delimited
+from spinelearn.io.features import read_features
 
 fuzz = settings(
     max_examples=400, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
@@ -21,14 +22,17 @@ TABLES = st.builds(
 
 @fuzz
 @given(
-    text=TEXT | TABLES, suffix=st.sampled_from(["csv", "csv", "csv", "mtx", "gml", "graphml", "npz", "parquet", "gz"])
+    text=TEXT | TABLES,
+    suffix=st.sampled_from(
+        [*["csv"] * 12, "mtx", "gml", "graphml", "npz", "parquet", "gz", "sif", "paj", "xlsx", "npy"]
+    ),
 )
 def test_any_text_is_read_or_refused_by_name(tmp_path, text, suffix):
     path = tmp_path / f"fuzz.{suffix}"
     path.write_bytes(
         (("%%MatrixMarket matrix coordinate real general\n2 2 1\n" if suffix == "mtx" else "") + text).encode()
     )
-    for read in sl.read_graph, sl.read_labels:
+    for read in sl.read_graph, sl.read_labels, read_features:
         try:
             assert read(path) is not None
         except ValueError as error:
@@ -38,8 +42,11 @@ def test_any_text_is_read_or_refused_by_name(tmp_path, text, suffix):
 @fuzz
 @given(text=TEXT | TABLES)
 def test_the_quick_parser_agrees_with_the_general_one(text):
-    layout = table.layouts.detect(text, None, None, "#%", 2)
-    quick = table._parse_regular(text, layout, "#%")
+    separator, sample = delimited.first_rows(text, None, "#%", "fuzz")
+    if not sample:
+        return
+    layout = delimited.Layout(separator, "#%", None, sample[0].start, len(sample[-1].cells))
+    quick = delimited.parse_regular(text, layout)
     if quick is not None:
-        general = table._parse_any(text, layout, "#%", "fuzz")
+        general = delimited.parse_any(text, layout, "fuzz")
         assert [column.to_pylist() for column in quick] == [column.to_pylist() for column in general]

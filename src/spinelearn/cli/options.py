@@ -64,17 +64,23 @@ def _assignment(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def add_graph_options(parser: argparse.ArgumentParser) -> Any:
-    group = parser.add_argument_group("reading files (the layout is detected; columns go by name, or by number from 0)")
-    group.add_argument("--source", metavar="COLUMN", help="one end of each edge")
-    group.add_argument("--target", metavar="COLUMN", help="the other end")
-    group.add_argument("--weight", metavar="COLUMN", help="the edge weights")
-    group.add_argument("--no-weight", dest="weight", action="store_const", const=False, help="ignore any weights")
-    group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether GRAPH has a header row")
-    group.add_argument("--separator", metavar="CHAR", type=_separator, help="of GRAPH's cells: a character, or 'tab'")
-    group.add_argument("--comments", metavar="CHARS", help="characters that start a comment line (default: #%%)")
-    group.add_argument("--encoding", default="utf-8", help="of text files (default: utf-8)")
-    return group
+def add_graph_options(parser: argparse.ArgumentParser) -> None:
+    """The options that `inputs.load_graph` reads."""
+    add = parser.add_argument_group("reading GRAPH (columns go by name, or by number from 0)").add_argument
+    add("--source", metavar="COLUMN", help="one end of each edge")
+    add("--target", metavar="COLUMN", help="the other end")
+    add("--weight", metavar="COLUMN", help="the edge weights")
+    add("--no-weight", dest="weight", action="store_const", const=False, help="ignore any weights")
+    add("--bipartite", action=argparse.BooleanOptionalAction, help="whether the two ends are two kinds of vertex")
+    add("--id", metavar="COLUMN", help="the vertex attribute, or the column of a feature table, that holds the ids")
+    add("--first-id", type=int, choices=(0, 1), help="the id of a matrix's first row")
+    add("--graph-format", metavar="NAME", help="edges, adjacency, mtx, graphml, gexf, gml, pajek, sif or adjlist")
+    add("--sheet", metavar="NAME", help="the worksheet of GRAPH")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether GRAPH has a header row")
+    add("--separator", metavar="CHAR", type=_separator, help="of GRAPH's cells: a character, or 'tab'")
+    add("--comments", metavar="CHARS", help="characters that start a comment line (default: #%%)")
+    add("--verbatim", action="store_true", help="NA, NULL and -1 are ordinary ids and labels, and Red is not red")
+    add("--encoding", default="utf-8", help="of text files (default: utf-8)")
 
 
 def _separator(text: str) -> str:

@@ -1,7 +1,8 @@
-"""Edge lists, as text or Parquet."""
+"""Edge lists: which columns hold the ends and the weight, and the graph that they give."""
 
 import re
-from typing import Any
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,28 +14,23 @@ from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
 from spinelearn.graph.ids import VertexIds, number_ids
 from spinelearn.io import cells, names
-from spinelearn.io.layout import is_number
-from spinelearn.io.source import PathLike, blamed_on
-from spinelearn.io.table import Table, read_table
+from spinelearn.io.marks import is_number, may_be_missing
+from spinelearn.io.source import blamed_on
+from spinelearn.io.table import Column, Purpose, Table
 
-Column = str | int
+WEIGHT_ADVICE = "give weight=COLUMN (--weight), or weight=False (--no-weight)"
+ENDS_ADVICE = "say which columns are the source and the target (--source, --target)"
+HEADER_ADVICE = "give header=True (--header) to skip it, or header=False (--no-header) to read it"
+KONECT_BIPARTITE = re.compile(rb"%\s*bip\b")
 
 
-def read_edge_table(path: PathLike, text: str | None, encoding: str, options: dict[str, Any]) -> Table:
-    return read_table(path, names_needed=2, prepare=_without_attributes, text=text, encoding=encoding, **options)
+class EdgeOptions(NamedTuple):
+    """What the user has said about the columns. None leaves a matter to the reader."""
 
-
-def from_table(table: Table, source: Column | None, target: Column | None, weight: Column | bool | None) -> Graph:
-    if len(table.columns) < 2:
-        raise table.error("an edge list needs two columns, separated by blanks, tabs, commas or semicolons")
-    if len(table.columns[0]) == 0:
-        cells.refuse_doubtful_comment(table)
-        raise table.error("there are no edges")
-    ends = _end_columns(table, source, target)
-    weights = _weights(table, ends, weight)
-    ids, (a, b) = _rows(table, ends)
-    with blamed_on(table.path):
-        return Graph(canonical.from_rows(ids, a, b, weights))
+    source: Column | None = None
+    target: Column | None = None
+    weight: Column | bool | None = None
+    bipartite: bool | None = None
 
 
 def _without_attributes(text: str) -> str:
@@ -46,65 +42,241 @@ def _without_attributes(text: str) -> str:
     return re.sub(r"(?m)([ \t,;])\{.*\}(?=\r?$)", r"\g<1>1" if weighted else "", text)
 
 
-def _named_columns(table: Table) -> list[int]:
-    """All columns but a nameless first one, which numbers the rows."""
-    return list(range(bool(table.names and not table.names[0] and len(table.columns) > 2), len(table.columns)))
+PURPOSE = Purpose(names_needed=2, sheets=("edges", "edge", "links", "edgelist", "list"), prepare=_without_attributes)
 
 
-def _end_columns(table: Table, source: Column | None, target: Column | None) -> list[int]:
-    free = _named_columns(table)
-    ends = [None if column is None else table.position(column) for column in (source, target)]
-    if table.names:
-        free = [i for i in free if i not in names.find(table.names, names.WEIGHT, free)] if len(free) > 2 else free
-    for side, stems in enumerate((names.SOURCE, names.TARGET)):
-        if ends[side] is None:
-            ends[side] = next((i for i in names.find(table.names, stems, free) if i not in ends), None)
-    spare = (i for i in [*free, *range(len(table.columns))] if i not in ends)
-    for side in (0, 1):
-        if ends[side] is None:
-            ends[side] = next(spare)
-    if ends[0] == ends[1]:
+def settle_header(table: Table) -> Table:
+    """For a table in which no header was seen: check that its first row is an edge, or take it as the header."""
+    if len(table.columns) < 2 or table.n_rows < 2:
+        return table
+    first = [table.cell(0, 0), table.cell(0, 1)]
+    if any(map(is_number, first)):
+        _refuse_sizes(table)
+        return table
+    others = [table.cell(row, side) for row in range(1, min(table.n_rows, 100)) for side in (0, 1)]
+    patterns = {re.sub(r"\d+", "0", name) for name in others}
+    like_others = any(re.sub(r"\d+", "0", name) in patterns for name in first)
+    if like_others or all(len(name) == 1 for name in first + others):
+        return table
+    if any(pc.index(column[1:], name).as_py() >= 0 for column in table.columns[:2] for name in first):
+        return table
+    numbered_ids = all("0" in pattern for pattern in patterns) and not re.search(r"\d", "".join(first))
+    usual = sum(names.stem(table.cell(0, i)) in names.ROLES | names.THINGS | names.KNOWN for i in table.positions[:9])
+    automatic = all(names.says_nothing(name) and name[-1:].isdigit() for name in first)
+    if numbered_ids or usual > 1 or automatic or names.are_twins(*first) or all(map(names.is_id, first)):
+        return table.with_header()
+    lone_pairs = sum(others.count(a) == others.count(b) == 1 for a, b in zip(others[::2], others[1::2]))
+    if table.n_rows <= 100 and lone_pairs >= len(others) / 4:
+        return table  # most edges here stand alone, as the first does
+    raise table.error(f"{first} could be a header, as neither name comes again: {HEADER_ADVICE}", 0)
+
+
+def _refuse_sizes(table: Table) -> None:
+    """Many programs open an edge list with the numbers of vertices and of edges."""
+    if table.n_rows > 3 and table.cell(0, 1) == str(table.n_rows - 1):
+        first, second = map(cells.plain_integers, table.columns[:2])
+        if first is not None and second is not None and first[0] - max(first[1:].max(), second[1:].max()) in (0, 1):
+            raise table.error(f"this could be a header that counts the vertices and the edges: {HEADER_ADVICE}", 0)
+
+
+def from_table(table: Table, options: EdgeOptions) -> tuple[Graph, str]:
+    """The graph, and how it was read. The table is emptied, to spare memory."""
+    if len(table.columns) < 2:
+        raise table.error("an edge list needs two columns, separated by blanks, tabs, commas or semicolons")
+    if table.n_rows == 0:
+        raise table.error("there are no edges")
+    stated = None if options.weight is None or isinstance(options.weight, bool) else table.position(options.weight)
+    indexes = table.saved_indexes() or _unnamed_index(table, options)
+    free = [i for i in table.positions if i != stated and (i not in indexes or len(table.columns) - len(indexes) < 2)]
+    ends = _end_columns(table, free, options)
+    weight = stated
+    if stated is None and options.weight is not False:
+        weight = _weight_column(table, [i for i in free if i not in ends], required=bool(options.weight))
+    weights = None if weight is None else _weights(table, weight, ends)
+    kinds = _vertex_kinds(table, ends) if _is_bipartite(table, ends, options.bipartite) else None
+    account = table.account({"ends": ends, "weight": [] if weight is None else [weight]})
+    ids, (a, b) = _rows(table, ends, kinds)
+    with blamed_on(table.path):
+        graph = Graph(canonical.from_rows(ids, a, b, weights))
+    return graph, f"{'a bipartite' if kinds else 'an'} edge list, {account}"
+
+
+def _unnamed_index(table: Table, options: EdgeOptions) -> list[int]:
+    """Without a header, a first column 0, 1, 2, ... may number the rows, or be one end of each edge.
+
+    Contact networks put the time there.
+    """
+    if table.names or len(table.columns) < 3 or options != EdgeOptions(bipartite=options.bipartite):
+        return []
+    if len(table.cell(0, 0)) >= 9 > len(table.cell(0, 1)) + 2 and _looks_like_time(table.columns[0]):
+        raise table.error(f"column 0 looks like a timestamp: {ENDS_ADVICE}")
+    if not cells.counts_rows(table.columns[0]):
+        return []
+    if not is_number(table.cell(0, 1)) and not is_number(table.cell(0, 2)) and _share_ids(table, 1, 2):
+        return [0]
+    second, third = (cells.plain_integers(column[:1000]) for column in table.columns[1:3])
+    if table.n_rows < 5 or table.cell(0, 0) != "0" or second is None or third is None:
+        return []
+    is_path = np.mean(np.diff(second) == 1) > 0.5
+    if not is_path and len(np.unique(third)) > 2 and "blanks" not in table.kind:
+        raise table.error(f"column 0 could be a saved index: {ENDS_ADVICE}")
+    return []
+
+
+def _end_columns(table: Table, free: list[int], options: EdgeOptions) -> list[int]:
+    source, target = (None if column is None else table.position(column) for column in options[:2])
+    if source is not None and source == target:
         raise table.error("source and target name the same column")
-    return [end for end in ends if end is not None]
+    pair = [
+        i for i in _likeliest_ends(table, free, check=source is None and target is None) if i not in (source, target)
+    ]
+    if len(pair) < (source, target).count(None):
+        raise table.error("an edge list needs two columns beside the weight")
+    if source is None:
+        source = pair.pop(0)
+    if target is None:
+        target = next((i for i in pair if names.stem(table.name(i)) in names.TARGET), pair[0])
+    return [source, target]
 
 
-def _weights(table: Table, ends: list[int], weight: Column | bool | None) -> Floats | None:
-    if weight is False:
-        return None
-    position = _weight_column(table, ends) if weight is None or weight is True else table.position(weight)
-    if position is None:
-        if weight:
-            raise table.error(f"no column holds weights; the columns are {table.describe()}")
-        return None
-    values = cells.numbers(table, position, "weight")
+def _likeliest_ends(table: Table, free: list[int], check: bool) -> list[int]:
+    """The two columns that the names point to, else the first two that may hold vertices."""
+    if not table.names:
+        return free[:2]
+
+    def named(stems: frozenset[str]) -> list[int]:
+        exact = [i for i in free if names.stem(table.names[i]) in stems]
+        return (exact or [i for i in free if len(stems.intersection(names.words(table.names[i]))) == 1])[:1]
+
+    twins = [list(pair) for pair in combinations(free[:20], 2) if names.are_twins(*map(table.name, pair))]
+    marked = [named(names.SOURCE) + named(names.TARGET), *twins[:1]]
+    marked += [named(frozenset([a])) + named(frozenset([b])) for a, b in names.OTHER_ENDS]
+    for pair in marked:
+        if len(set(pair)) == 2:
+            return pair
+    possible = [i for i in free if not _is_attribute(table.names[i])]
+    possible = possible if len(possible) >= 2 else free
+    if len(possible) > 2 and check and not _stand_out(table, possible):
+        raise table.error(f"{ENDS_ADVICE}; the columns are {table.listing()}")
+    return possible[:2]
+
+
+def _is_attribute(name: str) -> bool:
+    """Whether a name says that its column describes an edge. "id" does, and "paper_id" does not."""
+    said = names.stem(name)
+    return said in names.WEIGHT | names.NOT_WEIGHT - {"name"} or names.last_word(name) in ("at", "date", "time")
+
+
+def _stand_out(table: Table, possible: list[int]) -> bool:
+    """Whether the first two of several columns are plainly the ends."""
+    first, second, *rest = possible
+    if all(map(names.is_id, map(table.name, (first, second)))) and not any(names.is_id(table.name(i)) for i in rest):
+        return True
+    unnamed = all(names.says_nothing(table.name(i)) for i in possible)
+    return unnamed or _share_ids(table, first, second) or _differ_in_kind(table, [first, second])
+
+
+def _share_ids(table: Table, first: int, second: int) -> bool:
+    if any(pa.types.is_nested(table.columns[i].type) for i in (first, second)):
+        return False
+    known = cells.as_text(table.columns[first]).unique()
+    return bool(pc.any(pc.is_in(cells.as_text(table.columns[second]), known)).as_py())
+
+
+def _differ_in_kind(table: Table, ends: list[int]) -> bool:
+    """Whether the names of the ends speak of two kinds of vertex, as user_id and item_id do."""
+    said = [{names.stem(name), *names.words(name)} - {"id", "name", ""} for name in map(table.name, ends)]
+    one_kind = names.ROLES | names.SOURCE | names.TARGET | {"start", "end", "head", "tail", "node", "vertex"}
+    if said[0] & said[1] or (said[0] | said[1]) & one_kind:
+        return False
+    return bool((said[0] | said[1]) & names.THINGS) or all(names.is_id(table.name(end)) and said[0] for end in ends)
+
+
+def _is_bipartite(table: Table, ends: list[int], stated: bool | None) -> bool:
+    if stated is None and _differ_in_kind(table, ends) and _share_ids(table, *ends):
+        advice = "give bipartite=True (--bipartite) to keep them apart, or False (--no-bipartite) to merge them"
+        raise table.error(f"the columns {table.listing(ends)} share ids, but may name two kinds of vertex: {advice}")
+    return bool(stated)
+
+
+def _vertex_kinds(table: Table, ends: list[int]) -> list[str]:
+    """What goes before the ids of each side of a bipartite graph: "user" for a column named user_id."""
+    kinds = [names.stem(table.name(end)) for end in ends]
+    return kinds if all(kinds) and kinds[0] != kinds[1] else ["left", "right"]
+
+
+def _weight_column(table: Table, others: list[int], required: bool) -> int | None:
+    """The column named as a weight, else a number with no name. A number under another name is the user's call."""
+    for is_named in (
+        lambda name: names.stem(name) == "weight",
+        lambda name: names.stem(name) in names.WEIGHT,
+        lambda name: names.last_word(name) in ("weight", "score", "count", "similarity", "strength"),
+    ):
+        named = [i for i in others if is_named(table.name(i))]
+        if named:
+            others = named
+            break
+    else:
+        others = [i for i in others if _may_be_weight(table, i)]
+        times = [i for i in others if _looks_like_time(table.columns[i])]
+        others = [i for i in others if i not in times] or times
+        if len(others) == 1 and not required and (others == times or not names.says_nothing(table.name(others[0]))):
+            doubt = "looks like a timestamp or a year" if others == times else "may or may not be the weight"
+            raise table.error(f"column {table.listing(others)} {doubt}: {WEIGHT_ADVICE}")
+    if len(others) > 1:
+        raise table.error(f"say which column is the weight, of {table.listing(others)}: {WEIGHT_ADVICE}")
+    if required and not others:
+        raise table.error(f"no column holds weights; the columns are {table.listing()}")
+    return others[0] if others else None
+
+
+def _may_be_weight(table: Table, position: int) -> bool:
+    if not table.names:
+        return True
+    if names.NOT_WEIGHT.intersection(names.words(table.names[position])) or names.is_id(table.names[position]):
+        return False
+    head = [cell for row in range(min(table.n_rows, 50)) if not may_be_missing(cell := table.cell(row, position))]
+    return sum(map(is_number, head)) > len(head) / 2
+
+
+def _looks_like_time(column: Any) -> bool:
+    """Whether the numbers are years, dates such as 20240131, or Unix times from 1980 to 2100 in any usual unit."""
+    values = cells.as_floats(column[:1000])
+    if values is None or not values.any():
+        return False
+    values = values[values != 0]  # an unknown time
+    whole = (values == np.floor(values)).all()
+    if whole and any(low <= values.min() and values.max() <= high for low, high in ((1800, 2100), (18e6, 21e6))):
+        return True
+    return any(3.2e8 <= np.median(values) / unit <= 4.1e9 and values.min() > 1e7 * unit for unit in (1, 1e3, 1e6, 1e9))
+
+
+def _weights(table: Table, position: int, ends: list[int]) -> Floats:
+    advice = "" if table.names else f" (if column {position} is no weight, {WEIGHT_ADVICE})"
+    values = cells.numbers(table, position, "weight", advice=advice)
     sound = (values >= 0) & (values < np.inf)
     if not sound.all():
         row = int(sound.argmin())
-        a, b = (table.columns[end][row].as_py() for end in ends)
+        a, b = (table.cell(row, end) for end in ends)
         raise table.error(f"edge ({a}, {b}) has weight {values[row]}: weights must be finite and not negative", row)
     return values
 
 
-def _weight_column(table: Table, ends: list[int]) -> int | None:
-    others = [i for i in _named_columns(table) if i not in ends]
-    if table.names:
-        named = names.find(table.names, {"weight"}, others) or names.find(table.names, names.WEIGHT, others)
-        excluded = names.find(table.names, names.NOT_WEIGHT, others)
-        others = named or [i for i in others if i not in excluded and is_number(str(table.columns[i][0].as_py()))]
-    if len(others) > 1:
-        raise table.error(f"say which column is the weight, or that there is none; the columns are {table.describe()}")
-    return others[0] if others else None
-
-
-def _rows(table: Table, ends: list[int]) -> tuple[VertexIds, list[Rows]]:
-    threads = thread_count(None) if len(table.columns[0]) > 10**5 else 1
-    integers = parallel_map(cells.plain_integers, [table.columns[end] for end in ends], threads)
-    if integers[0] is not None and integers[1] is not None:
-        table.columns.clear()
-        pa.default_memory_pool().release_unused()
-        return number_ids([integers[0], integers[1]])
-    cells.refuse_doubtful_comment(table)
-    chunks = [chunk for end in ends for chunk in cells.id_texts(table, end).chunks]
-    encoded = pc.dictionary_encode(pa.chunked_array(chunks, pa.string()))
-    ids, (rank,) = number_ids([cells.typed(encoded.chunks[-1].dictionary.to_pylist())])
-    return ids, np.split(rank[np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])], 2)
+def _rows(table: Table, ends: list[int], kinds: list[str] | None) -> tuple[VertexIds, list[Rows]]:
+    """The vertices, and the two ends of each edge as rows."""
+    if kinds is None:
+        threads = thread_count(None) if table.n_rows > 10**5 else 1
+        first, second = parallel_map(cells.plain_integers, [table.columns[end] for end in ends], threads)
+        if first is not None and second is not None:
+            table.columns.clear()
+            pa.default_memory_pool().release_unused()
+            return number_ids([first, second])
+    texts, codes = cells.distinct_ids(table, [cells.id_texts(table, end) for end in ends])
+    sides = np.split(codes, 2)
+    if kinds is None:
+        ids, (rank,) = number_ids([cells.typed(texts)])
+        return ids, [rank[side] for side in sides]
+    used = [np.unique(side) for side in sides]
+    named = [cells.typed([f"{kind}:{texts[code]}" for code in found.tolist()]) for kind, found in zip(kinds, used)]
+    ids, ranks = number_ids(named)
+    return ids, [rank[np.searchsorted(found, side)] for rank, found, side in zip(ranks, used, sides)]

@@ -1,90 +1,267 @@
-"""Label files: a column of vertex ids and a column of labels."""
+"""Label files: which columns hold the ids and the labels, and which cells are labels at all."""
 
-from typing import Any
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from spinelearn._utils.arrays import Array, as_values, is_missing
+from spinelearn._utils.arrays import Array, as_values, factorize, is_missing
 from spinelearn.graph.core import Graph
-from spinelearn.io import cells, names
-from spinelearn.io.layout import is_number
-from spinelearn.io.table import Table
+from spinelearn.io import attributes, cells, containers, marks, names, networks
+from spinelearn.io.formats import Source, open_source
+from spinelearn.io.source import FileError, PathLike, blamed_on
+from spinelearn.io.table import Column, Purpose, Table, TableOptions, read_table
 
-NOT_AVAILABLE = frozenset(["na", "n/a", "#n/a", "nan", "null", "none", "?", "-"])
-
-
-def id_column(table: Table, taken: int | None = None) -> int | None:
-    """The column that its name marks as the vertex ids, if there is one."""
-    free = [i for i in range(len(table.columns)) if i != taken]
-    named = names.find(table.names, {"id", "node", "vertex"}, free) or names.find(table.names, names.VERTEX, free)
-    return named[0] if named else None
+PURPOSE = Purpose(names_needed=1, sheets=("labels", "label", "nodes", "vertices", "classes"))
+_SURE_NAMES = frozenset(["node", "vertex", "id", "name", "label", "labels", "class"])  # no row of data has these
+HIT_ROWS = 200  # that are looked up in the graph, to tell the column of ids
+HEADER_ADVICE = "give header=True or False (--labels-header, --no-labels-header)"
 
 
-def label_columns(table: Table, column: str | int | None) -> tuple[int, int]:
-    """The positions of the ids and of the labels."""
+class LabelOptions(NamedTuple):
+    """What the user has said about the labels."""
+
+    column: Column | None = None
+    id_column: Column | None = None
+    missing: Collection[Any] = ()  # further marks of an unlabelled row
+    verbatim: bool = False  # whether every other cell that is not empty is a class, as written
+
+
+class Labels(NamedTuple):
+    vertices: Array
+    labels: np.ma.MaskedArray  # masked where a row is unlabelled
+    account: str  # of how the file was read
+
+
+def load_labels(path: PathLike, options: LabelOptions, layout: TableOptions, graph: Graph | None = None) -> Labels:
+    """Every row of a label file, with the ids spelt as those of `graph`."""
+    source = open_source(path)
+    kind = ""
+    if source.format in networks.TITLES:
+        id_attribute = None if options.id_column is None else str(options.id_column)
+        vertices, values, account = attributes.read_attribute(source, options.column, id_attribute, layout.encoding)
+        labels = _from_values(values, options, path)
+    elif source.format == "npy":
+        array = containers.read_array(source)
+        if array.ndim != 1:
+            raise FileError(f"expected a label for each vertex, not an array of shape {array.shape}", path)
+        vertices = np.arange(len(array))
+        labels = _from_values(array.tolist(), options, path)
+        account = "an array of labels; ids: the positions, from 0"
+    else:
+        table = _label_table(source, options, layout, graph)
+        vertex, label = _columns(table, options, graph)
+        vertices = cells.ids(table, vertex)
+        labels = label_column(table, label, options)
+        account = table.account({"ids": [vertex], "labels": [label]})
+        kind = names.stem(table.name(vertex))
+    if graph is not None:
+        vertices = _spelt_as_in(graph, vertices, kind)
+        if not options.verbatim:
+            _refuse_near_misses(graph, vertices, path)
+    return Labels(vertices, labels, account)
+
+
+def _label_table(source: Source, options: LabelOptions, layout: TableOptions, graph: Graph | None) -> Table:
+    """The table, with its first row told apart as a header or a label by what the graph and the other rows show."""
+    data = source.data
+    table = read_table(source, layout, PURPOSE, options[:2])
     if len(table.columns) < 2:
         raise table.error("a label file needs two columns, a vertex and its label")
-    label = None if column is None else table.position(column)
-    vertex = id_column(table, label)
-    free = [i for i in range(len(table.columns)) if i != label]
-    if vertex is None:
-        unlike_labels = [i for i in free if i not in names.find(table.names, names.LABEL, free)] or free
-        numbers_rows = table.names and not table.names[0] and len(table.columns) > 2 and label is None
-        vertex = unlike_labels[-1 if numbers_rows and len(unlike_labels) == 2 else 0]
-    if label is None:
-        others = [i for i in free if i != vertex and (not table.names or table.names[i] or len(free) == 2)]
-        others = others if len(others) == 1 else names.find(table.names, names.LABEL, others)
-        if len(others) != 1 or _repeats_ids(table, others[0], vertex):
-            raise table.error(f"say which column holds the labels; the columns are {table.describe()}")
-        label = others[0]
-    return vertex, label
+    if layout.header is not None or source.format == "parquet" or table.n_rows == 0:
+        return table
+    if table.names:
+        may_be_data = all(table.names) and _SURE_NAMES.isdisjoint(map(names.stem, table.names)) and not any(options[:2])
+        if graph is not None and may_be_data and _count_vertices(table.names[:2], graph, "") > 0:
+            return read_table(replace(source, data=data), replace(layout, header=False), PURPOSE)
+        return table
+    first_row = [table.cell(0, position) for position in table.positions[:20]]
+    if table.n_rows < 2 or any(marks.is_number(cell) or marks.may_be_missing(cell) for cell in first_row):
+        return table
+    if any(pc.index(column[1:], column[0]).as_py() >= 0 for column in table.columns[:20]):
+        return table
+    if graph is not None:
+        rest = table.with_header()
+        if _count_vertices(first_row, graph, "") > 0:
+            return table
+        if any(_count_hits(rest, i, graph) > 0.9 * min(rest.n_rows, HIT_ROWS) for i in rest.positions[:20]):
+            return rest
+    numbered = [any(map(str.isdigit, table.cell(row, 0))) for row in range(min(table.n_rows, 100))]
+    if (all(numbered[1:]) and not numbered[0] and table.n_rows > 2) or names.is_id(first_row[0]):
+        return table.with_header()
+    _, codes = cells.distinct_texts(table.columns[1][1:])
+    if np.bincount(codes).min() > 1 and table.n_rows > 4:
+        raise table.error(f"{first_row} could be a header, as no other row has that label: {HEADER_ADVICE}", 0)
+    return table
 
 
-def _repeats_ids(table: Table, label: int, vertex: int) -> bool:
-    """Gephi's "Label" column holds display names, not classes."""
-    column = table.columns[label]
-    return (
-        len(table.columns) > 2
-        and len(column) > 1
-        and (column.equals(table.columns[vertex]) or (len(column) > 20 and len(column.unique()) == len(column)))
-    )
-
-
-def vertex_ids(table: Table, position: int, graph: Graph | None) -> Array:
-    """The ids, in the graph's type where there is a graph."""
-    textual = graph is not None and graph.n_vertices > 0 and isinstance(graph.vertices[0], str)
-    integers = None if textual else cells.plain_integers(table.columns[position])
-    if integers is not None:
-        return integers
-    cells.refuse_doubtful_comment(table)
-    texts = cells.id_texts(table, position).to_pylist()
-    if graph is None:
-        return cells.typed(texts)
-    return as_values([int(text) if not textual and cells.is_plain_integer(text) else text for text in texts], "ids")
-
-
-def known_cells(column: Any) -> tuple[Array, Array]:
-    """`known_labels` for a column of a table. Each distinct text is read once."""
-    if not cells.is_text(column) or column.null_count:
-        known, found = known_labels(column.to_pylist())
-        return np.array(known, np.int64), found
-    encoded = column.combine_chunks().dictionary_encode()
-    kept, found = known_labels(encoded.dictionary.to_pylist())
-    place = np.full(len(encoded.dictionary), -1)
-    place[kept] = np.arange(len(kept))
-    place = place.take(encoded.indices.to_numpy())
-    return np.flatnonzero(place >= 0), found.take(place[place >= 0])
-
-
-def known_labels(values: list[Any]) -> tuple[list[int], Array]:
-    """The positions of the values that are labels, and those labels. Among numbers, NA and the like are blanks."""
-    distinct = {value for value in set(values) if not is_missing(value) and value != ""}
-    if all(isinstance(value, str) for value in distinct):
-        words = {value for value in distinct if value.lower() in NOT_AVAILABLE}
-        if distinct - words and all(map(is_number, distinct - words)):
-            distinct -= words
-        meaning = dict(zip(distinct, cells.typed(list(distinct)).tolist()))
+def _columns(table: Table, options: LabelOptions, graph: Graph | None) -> tuple[int, int]:
+    """The positions of the ids and of the labels."""
+    label = None if options.column is None else table.position(options.column)
+    if options.id_column is None:
+        vertex = _id_column(table, [i for i in table.positions if i != label], graph)
     else:
-        meaning = dict(zip(distinct, distinct))
-    known = [i for i, value in enumerate(values) if value in meaning]
-    return known, as_values([meaning[values[i]] for i in known], "labels")
+        vertex = table.position(options.id_column)
+    if label is not None:
+        return vertex, label
+    others = [i for i in table.positions if i != vertex]
+    others = [i for i in others if i not in table.saved_indexes()] or others
+    if len(others) > 1:
+        others = [i for i in others if not _holds_display_names(table, i, vertex)]
+    if len(others) > 1:
+        others = named_as_labels(table, others) or [i for i in others if not _named_as_id(table.name(i))]
+    if len(others) != 1:
+        raise table.error(f"say which column holds the labels (--column); the columns are {table.listing()}")
+    return vertex, others[0]
+
+
+def named_as_labels(table: Table, among: list[int]) -> list[int]:
+    """The columns with a name such as label, class or modularity_class."""
+    usual = names.LABEL - ({"y"} if "x" in map(str.lower, table.names) else set())
+    exact = [i for i in among if names.stem(table.name(i)) in usual]
+    return exact or [i for i in among if names.last_word(table.name(i)) in ("label", "class")]
+
+
+def _named_as_id(name: str) -> bool:
+    return names.stem(name) in names.VERTEX or (names.is_id(name) and names.stem(name) not in names.LABEL)
+
+
+def _holds_display_names(table: Table, position: int, vertex: int) -> bool:
+    """Gephi's "Label" column holds a name for each vertex or nothing, and its "timeset" column nothing."""
+    column = table.columns[position]
+    distinct = cells.count_distinct(column)
+    if distinct == 1 and not table.cell(0, position):
+        return True
+    return table.n_rows > 1 and (column.equals(table.columns[vertex]) or distinct == table.n_rows > 20)
+
+
+def _id_column(table: Table, free: list[int], graph: Graph | None) -> int:
+    """The likeliest column by its name and by having no repeats, of those that name the graph's vertices."""
+    free = [i for i in free if i not in named_as_labels(table, free)] or free
+    if len(free) == 1:
+        return free[0]
+    indexes = table.saved_indexes()
+
+    def unlikeliness(position: int) -> tuple[bool, int]:
+        name = table.name(position)
+        repeats = cells.count_distinct(table.columns[position]) < table.n_rows * (1 if table.names else 0.5)
+        if names.stem(name) in ("node", "vertex"):
+            return False, 0
+        if position in indexes:
+            return repeats, 5 if cells.plain_integers(table.columns[position]) is not None else 3
+        return repeats, 1 if names.stem(name) == "id" else 2 if _named_as_id(name) else 4
+
+    if len(free) == 2 == len(table.columns) and indexes:
+        return indexes[0]
+    ranked = sorted(free[:50], key=unlikeliness)
+    if graph is not None:
+        hits = [_count_hits(table, position, graph) for position in ranked]
+        ranked = [position for position, count in zip(ranked, hits) if count > max(hits) / 2] or ranked
+    best, *others = ranked
+    rivals = [i for i in others if names.is_id(table.name(i)) and unlikeliness(i) == (False, 2)]
+    if rivals and names.stem(table.name(best)) == "id" and cells.counts_rows(table.columns[best]):
+        raise table.error(f"say which column holds the vertex ids (--labels-id), of {table.listing([best, *rivals])}")
+    return best
+
+
+def _count_hits(table: Table, position: int, graph: Graph) -> int:
+    """How many vertices of the graph the first rows of a column name."""
+    head = [table.cell(row, position) for row in range(min(table.n_rows, HIT_ROWS))]
+    return _count_vertices(head, graph, names.stem(table.name(position)))
+
+
+def _count_vertices(written: list[str], graph: Graph, kind: str) -> int:
+    texts = list({marks.without_point(marks.normal_text(text)) for text in written})
+    return len(texts) - len(graph.ids.absent(_spelt_as_in(graph, as_values(texts, "ids"), kind)))
+
+
+def _spelt_as_in(graph: Graph, vertices: Array, kind: str) -> Array:
+    """The ids in the type and the spelling of the graph's. In a bipartite graph, user 7 is "user:7"."""
+    if graph.n_vertices == 0 or not isinstance(graph.ids.take(np.zeros(1, int))[0], str):
+        if vertices.dtype.kind == "i":
+            return vertices
+        texts = (marks.without_point(str(vertex)) for vertex in vertices.tolist())
+        return as_values([int(text) if marks.is_plain_integer(text) else text for text in texts], "ids")
+    listed = list(map(str, vertices.tolist()))
+    absent = graph.ids.absent(listed)
+    if absent:
+        spelling = {marks.normal_text(str(vertex)): vertex for vertex in graph.vertices.tolist()}
+        respelt = {text: spelling.get(text) or spelling.get(f"{kind}:{text}", text) for text in absent}
+        listed = [respelt.get(text, text) for text in listed]
+    return as_values(listed, "ids")
+
+
+def _refuse_near_misses(graph: Graph, vertices: Array, path: PathLike) -> None:
+    """An id that the graph lacks, but has in another case or with leading zeros, is most likely that vertex."""
+    absent = {marks.loose_text(str(vertex)): vertex for vertex in graph.ids.absent(vertices)}
+    if not absent or (vertices.dtype.kind == "i" and graph.vertices.dtype.kind == "i"):
+        return
+    listed = set(vertices.tolist())
+    for vertex in graph.vertices.tolist():
+        lookalike = absent.get(marks.loose_text(str(vertex)))
+        if lookalike is not None and vertex not in listed:
+            problem = f"the graph has no vertex {lookalike!r}, but has {vertex!r}, which differs in case or spelling"
+            raise FileError(f"{problem}: spell them alike, or give verbatim=True (--verbatim)", path)
+
+
+def label_column(table: Table, position: int, options: LabelOptions) -> np.ma.MaskedArray:
+    """A column as labels, masked where a row has none."""
+    column = table.columns[position]
+    if pa.types.is_nested(column.type):
+        raise table.error(f"a label must be a single value, not {column.type}")
+    if not cells.is_text(column):
+        return _from_values(column.to_pylist(), options, table.path)
+    distinct, codes = cells.distinct_texts(cells.as_text(column))
+    with blamed_on(table.path):
+        return _masked(distinct, codes, options, table.marks_missing)
+
+
+def _from_values(values: list[Any], options: LabelOptions, path: PathLike) -> np.ma.MaskedArray:
+    with blamed_on(path, TypeError):
+        cleaned = ["" if is_missing(value) else value for value in values]
+        codes, distinct = factorize(np.fromiter(cleaned, object, len(cleaned)))
+        spelt = [marks.normal_text(value) if isinstance(value, str) else value for value in distinct.tolist()]
+        return _masked(spelt, codes, options, marks_missing=True)
+
+
+def _masked(distinct: list[Any], codes: Array, options: LabelOptions, marks_missing: bool) -> np.ma.MaskedArray:
+    """The labels `distinct[codes]`, without those that mean "unlabelled". Whole numbers become integers."""
+    texts = [marks.without_point(str(value)) for value in distinct]
+    stated = {"", *(marks.without_point(str(mark)) for mark in options.missing)}
+    is_class = np.array([text not in stated for text in texts], bool)
+    if not options.verbatim:
+        is_class &= ~np.array(list(map(marks.is_missing_mark, texts)), bool)
+        doubtful = np.array(list(map(marks.may_be_missing, texts)), bool)
+        surely = [text for text, sure in zip(texts, is_class & ~doubtful) if sure]
+        if surely and all(marks.is_number(text) or text.lower() in ("true", "false") for text in surely):
+            is_class &= ~doubtful
+        is_class &= np.array([text != "?" for text in texts], bool)
+        shares = np.bincount(codes, minlength=len(texts)) / max(len(codes), 1)
+        _refuse_doubtful({texts[i]: shares[i] for i in np.flatnonzero(is_class)}, marks_missing)
+    kept = np.flatnonzero(is_class)
+    if all(marks.is_plain_integer(texts[i]) for i in kept):
+        classes = cells.typed([texts[i] for i in kept])
+    else:
+        classes = as_values([distinct[i] for i in kept], "labels")
+    labels = np.ma.masked_all(len(codes), classes.dtype)
+    known = is_class[codes]
+    labels[known] = classes[(np.cumsum(is_class) - 1)[codes[known]]]
+    return labels
+
+
+def _refuse_doubtful(shares: dict[str, float], marks_missing: bool) -> None:
+    """Refuse a class that may mean "unlabelled", and two that may be one. `shares` are those of the rows."""
+    spellings: dict[str, str] = {}
+    for text, share in shares.items():
+        always = text in ("NA", "None") and not marks_missing
+        filler = marks.may_be_missing(text) or (text == "-1" and set(shares) != {"-1", "1"})
+        if always or (filler and share > 0.5 and text != "NA"):
+            advice = f"give missing=[{text!r}] (--missing={text}) if so, or verbatim=True (--verbatim) if it is a class"
+            raise ValueError(f"the label {text!r} may mean that a row is unlabelled: {advice}")
+        other = spellings.setdefault(marks.loose_text(text), text)
+        if other != text and len(text) > 2 and not marks.is_number(text):
+            problem = f"the labels {other!r} and {text!r} differ only in case or spelling"
+            raise ValueError(f"{problem}: spell them alike, or give verbatim=True (--verbatim) to keep them apart")

@@ -1,52 +1,135 @@
-"""Adjacency matrices: Matrix Market and SciPy's .npz. Vertices are row numbers, counted from 0."""
+"""Adjacency matrices: Matrix Market, NumPy's and SciPy's files, and tables."""
 
 import inspect
 import io
 import re
-import zipfile
-import zlib
 
+import numpy as np
 import scipy.sparse as sp
 
+from spinelearn._utils.arrays import Array
+from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
-from spinelearn.io.source import FileError, PathLike, blamed_on, read_bytes
+from spinelearn.graph.ids import number_ids
+from spinelearn.io import cells, containers, names
+from spinelearn.io.formats import Source
+from spinelearn.io.marks import is_number, normal_text, without_point
+from spinelearn.io.source import FileError, PathLike, blamed_on
+from spinelearn.io.table import Table
 
 BANNER = re.compile(r"\s*%+\s*MatrixMarket", re.IGNORECASE)
 FREE_VERTICES = 10**6  # that a file may declare, besides 16 for each of its bytes
 
 
-def read_matrix_market(path: PathLike, text: str) -> Graph:
+class UnsettledGraph(Graph):
+    """A graph from a Matrix Market file. Its ids count from 0, but a label file for it may count from 1."""
+
+
+def read_matrix_market(source: Source, encoding: str) -> Graph:
     import scipy.io
 
+    text = source.take_text(encoding)
     banner = BANNER.match(text)
     if banner is None:
-        raise FileError("the %%MatrixMarket banner is missing; an edge list needs another suffix", path, 1)
-    data = b"%%MatrixMarket" + text[banner.end() :].replace("\r", "\n" if "\n" not in text else "").encode() + b"\n"
-    with blamed_on(path, OverflowError, RuntimeError):
-        if b"\0" in data:
-            raise ValueError("this is not text")
-        rows, columns, entries = scipy.io.mminfo(io.BytesIO(data))[:3]
-        _check_size(max(rows, columns), len(data))
+        advice = "if this is an edge list, give format='edges' (--graph-format)"
+        raise FileError(f"the %%MatrixMarket banner is missing: {advice}", source.path, 1)
+    body = text[banner.end() :].replace("\r", "" if "\n" in text else "\n")
+    data = f"%%MatrixMarket{body}\n".encode()
+    with blamed_on(source.path, OverflowError, RuntimeError, TypeError):
+        rows, columns, entries, _, field, _ = scipy.io.mminfo(io.BytesIO(data))
+        check_size(max(rows, columns), len(data))
         if entries > len(data):
             raise ValueError(f"the header declares {entries:,} entries, but the file has only {len(data):,} bytes")
         if rows != columns:
             raise ValueError(f"an adjacency matrix must be square, not {rows} by {columns}")
         as_array = {"spmatrix": False} if "spmatrix" in inspect.signature(scipy.io.mmread).parameters else {}
         matrix = scipy.io.mmread(io.BytesIO(data), **as_array)  # SciPy 1.18 warns without it; 1.14 does not take it
-    with blamed_on(path, TypeError):
-        return Graph(matrix.astype(bool) if b"pattern" in data[: data.index(b"\n")].lower() else matrix)
+        return Graph(matrix.astype(bool) if field == "pattern" else matrix)
 
 
-def read_npz(path: PathLike) -> Graph:
-    data = read_bytes(path)
-    with blamed_on(path, zipfile.BadZipFile, zlib.error, KeyError, EOFError, TypeError, NotImplementedError):
-        if not zipfile.is_zipfile(io.BytesIO(data)):
-            raise ValueError("this is not an .npz file")
-        matrix = sp.load_npz(io.BytesIO(data))
-        _check_size(max(matrix.shape), len(data))
+def read_saved_matrix(source: Source) -> Graph:
+    matrix = containers.read_array(source)
+    with blamed_on(source.path, TypeError):
+        check_size(max(matrix.shape, default=0), len(source.data))
         return Graph(matrix)
 
 
-def _check_size(n: int, size: int) -> None:
+def check_size(n: int, size: int) -> None:
     if n > FREE_VERTICES + 16 * size:
         raise ValueError(f"it declares {n:,} vertices, far more than a file of {size:,} bytes can describe")
+
+
+def is_adjacency(table: Table) -> bool:
+    """Whether a table is a matrix, and no edge list. It is an error if it could as well be either."""
+    width = len(table.columns)
+    if width < 3 or not width - 1 <= table.n_rows <= width + 1:
+        return False
+    if table.names and table.n_rows == width - 1:
+        return {normal_text(table.cell(row, 0)) for row in range(table.n_rows)} == set(table.names[1:])
+    table = _with_numbered_header(table)
+    columns = [cells.as_floats(column) for column in table.columns]
+    if table.n_rows != width or any(column is None for column in columns):
+        return False
+    matrix = np.array(columns)
+    diagonal = set(matrix.diagonal().tolist())
+    symmetric = np.array_equal(matrix, matrix.T)
+    if not (diagonal == {0} or (symmetric and diagonal == {1}) or (width > 3 and symmetric) or width > 4):
+        return bool(np.isin(matrix, (0, 1)).all()) and width > 3
+    if width == 3 and not symmetric and (table.names or not np.isin(matrix, (0, 1)).all()):
+        return False
+    if width == 3 and not table.names:
+        advice = "give format='adjacency' or 'edges' (--graph-format)"
+        raise table.error(f"this could be an adjacency matrix or a list of three edges: {advice}")
+    return True
+
+
+def refuse_crosstab(table: Table) -> None:
+    """A matrix whose rows and columns have different names would pass for a saved index and two columns of ids."""
+    if len(table.columns) < 3 or not table.n_rows or table.saved_indexes() != [0] or is_number(table.cell(0, 0)):
+        return
+    known = any(names.stem(name) in names.KNOWN for name in table.names)
+    if not known and all(is_number(table.cell(0, i) or "0") for i in table.positions[1:]):
+        advice = "give format='adjacency' (--graph-format), or the source and the target"
+        raise table.error(f"this may be an adjacency table, but its rows and columns have different names: {advice}")
+
+
+def _with_numbered_header(table: Table) -> Table:
+    """pandas writes 0, 1, 2, ... above a matrix."""
+    if table.names or table.n_rows != len(table.columns) + 1:
+        return table
+    return table.with_header() if all(table.cell(0, i) == str(i) for i in table.positions) else table
+
+
+def from_table(table: Table, bipartite: bool) -> tuple[Graph, str]:
+    """The graph of a matrix whose rows, columns or both may be named, and how it was read. A blank cell is 0."""
+    table = _with_numbered_header(table)
+    square = table.n_rows == len(table.columns)
+    named_rows = table.n_rows > 0 and (not is_number(table.cell(0, 0) or "0") or (bool(table.names) and not square))
+    named_rows |= bool(table.saved_indexes())
+    values = table.positions[named_rows:]
+    if not values or (table.n_rows != len(values) and not (bipartite or (named_rows and table.names))):
+        raise table.error(f"an adjacency matrix must be square, not {table.n_rows} by {len(values)}")
+    row_ids = cells.ids(table, 0).tolist() if named_rows else None
+    column_ids = [without_point(table.names[i]) for i in values] if table.names else None
+    if bipartite:
+        row_ids = [f"row:{name}" for name in row_ids or range(table.n_rows)]
+        column_ids = [f"column:{name}" for name in column_ids or range(len(values))]
+    sides = [row_ids or column_ids or range(table.n_rows), column_ids or row_ids or range(table.n_rows)]
+    if any(len(set(side)) < len(side) for side in sides):
+        raise table.error("two rows or two columns of the adjacency matrix have the same name")
+    ids, (rank,) = number_ids([cells.typed([str(name) for side in sides for name in side])])
+    matrix = sp.coo_array(np.column_stack([cells.numbers(table, i, "entry", blank=0) for i in values]))
+    with blamed_on(table.path):
+        graph = Graph(canonical.from_rows(ids, rank[matrix.row], rank[table.n_rows + matrix.col], matrix.data))
+    return graph, f"an adjacency table, {table.account({}, unused='columns')}"
+
+
+def first_id(graph: Graph, vertices: Array, path: PathLike) -> int:
+    """Whether a label file for an `UnsettledGraph` counts from 0 or from 1. It is an error if its ids fit both."""
+    listed = set(vertices.tolist()) & {0, graph.n_vertices}
+    if listed == {graph.n_vertices}:
+        return 1
+    if listed == {0} or vertices.dtype.kind != "i" or len(vertices) == 0:
+        return 0
+    problem = "could count from 0 or from 1" if not listed else f"run from 0 to {graph.n_vertices}, which is too many"
+    raise FileError(f"its ids {problem} for the Matrix Market file: give read_graph first_id (--first-id)", path)

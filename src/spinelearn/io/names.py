@@ -1,35 +1,86 @@
-"""Column names that people use, and how to find a column by them."""
+"""The names that people give to columns."""
 
 import re
-from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 
-def _words(text: str) -> frozenset[str]:
+def _set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-SOURCE = _words("source src from start tail origin sender citing")
-TARGET = _words("target dst dest destination to end tgt trg receiver recipient cited")
-VERTEX = _words("id node vertex name key user")
-WEIGHT = _words(
-    "weight weights w wt value similarity strength count frequency freq score conductance affinity capacity"
+SOURCE = _set("source src from origin sender citing")
+TARGET = _set("target dst dest destination to tgt trg receiver recipient cited")
+# These name the ends of an edge only where nothing above does: "start" and "end" may be times.
+OTHER_ENDS = [pair.split("-") for pair in ("u-v", "i-j", "row-col", "head-tail", "subject-object", "start-end")]
+VERTEX = _set("node vertex id name key user")
+WEIGHT = _set(
+    "weight weights w wt value val similarity sim strength count n frequency freq score conductance affinity capacity"
 )
-LABEL = _words("label labels class category y target community group cluster")
-NOT_WEIGHT = _words(
-    "time timestamp ts date datetime year type kind relation relationship interaction label name id key edge index "
-    "color colour sign direction directed note notes comment distance dist cost length"
+LABEL = _set("label labels class category y target community group cluster")
+NOT_WEIGHT = _set(
+    "time timestamp t ts date datetime year month day created updated type kind relation relationship interaction "
+    "label name id suid key index color colour width penwidth sign direction directed note notes comment "
+    "distance dist cost length"
 )
-KNOWN = SOURCE | TARGET | VERTEX | WEIGHT | LABEL
+IDENTIFIER = _set("id uid uuid guid key index idx no nr number code")  # as the last word of a name
+# Either end of an edge between vertices of one kind.
+ROLES = _set(
+    "friend follower followee followed following parent child manager employee mentor student neighbor neighbour "
+    "head caller callee left right other related reply contact partner winner loser"
+)
+# A second kind of vertex, beside the people who buy, rate, write or join it.
+THINGS = _set(
+    "item product movie film book song track artist album paper article document doc page post video game business "
+    "tag topic term word group project repo course event venue disease drug"
+)
+KNOWN = (SOURCE | TARGET | VERTEX | WEIGHT | LABEL | {"start", "end", "tail"}) - {"n", "val", "sim"}
+
+_FILLERS = _set("node vertex edge id name")
+_SAVED_INDEX = re.compile(
+    r"|unnamed: ?\d+(\.\d+)?|\.\.\.1|index|level_0|row[ ._]?(names?|num|number|id)", re.IGNORECASE
+)
+_AUTOMATIC = re.compile(r"(v|x|_c|col|column|field|var|\.\.\.)?[ _]?\d+|[a-su-z]|", re.IGNORECASE)
 
 
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """The lower-case words of a name, without digits or a unit in brackets: "FromNodeId" has from, node and id."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"\(.*\)$", "", name[:200]))
+    return tuple(re.findall(r"[^\W\d_]+", spaced.lower()))
+
+
+@lru_cache(maxsize=4096)
 def stem(name: str) -> str:
-    """A name without case, punctuation, digits or filler: "FromNodeId" gives "from", and "node_1" gives "node"."""
-    letters = re.sub(r"[\W\d_]", "", re.sub(r"[\W_][abAB]$|\(.*\)$", "", name.strip()).lower())
-    return (
-        re.sub(r"^(node|vertex|edge)(?=.)|(?<=.)(node|vertex)?(id|name)$|(?<=.)(node|vertex)$", "", letters) or letters
-    )
+    """What a name says without filler: "FromNodeId" gives "from", and "node_1" and "node_a" give "node"."""
+    parts = words(name)
+    if len(parts) > 1 and parts[-1] in ("a", "b"):
+        parts = parts[:-1]
+    joined = "".join(part for part in parts if part not in _FILLERS) or "".join(parts[:1])
+    shorter = re.sub(r"^(node|vertex|edge)(?=.)|(?<=.)(node|vertex)?(id|name)$|(?<=.)(node|vertex)$", "", joined)
+    return shorter if shorter in KNOWN | THINGS else joined
 
 
-def find(names: Sequence[str] | None, stems: Collection[str], among: Sequence[int]) -> list[int]:
-    """The columns in `among` whose names have one of `stems`."""
-    return [i for i in among if stem(names[i]) in stems] if names else []
+def last_word(name: str) -> str:
+    return "".join(words(name)[-1:])
+
+
+def is_saved_index(name: str) -> bool:
+    """Whether pandas or R would give this name to the row labels that they save."""
+    return _SAVED_INDEX.fullmatch(name) is not None
+
+
+def says_nothing(name: str) -> bool:
+    """Whether a name is a mere placeholder, such as V3, _c2 or c."""
+    return _AUTOMATIC.fullmatch(name) is not None
+
+
+def is_id(name: str) -> bool:
+    """Whether a name says that its column holds ids of some kind: id, paper_id, userId or userid."""
+    return last_word(name) in ("id", "uid", "uuid", "guid") or name.lower() == stem(name) + "id"
+
+
+def are_twins(first: str, second: str) -> bool:
+    """Whether two names differ as gene1 and gene2 do, or "Person A" and "Person B"."""
+    differences = [pair for pair in zip(first.lower(), second.lower()) if pair[0] != pair[1]]
+    alike = len(first) == len(second) and differences in ([("1", "2")], [("a", "b")], [("x", "y")], [("i", "j")])
+    return alike and not says_nothing(first)

@@ -1,9 +1,10 @@
-"""A file's bytes and format, and errors that say where."""
+"""A file's bytes and text, and errors that say where."""
 
 import bz2
 import gzip
 import lzma
 import os
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,11 @@ from typing import Any
 PathLike = str | os.PathLike[str]
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+ARCHIVE_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
+
+# A packed file may unpack to this many bytes, plus so many for each of its own. Edge lists pack about fourfold.
+FREE_BYTES = 2**23
+MAX_EXPANSION = 200
 
 
 class FileError(ValueError):
@@ -38,19 +44,56 @@ def blamed_on(path: PathLike, *kinds: type[Exception]) -> Iterator[None]:
 def suffix_of(path: PathLike) -> str:
     """The lower-case suffix that remains once any for compression is gone."""
     name = Path(Path(path).name.lower())
-    return name.with_suffix("").suffix if name.suffix in OPENERS else name.suffix
+    return name.with_suffix("").suffix if name.suffix in (*OPENERS, ".zip") else name.suffix
+
+
+def check_expansion(path: PathLike, packed: int, unpacked: int) -> None:
+    """Refuse a small file that would fill the memory."""
+    if unpacked > FREE_BYTES + MAX_EXPANSION * packed:
+        problem = f"its {packed:,} bytes unpack to over {MAX_EXPANSION} times as many, which is the limit"
+        raise FileError(f"{problem}: if it is sound, save it uncompressed", path)
+
+
+def check_zip(path: PathLike, archive: zipfile.ZipFile) -> None:
+    """`check_expansion` for a workbook or an .npz file."""
+    members = archive.infolist()
+    check_expansion(path, sum(member.compress_size for member in members), sum(member.file_size for member in members))
 
 
 def read_bytes(path: PathLike) -> bytes:
-    opener = OPENERS.get(Path(path).suffix.lower(), open)
-    with blamed_on(path, OSError, EOFError, zlib.error, lzma.LZMAError), opener(path, "rb") as file:
-        return file.read()
+    """The content, unpacked if the suffix is that of a compression."""
+    opener = {**OPENERS, ".zip": _open_only_member}.get(Path(path).suffix.lower())
+    if opener is None:
+        return Path(path).read_bytes()
+    packed = os.path.getsize(path)
+    blocks = []
+    with blamed_on(path, *ARCHIVE_ERRORS), opener(path) as file:
+        while block := file.read(2**20):
+            blocks.append(block)
+            check_expansion(path, packed, file.tell())
+    return b"".join(blocks)
 
 
-def read_text(path: PathLike, encoding: str) -> str:
-    data = read_bytes(path)
+@contextmanager
+def _open_only_member(path: PathLike) -> Iterator[Any]:
+    with zipfile.ZipFile(path) as archive:
+        members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if len(members) != 1:
+            raise FileError(f"this zip archive holds {len(members)} files: unpack it, and name one", path)
+        with archive.open(members[0]) as file:
+            yield file
+
+
+def decode(data: bytes, encoding: str, path: PathLike) -> str:
+    """The text, without a byte order mark."""
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise FileError(f"this is not {encoding} text: save it as UTF-8, or give its encoding", path, line) from None
+        advice = "save it as UTF-8, or give its encoding (--encoding), such as cp1252 or utf-16"
+        raise FileError(f"this is not {encoding} text: {advice}", path, line) from None
+
+
+def line_at(text: str, offset: int) -> int:
+    """The number, from 1, of the line that holds `text[offset]`."""
+    return 1 + text.count("\n", 0, offset) + text.count("\r", 0, offset) - text.count("\r\n", 0, offset)

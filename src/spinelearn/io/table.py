@@ -1,176 +1,225 @@
-"""Read a delimited text file or a Parquet file into columns, with every cell as it was written."""
+"""A table of named columns, from text, Excel or Parquet."""
 
-import csv
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
-import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
-from spinelearn.io import layout as layouts
-from spinelearn.io.layout import Layout
-from spinelearn.io.source import FileError, PathLike, blamed_on, read_text, suffix_of
+from spinelearn.io import containers, delimited, header, names
+from spinelearn.io.delimited import BLANKS, Layout, Row
+from spinelearn.io.formats import Source, open_source
+from spinelearn.io.marks import is_number, may_be_missing, normal_text
+from spinelearn.io.source import FileError, PathLike, line_at
 
-COMMENTS = "#%"
-PARQUET = (".parquet", ".pq")
+Column = str | int  # a name, or a position from 0
+
+MAX_COLUMNS = 2**16
+
+_DECIMAL_COMMA = re.compile(r"-?(0,\d+|[\d.]*\d,(\d\d?|\d{4,}))")  # a comma that cannot group thousands
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """What the user has said about a table. None leaves a matter to the reader."""
+
+    header: bool | None = None
+    separator: str | None = None
+    comments: str | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    verbatim: bool = False  # whether NULL and the like are ordinary ids and labels
+
+
+class Purpose(NamedTuple):
+    """What a kind of table usually looks like."""
+
+    names_needed: int  # so many well-known names mark a header
+    sheets: Collection[str]  # usual names of its worksheet
+    prepare: Callable[[str], str] = str  # may rewrite the text, line for line
 
 
 @dataclass
 class Table:
+    """Columns of Arrow arrays. Cells from text stay text, so that ids keep their spelling."""
+
     path: PathLike
-    names: list[str] | None
-    columns: list[Any]  # Arrow chunked arrays
-    line_of: Callable[[int], int | None]  # of a row; may read the file again
-    doubtful_comment: int | None = None  # the line of a comment that could be data
+    names: list[str]  # empty without a header
+    columns: list[Any]
+    kind: str  # of file, in words
+    line_of: Callable[[int], int | None] = field(default=lambda row: None)  # may read the file again
+    marks_missing: bool = False  # whether missing cells were told apart from the text NA
+    decimal_comma: bool = False
+    verbatim: bool = False
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.columns[0])
+
+    @property
+    def positions(self) -> range:
+        return range(len(self.columns))
+
+    def name(self, position: int) -> str:
+        return self.names[position] if self.names else ""
+
+    def cell(self, row: int, position: int) -> str:
+        value = self.columns[position][row].as_py()
+        return "" if value is None else str(value)
+
+    def saved_indexes(self) -> list[int]:
+        """The leading columns that hold the row labels of a data frame."""
+        return list(range(next((i for i, name in enumerate(self.names) if not names.is_saved_index(name)), 0)))
+
+    def position(self, column: Column) -> int:
+        """The position of a column that is given by name, in any case, or by number from 0."""
+        if isinstance(column, str):
+            for spelling in (normal_text, lambda name: normal_text(name).casefold()):
+                spelt = list(map(spelling, self.names))
+                if spelling(column) in spelt:
+                    return spelt.index(spelling(column))
+        if str(column).isdecimal() and int(column) < len(self.columns):
+            return int(column)
+        raise self.error(f"there is no column {column!r}; the columns are {self.listing()}")
+
+    def with_header(self) -> "Table":
+        """This table, with its first row as the header."""
+        first = [self.cell(0, position) for position in self.positions]
+        rest = [column[1:] for column in self.columns]
+        return replace(self, names=first, columns=rest, line_of=lambda row: self.line_of(row + 1))
+
+    def listing(self, positions: Iterable[int] | None = None) -> str:
+        """Columns as a message shows them."""
+        shown = [repr(self.name(i)) if self.name(i) else str(i) for i in positions or self.positions]
+        return ", ".join(shown[:12]) + (f" and {len(shown) - 12:,} more" if len(shown) > 12 else "")
+
+    def account(self, roles: dict[str, list[int]], unused: str = "ignored") -> str:
+        """How the table was read, in words, given the columns in each role."""
+        used = {position for positions in roles.values() for position in positions}
+        roles = roles | {unused: [position for position in self.positions if position not in used]}
+        parts = [f"{role}: {self.listing(positions)}" for role, positions in roles.items() if positions]
+        return "; ".join([f"{self.kind}, {'a' if self.names else 'no'} header, {self.n_rows:,} rows", *parts])
 
     def error(self, message: str, row: int | None = None) -> FileError:
         line = None if row is None else self.line_of(row)
         return FileError(message if line or row is None else f"row {row + 1}: {message}", self.path, line)
 
-    def describe(self) -> str:
-        return ", ".join(map(repr, self.names)) if self.names else f"0 to {len(self.columns) - 1}"
 
-    def position(self, column: str | int) -> int:
-        """The position of a column that is given by name, in any case, or by number from 0."""
-        for same in (str.__eq__, lambda a, b: a.casefold() == b.casefold()):
-            for i, name in enumerate(self.names or []):
-                if isinstance(column, str) and same(name, column):
-                    return i
-        if str(column).isdecimal() and int(column) < len(self.columns):
-            return int(column)
-        raise self.error(f"there is no column {column!r}; the columns are {self.describe()}")
+def read_table(source: Source, options: TableOptions, purpose: Purpose, asked: Iterable[Any] = ()) -> Table:
+    """The table in `source`. The names among the columns `asked` for help to find the header."""
+    table = replace(_read(source, options, purpose, asked), verbatim=options.verbatim)
+    _refuse_total(table)
+    return table
 
 
-def read_table(
-    path: PathLike,
-    names_needed: int,
-    *,
-    separator: str | None = None,
-    header: bool | None = None,
-    comments: str | None = None,
-    encoding: str = "utf-8",
-    prepare: Callable[[str], str] = str,
-    text: str | None = None,
+def _read(source: Source, options: TableOptions, purpose: Purpose, asked: Iterable[Any]) -> Table:
+    if source.format == "parquet":
+        found, columns = containers.read_parquet(source)
+        if not columns:
+            raise FileError("there are no columns", source.path)
+        return Table(source.path, found, columns, "Parquet", marks_missing=True)
+    expected = [column for column in asked if isinstance(column, str) and not column.isdecimal()]
+    if source.format == "excel":
+        title, text = containers.read_sheet(source, options.sheet, purpose.sheets)
+        options = replace(options, separator="\t", comments=options.comments or "")
+        table = _from_text(text, lambda: text, source.path, options, purpose, expected)
+        return replace(table, kind=f"Excel sheet {title!r}")
+    if source.format != "text":
+        raise FileError(f"expected a table, but the format is {source.format}", source.path)
+
+    def text_of(opened: Source) -> str:
+        return purpose.prepare(opened.take_text(options.encoding))
+
+    def again() -> str:
+        return text_of(open_source(source.path, "text"))
+
+    return _from_text(text_of(source), again, source.path, options, purpose, expected)
+
+
+def _from_text(
+    text: str, again: Callable[[], str], path: PathLike, options: TableOptions, purpose: Purpose, expected: list[str]
 ) -> Table:
-    """`prepare` may rewrite the text, line for line. `text` spares reading a file that the caller has read."""
-    if suffix_of(path) in PARQUET:
-        return _read_parquet(path)
+    """`again` gives the text once more, so that it need not be kept for the line numbers of errors."""
+    separator = options.separator
     if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n'):
         raise ValueError(f"separator must be one ASCII character other than a quote, not {separator!r}")
-    markers = COMMENTS if comments is None else comments
-    text = prepare(read_text(path, encoding) if text is None else text)
-    if "\0" in text:
-        raise FileError("this is not a text table: it is binary, compressed under a plain name, or UTF-16", path)
-    layout = layouts.detect(text, separator, header, markers, names_needed)
-    columns = _parse_regular(text, layout, markers) or _parse_any(text, layout, markers, path)
-    doubtful = _doubtful_comment(text, layout) if comments is None else None
+    comments = "#%" if options.comments is None else options.comments
+    separator, sample = delimited.first_rows(text, separator, comments, path)
+    if any(len(row.cells) > MAX_COLUMNS for row in sample):
+        raise FileError(f"a text table may have at most {MAX_COLUMNS:,} columns: save it as .npy or .npz", path)
+    top = text[sample[0].start : sample[-1].start + 1000].rpartition("\n")[0] if sample else ""
+    quoted = delimited.quotes_all_text(top, separator)
+    if quoted:
+        text = delimited.without_bare_na(text, separator)
+    layout = _find_layout(text, sample, Layout(separator, comments, None, 0, 2), options, purpose, expected)
+    found = list(map(normal_text, layout.header or []))
+    below = [row.cells for row in sample if row.start >= layout.start]
+    if layout.header and below and header.has_row_names(layout.header, below, quoted):
+        found = ["", *found]
+        layout = layout._replace(width=len(found))
+    columns = delimited.parse_regular(text, layout) or delimited.parse_any(text, layout, path)
+
+    if options.comments is None and not (below and is_number(below[0][0])):
+        doubtful = delimited.comment_like_data(text, layout)
+        if doubtful is not None:
+            advice = "give comments='#%' to skip such lines, or '' to read them (--comments)"
+            raise FileError(f"this line could be a comment or data: {advice}", path, doubtful)
 
     def line_of(row: int) -> int | None:
-        found = _data_records(prepare(read_text(path, encoding)), layout, markers)
-        return next((record.line for record in islice(found, row, None)), None)
+        whole = again()
+        return next(
+            (line_at(whole, at.start) for at in islice(delimited.data_rows(whole, layout, path), row, None)), None
+        )
 
-    names = layout.names and layout.names + [""] * (len(columns) - len(layout.names))
-    used = [i for i, column in enumerate(columns) if (names and names[i]) or _has_content(column)]
-    used = used if len(used) >= 2 else list(range(len(columns)))
-    names = names and [names[i] for i in used]
-    return Table(path, names, [columns[i] for i in used], line_of, doubtful)
+    found += [""] * (len(columns) - len(found) if found else 0)
+    kept = [i for i, column in enumerate(columns) if (found and found[i]) or _has_content(column)]
+    kept = kept if len(kept) >= 2 else list(range(len(columns)))
+    kind = f"text split at {delimited.SEPARATORS.get(separator, repr(separator))}"
+    table = Table(path, found and [found[i] for i in kept], [columns[i] for i in kept], kind, line_of, quoted)
+    with_commas = (cell for cells in below for cell in cells[: header.COLUMNS] if "," in cell)
+    table.decimal_comma = separator != "," and any(map(_DECIMAL_COMMA.fullmatch, with_commas))
+    return table
+
+
+def _find_layout(
+    text: str, sample: list[Row], layout: Layout, options: TableOptions, purpose: Purpose, expected: list[str]
+) -> Layout:
+    """`layout`, with its header, start and width filled in."""
+    if not sample:
+        return layout
+    rows = [row.cells for row in sample]
+    width = header.usual_width(rows)
+    above = delimited.comment_above(text, sample[0].start, layout.separator, layout.comments)
+    if options.header is not False and len(above) == width and header.known_names(rows[0], rows[1:]) < 2:
+        needed = 2 if layout.separator == BLANKS else purpose.names_needed
+        if header.known_names(above, rows) >= needed or set(expected) & set(above):
+            return layout._replace(header=above, start=sample[0].start, width=width)
+    at = None
+    if options.header is not False:
+        at = header.find_header(rows, purpose.names_needed, expected, certain=bool(options.header))
+    if at is None:
+        first = header.count_titles(rows)
+        widest = width if layout.separator == BLANKS else max(map(len, rows[first:]))
+        return layout._replace(start=sample[first].start, width=widest)
+    start = sample[min(at + 1, len(sample) - 1)].start  # a header that comes again is skipped
+    fits = any(len(cells) == len(rows[at]) for cells in rows[at + 1 :]) or header.known_names(rows[at], [])
+    bare_words = layout.separator == BLANKS and text[sample[at].start] != '"'
+    if bare_words and not (fits or options.header or expected) and width < 4:  # a title of several words
+        return layout._replace(start=start, width=width)
+    return layout._replace(header=rows[at], start=start, width=len(rows[at]))
 
 
 def _has_content(column: Any) -> bool:
     return len(column) == 0 or bool(column[0].as_py()) or bool(pc.max(pc.binary_length(column)).as_py())
 
 
-def _read_parquet(path: PathLike) -> Table:
-    from pyarrow import parquet
-
-    with blamed_on(path, OSError, pa.ArrowException), open(path, "rb") as file:
-        table = parquet.ParquetFile(file).read()
-    columns = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in table.columns]
-    names = ["" if name.startswith("__index_level") else name for name in table.column_names]
-    return Table(path, names, columns, lambda row: None)
-
-
-def _data_records(text: str, layout: Layout, comments: str) -> Any:
-    """The rows of data. A header that comes again, as where files were joined, is none."""
-    rows = layouts.records(layouts.lines(text), layout.separator, comments, strict=True)
-    return (row for row in rows if row.line >= layout.first_line and row.cells != layout.names)
-
-
-def _parse_any(text: str, layout: Layout, comments: str, path: PathLike) -> list[Any]:
-    """The general way: short rows are padded, and a row that is too long is an error."""
-    columns: list[list[str]] = [[] for _ in range(layout.width)]
-    try:
-        for count, (line, cells) in enumerate(_data_records(text, layout, comments)):
-            if len(cells) > len(columns) and (layout.names or layout.separator == " "):
-                raise FileError(f"expected {len(columns)} cells, found {len(cells)}: {cells[:8]}", path, line)
-            columns += [[""] * count for _ in range(len(cells) - len(columns))]
-            for i, column in enumerate(columns):
-                column.append(cells[i] if i < len(cells) else "")
-    except csv.Error as error:
-        raise FileError(error.args[0], path, error.args[1]) from None
-    return [pa.chunked_array([column], pa.string()) for column in columns]
-
-
-def _parse_regular(text: str, layout: Layout, comments: str) -> list[Any] | None:
-    """The quick way, where every row has the same cells and Arrow reads them as `_parse_any` would. Else None."""
-    start = sum(map(len, islice(layouts.lines(text), layout.first_line - 1)))
-    if any(text.find(marker, start) >= 0 for marker in comments):
-        remark = rf'(?m)^[ \t]*[{re.escape(comments)}][^"\r\n]*(?=[\r\n]|\Z)'
-        text, start = re.sub(remark, "", text[start:]), 0
-        if any(marker in text for marker in comments):
-            return None
-    data = text.encode()
-    data = data[len(text[:start].encode()) :] if start else data
-    quoted, separator = b'"' in data, layout.separator
-    if quoted:  # Arrow is lenient about a quote that does not enclose a whole cell
-        inner = rf"[^{re.escape(separator)}\r\n]"
-        if b'"' in re.sub(rf'(?<!{inner})"[^"\r\n]*+(?:""[^"\r\n]*+)*+"(?!{inner})'.encode(), b"", data):
-            return None
-    if separator == " " and b"\t" in data:
-        data = data.replace(b"\t", b" ")
-    columns = _arrow_columns(data, separator, layout.width)
-    if separator == " " and not quoted and (columns is None or any(map(_has_gaps, columns))):
-        while b"  " in data:
-            data = data.replace(b"  ", b" ")
-        data = data.replace(b" \n", b"\n").replace(b" \r", b"\r").replace(b"\n ", b"\n").strip()
-        columns = _arrow_columns(data, separator, layout.width)
-    if columns is None:
-        return None
-    if not data.isascii() or quoted or any(blank in data for blank in set(b" \t\v\f") - {ord(separator)}):
-        columns = [pc.utf8_trim_whitespace(column) for column in columns]
-    repeats_header = layout.names and pc.any(pc.equal(columns[0], layout.names[0])).as_py()
-    return None if repeats_header or any(map(_has_gaps, columns if separator == " " else columns[:1])) else columns
-
-
-def _has_gaps(column: Any) -> bool:
-    return pc.min(pc.binary_length(column)).as_py() == 0
-
-
-def _arrow_columns(data: bytes, separator: str, width: int) -> list[Any] | None:
-    names = [str(i) for i in range(width)]
-    try:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=len(data) > 2**22),
-            pyarrow.csv.ParseOptions(delimiter=separator),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        ).columns
-    except pa.ArrowInvalid:
-        return None
-
-
-def _doubtful_comment(text: str, layout: Layout) -> int | None:
-    """The first line that is a comment by its marker but has the shape of data, such as "#python,#java"."""
-    if not any(marker in text for marker in COMMENTS):
-        return None
-    for match in re.finditer(rf"[{COMMENTS}]\w.*", text):
-        if text[match.start() - 1 : match.start()] in ("", "\n"):
-            cells = match.group().split(None if layout.separator == " " else layout.separator)
-            is_header = layout.names and cells[0][1:].strip() == layout.names[0]
-            if len(cells) == layout.width and not is_header:
-                return text.count("\n", 0, match.start()) + 1
-    return None
+def _refuse_total(table: Table) -> None:
+    """A spreadsheet's row of totals would pass for data."""
+    if not table.names or table.n_rows < 3 or table.verbatim:
+        return
+    label, *rest = (table.cell(-1, position) for position in table.positions[: header.COLUMNS])
+    sums = len(rest) > 1 and all(is_number(cell) or may_be_missing(cell) for cell in rest)
+    if sums and label.lower().rstrip(":") in ("total", "totals", "grand total", "sum", "average", "mean"):
+        raise table.error(f"the row {label!r} sums up the others: delete it", table.n_rows - 1)

@@ -1,0 +1,126 @@
+"""Tables that are not text: Parquet files and folders, Excel workbooks and NumPy arrays."""
+
+import csv
+import io
+import os
+import re
+import warnings
+import zipfile
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from spinelearn._utils.arrays import Array
+from spinelearn._utils.checks import optional_module
+from spinelearn.io import names
+from spinelearn.io.formats import Source
+from spinelearn.io.source import ARCHIVE_ERRORS, FileError, PathLike, blamed_on, check_expansion, check_zip
+
+
+def read_parquet(source: Source) -> tuple[list[str], list[Any]]:
+    """The names and the columns. An index that pandas saved comes first, as it does in CSV."""
+    with blamed_on(source.path, OSError, pa.ArrowException, KeyError):
+        if os.path.isdir(source.path):
+            table = _read_parquet_folder(source.path)
+        else:
+            table = _read_parquet_file(source.data, source.path)
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        columns = [_plain_type(column) for column in table.columns]
+    named = sorted(zip(table.column_names, columns), key=lambda pair: pair[0] not in index)
+    for counted in index:  # of a RangeIndex, only the ends are saved
+        if isinstance(counted, dict) and not os.path.isdir(source.path):
+            steps = range(counted["start"], counted["stop"], counted["step"])
+            if len(steps) == len(table) and (counted["name"] or steps != range(len(table)) or len(columns) == 1):
+                values = np.arange(steps.start, steps.stop, steps.step)
+                named.insert(0, (str(counted["name"] or ""), pa.chunked_array([values])))
+    unnamed = re.compile(r"__index_level_\d+__|__null_dask_index__")
+    return ["" if unnamed.fullmatch(name) else name.strip() for name, _ in named], [column for _, column in named]
+
+
+def _read_parquet_file(data: bytes, path: PathLike) -> Any:
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(pa.BufferReader(data))
+    check_expansion(path, len(data), file.metadata.num_rows * file.metadata.num_columns)
+    return file.read()
+
+
+def _read_parquet_folder(path: PathLike) -> Any:
+    """The parts in the order of their numbers. A subfolder named key=value adds a column."""
+    from pyarrow import dataset
+
+    found = dataset.dataset(os.path.abspath(path), format="parquet", partitioning="hive")
+    if not found.files:
+        raise FileError("this is a folder, and it holds no Parquet files", path)
+    packed = sum(Path(name).stat().st_size for name in found.files)
+    check_expansion(path, packed, found.count_rows() * len(found.schema))
+    parts = sorted(found.get_fragments(), key=lambda part: re.sub(r"\d+", lambda run: run[0].zfill(20), part.path))
+    schemas = [found.schema, *(part.physical_schema for part in parts)]
+    schema = pa.unify_schemas(schemas, promote_options="permissive")
+    return pa.concat_tables(part.to_table(schema=schema) for part in parts)
+
+
+def _plain_type(column: Any) -> Any:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    is_text = column.type in (pa.large_string(), pa.null()) or str(column.type) == "string_view"
+    return column.cast(pa.string()) if is_text else column
+
+
+def read_sheet(source: Source, sheet: str | None, usual_names: Collection[str]) -> tuple[str, str]:
+    """A worksheet's name, and its cells as tab-separated text."""
+    openpyxl = optional_module("openpyxl", "excel", "reading Excel workbooks")
+    faults = (*ARCHIVE_ERRORS, LookupError, TypeError, SyntaxError, AttributeError)
+    with blamed_on(source.path, *faults), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
+        check_zip(source.path, zipfile.ZipFile(io.BytesIO(source.data)))
+        book = openpyxl.load_workbook(io.BytesIO(source.data), read_only=True, data_only=True)
+        for page in book.worksheets:
+            page.reset_dimensions()  # programs state them wrongly
+        chosen = _chosen_sheet(book.worksheets, sheet, usual_names)
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+        for row in chosen.iter_rows(values_only=True):
+            writer.writerow([int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row])
+            check_expansion(source.path, len(source.data), text.tell())
+    return chosen.title, text.getvalue()
+
+
+def _chosen_sheet(pages: list[Any], sheet: str | None, usual_names: Collection[str]) -> Any:
+    """The sheet that is asked for, the only one with a table, or the one with a usual name."""
+    if sheet is not None:
+        chosen = [page for page in pages if page.title.casefold() == sheet.casefold()]
+    else:
+        tables = [page for page in pages if page.sheet_state == "visible" and _has_table(page)] or pages[:1]
+        chosen = [page for page in tables if len(tables) == 1 or names.last_word(page.title) in usual_names]
+    if len(chosen) != 1:
+        problem = "say which sheet to read" if sheet is None else f"there is no sheet {sheet!r}"
+        raise ValueError(f"{problem} (--sheet, --labels-sheet); the sheets are {[page.title for page in pages]}")
+    return chosen[0]
+
+
+def _has_table(page: Any) -> bool:
+    return any(len(row) - row.count(None) > 1 for row in page.iter_rows(max_row=50, values_only=True))
+
+
+def read_array(source: Source) -> Array | sp.sparray:
+    """The array of an .npy file, or the sparse matrix or only array of an .npz file."""
+    file = io.BytesIO(source.data)
+    with blamed_on(source.path, *ARCHIVE_ERRORS, KeyError, TypeError, SyntaxError):
+        if source.format == "npy":
+            if not source.data.startswith(b"\x93NUMPY"):
+                raise ValueError("this is not an .npy file")
+            return np.load(file)
+        if not zipfile.is_zipfile(file):
+            raise ValueError("this is not an .npz file")
+        check_zip(source.path, zipfile.ZipFile(file))
+        arrays = np.load(io.BytesIO(source.data))
+        if "format" in arrays:
+            return sp.load_npz(io.BytesIO(source.data))
+        if len(arrays) != 1:
+            raise ValueError(f"expected one array, or a matrix from scipy.sparse.save_npz, but found {list(arrays)}")
+        return arrays[arrays.files[0]]

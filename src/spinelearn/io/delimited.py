@@ -1,0 +1,222 @@
+"""Split delimited text into columns of cells, each as it was written.
+
+Arrow parses a regular table. The csv module parses the first rows, which show the layout, and any irregular table.
+"""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile, zip_longest
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from spinelearn._utils.parallel import thread_count
+from spinelearn.io.header import TOP_ROWS, Cells, known_names
+from spinelearn.io.marks import SPREADSHEET_ERRORS, is_number
+from spinelearn.io.source import FileError, PathLike, line_at
+
+BLANKS = " "  # as a separator, any run of spaces and tabs
+SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", BLANKS: "blanks"}  # in order of preference
+SAMPLE_ROWS = 200
+SAMPLE_CHARACTERS = 2**19
+ARROW_COLUMNS = 2000  # Arrow sets memory aside for each column, so wider tables go to the csv module
+
+_LINE = r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+"
+_LINE_START = r"(?<![^\r\n])"
+# Lines that hold no data: bare separators, the rules of a printed table, a code fence, and psql's count of rows.
+_DECORATION = r"[-+=|:,; \t]*+(?![^\r\n])|```|\(\d+ rows?\)(?![^\r\n])"
+
+
+class Row(NamedTuple):
+    start: int  # its offset in the text
+    cells: Cells  # trimmed
+
+
+class Layout(NamedTuple):
+    separator: str
+    comments: str  # the characters that start a comment
+    header: Cells | None  # as written
+    start: int  # the offset of the data
+    width: int
+
+
+def _comment(comments: str) -> str:
+    """A pattern for the start of a comment."""
+    not_an_error = "".join(f"(?!{re.escape(error)})" for error in SPREADSHEET_ERRORS)
+    return rf"[ \t]*+{not_an_error}[{re.escape(comments)}]" if comments else "(?!)"
+
+
+def rows(text: str, separator: str, comments: str, path: PathLike, start: int = 0) -> Iterator[Row]:
+    """The rows from offset `start` on that hold something."""
+    next_content = re.compile(rf"(?=[^\r\n]){_LINE_START}(?!{_comment(comments)}|{_DECORATION})(?:{_LINE})").search
+    next_line = re.compile(_LINE).match
+    markers = set(comments)
+    starts: list[int] = []  # of the lines of the row in hand: a quoted cell may span several
+
+    def lines() -> Iterator[str]:
+        position = start
+        while line := (next_line if starts else next_content)(text, position):
+            starts.append(line.start())
+            position = line.end()
+            yield line[0].replace("\t", " ").strip() + "\n" if separator == BLANKS else line[0]
+
+    try:
+        for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True):
+            cells = list(map(str.strip, row))
+            if separator == BLANKS and not markers.isdisjoint(cells):  # a marker that stands alone starts a remark
+                cells = list(takewhile(lambda cell: cell not in markers, cells))
+            if any(cells):
+                yield Row(starts[0], cells)
+            starts.clear()
+    except csv.Error as error:
+        problem = f"a quoted cell is not closed properly, or a cell is too long ({error})"
+        raise FileError(problem, path, line_at(text, starts[0])) from None
+
+
+def first_rows(text: str, separator: str | None, comments: str, path: PathLike) -> tuple[str, list[Row]]:
+    """The separator, found unless it is given, and the first rows."""
+    candidates = [separator] if separator else [mark for mark in SEPARATORS if mark == BLANKS or mark in text]
+    samples: dict[str, list[Row]] = {}
+    for candidate in candidates:
+        sample = samples[candidate] = []
+        with suppress(FileError):  # if it is the right separator, the full parse reports this
+            for row in rows(text, candidate, comments, path):
+                sample.append(row)
+                if len(sample) == SAMPLE_ROWS or (len(sample) > 2 and row.start > sample[0].start + SAMPLE_CHARACTERS):
+                    break
+    best = max(samples, key=lambda candidate: _fitness([row.cells for row in samples[candidate]], candidate))
+    return best, samples[best]
+
+
+def _fitness(sample: list[Cells], separator: str) -> float:
+    """How well `separator` splits the rows. Any other that splits most of them beats blanks, which names contain."""
+    split = [cells for cells in sample if len(cells) > 1]
+    if not split:
+        return -1.0 + bool(sample) / 2
+    share = len(split) / len(sample)
+    gives_header = any(known_names(cells[:8], []) >= 2 for cells in sample[:TOP_ROWS])
+    if separator == BLANKS:
+        return 0.45 * (share + gives_header)
+    leading = [cell.split() for cells in split for cell in cells[:2]]
+    if sum(len(parts) > 1 and all(map(is_number, parts)) for parts in leading) >= len(split) / 2 and not gives_header:
+        return 0.0  # the comma of "1 2 0,5"
+    return share + gives_header
+
+
+def quotes_all_text(sample: str, separator: str) -> bool:
+    """Whether every word is in quotes, needed or not, as R writes a table."""
+    needless = any(re.fullmatch(rf'[^"\r\n\t{re.escape(separator)}]+', cell) for cell in sample.split('"')[1::2])
+    bare = " ".join(sample.split('"')[::2])
+    return needless and not re.search(r"[^\W\d]", re.sub(r"\b(NA|NaN|Inf|TRUE|FALSE)\b|\de[-+]", "", bare))
+
+
+def without_bare_na(text: str, separator: str) -> str:
+    """`text` with an empty cell, which is as long, for each NA that is not in quotes."""
+    inner = rf"[^{re.escape(separator)}\r\n]"
+    pattern = rf'("[^"]*")|(?<!{inner})NA(?!{inner})'
+    return re.sub(pattern, lambda match: match[1] or '""', text) if "NA" in text else text
+
+
+def comment_above(text: str, start: int, separator: str, comments: str) -> Cells:
+    """The cells of the comment on the line before offset `start`, where SNAP and NumPy put the header."""
+    line = "".join(text[max(0, start - SAMPLE_CHARACTERS) : start].rstrip().splitlines()[-1:]).strip()
+    if not line.startswith(tuple(comments)):
+        return []
+    return [cell.strip(' "') for cell in line.lstrip(comments).split(None if separator == BLANKS else separator)]
+
+
+def comment_like_data(text: str, layout: Layout) -> int | None:
+    """The line of the first comment that has the shape of a row, such as "#python,#java"."""
+    if not any(marker in text for marker in layout.comments):
+        return None
+    for match in re.finditer(rf"{_LINE_START}{_comment(layout.comments)}(\w[^\r\n]*)", text):
+        cells = [cell.strip(' "') for cell in match[1].split(None if layout.separator == BLANKS else layout.separator)]
+        above_header = layout.header is not None and match.start() < layout.start
+        if len(cells) == layout.width and not above_header:
+            return line_at(text, match.start())
+    return None
+
+
+def data_rows(text: str, layout: Layout, path: PathLike) -> Iterator[Row]:
+    """The rows of data. A header that comes again, as where files were joined, is none."""
+    found = rows(text, layout.separator, layout.comments, path, layout.start)
+    return (row for row in found if row.cells != layout.header)
+
+
+def parse_any(text: str, layout: Layout, path: PathLike) -> list[Any]:
+    """The columns of any table. Short rows are padded, and a row that is too long is an error."""
+    table = []
+    for start, cells in data_rows(text, layout, path):
+        if any(cells[layout.width :]):
+            problem = f"expected {layout.width} cells, found {len(cells)}: {cells[:8]}"
+            raise FileError(problem, path, line_at(text, start))
+        table.append(cells[: layout.width])
+        if len(table) * layout.width > 10**6 + 16 * len(text):
+            raise FileError(f"most rows are far short of the {layout.width:,} columns", path)
+    columns = list(zip_longest(*table, fillvalue=""))
+    columns += [("",) * len(table)] * (layout.width - len(columns))
+    return [pa.chunked_array([pa.array(column, pa.string())]) for column in columns]
+
+
+def parse_regular(text: str, layout: Layout) -> list[Any] | None:
+    """The columns, quickly, if Arrow reads the table as `parse_any` would. Otherwise None."""
+    separator = layout.separator
+    data = _without_comments(text, layout) if layout.width <= ARROW_COLUMNS else None
+    if data is None:
+        return None
+    quoted = b'"' in data
+    if quoted:  # Arrow is lenient about a quote that does not enclose a whole cell
+        inner = rf"[^{re.escape(separator)}\r\n]"
+        if b'"' in re.sub(rf'(?<!{inner})"[^"\r\n]*+(?:""[^"\r\n]*+)*+"(?!{inner})'.encode(), b"", data):
+            return None
+    if separator == BLANKS and b"\t" in data:
+        data = data.replace(b"\t", b" ")
+    columns = _arrow_columns(data, separator, layout.width)
+    if separator == BLANKS and not quoted and (columns is None or any(map(has_blanks, columns))):
+        data = _single_spaced(data)
+        columns = _arrow_columns(data, separator, layout.width)
+    if columns is None:
+        return None
+    if not data.isascii() or quoted or any(blank in data for blank in set(b" \t\v\f") - {ord(separator)}):
+        columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    repeats_header = layout.header and pc.any(pc.equal(columns[0], layout.header[0])).as_py()
+    may_have_empty_rows = any(map(has_blanks, columns if separator == BLANKS else columns[:1]))
+    return None if repeats_header or may_have_empty_rows else columns
+
+
+def has_blanks(column: Any) -> bool:
+    """Whether a column of text has an empty cell."""
+    return pc.min(pc.binary_length(column)).as_py() == 0
+
+
+def _without_comments(text: str, layout: Layout) -> bytes | None:
+    """The data as UTF-8 without its comment lines, or None if comments may remain."""
+    if not any(text.find(marker, layout.start) >= 0 for marker in layout.comments):
+        return text[layout.start :].encode()
+    comment = _LINE_START + _comment(layout.comments)
+    text = re.sub(rf'{comment}[^"\r\n]*+(?![^\r\n])', "", text[layout.start :])
+    remark = rf"[{re.escape(layout.comments)}](?![^\s\"])" if layout.separator == BLANKS else "(?!)"
+    return None if re.search(f"{comment}|{remark}", text) else text.encode()
+
+
+def _single_spaced(data: bytes) -> bytes:
+    while b"  " in data:
+        data = data.replace(b"  ", b" ")
+    return data.replace(b" \n", b"\n").replace(b" \r", b"\r").replace(b"\n ", b"\n").strip()
+
+
+def _arrow_columns(data: bytes, separator: str, width: int) -> list[Any] | None:
+    names = [str(position) for position in range(width)]
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=len(data) > 2**22 and thread_count(None) > 1),
+            pyarrow.csv.ParseOptions(delimiter=separator),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
