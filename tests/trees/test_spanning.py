@@ -3,13 +3,16 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from games import random_graph, weighted_path
+from scipy.stats import chi2_contingency, chisquare
 from shared_data import oracle
 
 import spinelearn as sl
 from spinelearn import generators
 from spinelearn.reference import trees as reference
-from spinelearn.trees.spanning import TREES, spanning_forest
+from spinelearn.trees import _heaviest
+from spinelearn.trees.spanning import TREES, by_strength, by_weight, spanning_forest
 
 
 def edges_of(forest):
@@ -58,9 +61,86 @@ def test_the_strong_tree_is_as_heavy_as_the_reference(seed):
     assert ours == pytest.approx(sum(score[edge] for edge in reference.strong_tree(graph)), rel=1e-6)
 
 
-def test_the_strong_tree_ignores_the_number_of_threads():
-    graph = generators.power_law(10_000)[0]
-    assert np.array_equal(sl.linearize(graph, "strong", n_jobs=1), sl.linearize(graph, "strong", n_jobs=2))
+@pytest.mark.parametrize("threads", [3, 8])
+def test_the_strong_tree_ignores_the_number_of_threads(threads):
+    graph = generators.power_law(35_000)[0]
+    alone, shared = by_strength(graph, 1), by_strength(graph, threads)
+    for ours, theirs in zip([*alone[1:], alone.forest().order], [*shared[1:], shared.forest().order]):
+        assert np.array_equal(ours, theirs)
+
+
+def strength_matrix(graph, seed):
+    edges = by_strength(graph, 1, seed)
+    matrix = sp.coo_array((edges.scores(), (edges.a, edges.b)), shape=(graph.n_vertices,) * 2).toarray()
+    return matrix + matrix.T
+
+
+def test_strengths_between_hubs_are_right_on_average_whatever_the_numbering():
+    graph = generators.block_model([60, 60], 0.95, 0.5)[0]
+    links = graph.adjacency.toarray()
+    exact = links * (1 + links @ links) / np.sqrt(np.outer(graph.degrees, graph.degrees))
+    assert graph.degrees.min() > 64
+    assert np.allclose(np.mean([strength_matrix(graph, seed) for seed in range(200)], axis=0), exact, atol=0.012)
+    for (i, j), score in reference.strengths(graph).items():
+        assert abs(score - exact[i, j]) < 0.2
+
+
+def test_a_hub_is_sampled_without_replacement_and_either_end_may_be():
+    clique = sl.Graph(1 - np.eye(100))
+    edges = by_strength(clique, 1)
+    assert len(np.unique(edges.grade)) == 2  # the sample holds the other end, or it does not
+    assert 0.3 < np.mean(edges.a < edges.b) < 0.7
+
+
+def test_common_neighbours_are_counted_exactly():
+    graph = generators.power_law(300)[0]
+    a, b, _ = graph.edges()
+    links = graph.adjacency.toarray()
+    assert np.array_equal(_heaviest.common_neighbours(graph.indptr, graph.indices, a, b), (links @ links)[a, b])
+
+
+def test_scores_that_differ_by_rounding_alone_have_one_grade():
+    assert len(set(_heaviest.grades(np.array([np.nextafter(1, 0), 1, np.nextafter(1, 2)])))) == 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_without_a_seed_the_forest_is_kruskals_with_the_earlier_edge_first(seed):
+    rng = np.random.default_rng(seed)
+    a, b = rng.integers(80, size=(2, 10 * seed), dtype=np.int32)  # with loops, repeats and isolated vertices
+    grade = rng.integers(3, size=len(a), dtype=np.uint32)
+    tree, expected = np.arange(80), []
+    for edge in np.argsort(-grade.astype(int), kind="stable"):
+        if tree[a[edge]] != tree[b[edge]]:
+            tree[tree == tree[a[edge]]] = tree[b[edge]]
+            expected.append(edge)
+    assert sorted(_heaviest.maximum_forest(80, a, b, grade)) == sorted(expected)
+    assert sorted(grade[_heaviest.maximum_forest(80, a, b, grade, seed)]) == sorted(grade[expected])
+
+
+@pytest.mark.parametrize("linearize", [sl.linearize, reference.linearize])
+@pytest.mark.parametrize("tree", ["strong", "random"])
+def test_every_order_of_a_clique_is_equally_likely(linearize, tree):
+    clique = sl.Graph(1 - np.eye(4))
+    seen = Counter(tuple(linearize(clique, tree, seed)) for seed in range(2400))
+    assert len(seen) == 24 and chisquare(list(seen.values())).pvalue > 0.001
+
+
+def test_the_preorders_of_a_forest_are_distributed_as_the_reference_has_them():
+    graph = sl.Graph.from_edges([0, 0, 0, 3, 3, 6], [1, 2, 3, 4, 5, 7], vertices=range(9))
+    ours, theirs = (
+        Counter(tuple(linearize(graph, "strong", seed)) for seed in range(1500))
+        for linearize in (sl.linearize, reference.linearize)
+    )
+    assert ours.keys() == theirs.keys()
+    assert chi2_contingency([[ours[order], theirs[order]] for order in ours]).pvalue > 0.001
+
+
+def test_with_noise_an_edge_wins_in_proportion_to_its_weight():
+    grade = _heaviest.grades(np.tile([1.0, 4.0], 20_000))
+    light, heavy = _heaviest.perturbed(grade, 1.0, 0).reshape(-1, 2).T
+    assert np.mean(light > heavy) == pytest.approx(1 / 5, abs=0.01)
+    edges = by_weight(random_graph(0, 40, 80, weighted=True))
+    assert edges_of(edges.forest(0.0, 1)) == edges_of(edges.forest(0.0, 2)) != edges_of(edges.forest(1.0, 2))
 
 
 @pytest.mark.parametrize("draw", [lambda g, seed: edges_of(spanning_forest(g, "random", seed)), reference.random_tree])

@@ -21,7 +21,27 @@ def dot(a: Vector, b: Vector) -> float:
 
 
 class LaplacianSolver:
-    """Takes a Laplacian or SDDM matrix on trust."""
+    """Solve Laplacian systems by conjugate gradients, with an approximate Cholesky factor.
+
+    Parameters
+    ----------
+    matrix : sparse matrix or array-like
+        A Laplacian, or one plus a non-negative diagonal. It is taken on trust.
+    seed : int, default=0
+        Seeds the sampling of the factor.
+
+    Notes
+    -----
+    The factor is that of Gao, Kyng and Spielman (2023).
+
+    Examples
+    --------
+    A unit current through a unit resistor:
+
+    >>> from spinelearn import reference
+    >>> reference.LaplacianSolver([[1, -1], [-1, 1]]).solve([1, -1]).tolist()
+    [0.5, -0.5]
+    """
 
     def __init__(self, matrix: Any, seed: int = 0) -> None:
         matrix = sp.csr_array(matrix, dtype=float)
@@ -33,7 +53,9 @@ class LaplacianSolver:
 
     def _eliminate(self, rng: random.Random) -> list[tuple[int, float, dict[int, float]]]:
         """(vertex, pivot, edges) for each elimination, least degree first."""
-        around, excess, columns = dict(enumerate(map(dict, self.around))), list(self.excess), []
+        around = {v: dict(edges) for v, edges in enumerate(self.around)}
+        excess = list(self.excess)
+        columns = []
         queue = sorted((len(edges), v) for v, edges in around.items())
         while queue:
             degree, v = heapq.heappop(queue)
@@ -43,14 +65,14 @@ class LaplacianSolver:
             pivot = sum(edges.values()) + excess[v]
             columns.append((v, pivot, edges))
             rising = sorted(edges, key=edges.__getitem__)
-            falling = list(accumulate(edges[u] for u in reversed(rising)))
+            heaviest_totals = list(accumulate(edges[u] for u in reversed(rising)))
             for i, u in enumerate(rising):
                 del around[u][v]
                 excess[u] += edges[u] * excess[v] / pivot
                 later = len(rising) - 1 - i
                 if later:  # one edge to a heavier neighbour stands for the edges to all of them
-                    other = rising[-1 - rng.choices(range(later), cum_weights=falling[:later])[0]]
-                    weight = around[u].get(other, 0.0) + edges[u] * falling[later - 1] / pivot
+                    other = rising[-1 - rng.choices(range(later), cum_weights=heaviest_totals[:later])[0]]
+                    weight = around[u].get(other, 0.0) + edges[u] * heaviest_totals[later - 1] / pivot
                     around[u][other] = around[other][u] = weight
             for u in rising:
                 heapq.heappush(queue, (len(around[u]), u))
@@ -71,22 +93,51 @@ class LaplacianSolver:
             for v, edges in enumerate(self.around)
         ]
 
+    def _centred(self, x: Vector) -> Floats:
+        """`x` with mean zero on each component where the matrix is singular."""
+        component = self.graph.components.of
+        means = np.bincount(component, x) / np.bincount(component)
+        singular = np.bincount(component, self.excess) == 0
+        return np.array(x) - np.where(singular, means, 0)[component]
+
     def _solve(self, b: Vector, rtol: float) -> Floats:
-        x, r, p, old = [0.0] * len(b), b, [0.0] * len(b), 1.0
+        x = [0.0] * len(b)
+        r = b  # the residual
+        p = [0.0] * len(b)  # the direction of search
+        previous_rz = 1.0
         for _ in range(10 * len(b) + 100):
             if dot(r, r) <= rtol**2 * dot(b, b):
-                component = self.graph.components.of
-                means = np.bincount(component, x) / np.bincount(component)
-                return np.array(x) - np.where(np.bincount(component, self.excess) == 0, means, 0)[component]
+                return self._centred(x)
             z = self._precondition(r)
-            new = dot(r, z)
-            p = [zi + new / old * pi for zi, pi in zip(z, p)]
+            rz = dot(r, z)
+            p = [zi + rz / previous_rz * pi for zi, pi in zip(z, p)]
             q = self._multiply(p)
-            step, old = new / dot(p, q), new
-            x, r = [xi + step * pi for xi, pi in zip(x, p)], [ri - step * qi for ri, qi in zip(r, q)]
+            step = rz / dot(p, q)
+            x = [xi + step * pi for xi, pi in zip(x, p)]
+            r = [ri - step * qi for ri, qi in zip(r, q)]
+            previous_rz = rz
         raise ArithmeticError("conjugate gradients did not converge")
 
     def solve(self, b: Any, rtol: float = 1e-8) -> Floats:
+        """Solve ``matrix @ x = b``.
+
+        Parameters
+        ----------
+        b : array-like of shape (n,) or (n, k)
+            Right-hand sides. Each must sum to zero on every component where the matrix is singular.
+        rtol : float, default=1e-8
+            The norm of the residual at which to stop, as a share of that of `b`.
+
+        Returns
+        -------
+        ndarray
+            The solution of least norm, shaped like `b`.
+
+        Raises
+        ------
+        ArithmeticError
+            If the iteration does not converge.
+        """
         sides = np.asarray(b, float)
         columns = sides.reshape(len(sides), -1).T.tolist()
         return np.column_stack([self._solve(column, rtol) for column in columns]).reshape(sides.shape)

@@ -2,9 +2,39 @@
 
 
 def svm_dual(gram: list[list[float]], signs: list[int], costs: list[float], tolerance: float = 1e-6) -> list[float]:
-    """The coefficients c of greatest signs · c - c' gram c / 2 that sum to 0, with 0 ≤ sign × c ≤ cost."""
-    low, high = ([side(0, sign * cost) for sign, cost in zip(signs, costs)] for side in (min, max))
-    c, slope, points = [0.0] * len(signs), list(map(float, signs)), range(len(signs))
+    """Solve the dual of a support vector machine, by sequential minimal optimisation.
+
+    It maximises ``signs · c - c' gram c / 2`` over the c that sum to 0 and have ``0 ≤ sign × c ≤ cost``.
+
+    Parameters
+    ----------
+    gram : list of list of float
+        The kernel between each two points.
+    signs : list of int
+        Each point's class, +1 or -1. Both must occur.
+    costs : list of float
+        Each point's price for missing the margin.
+    tolerance : float, default=1e-6
+        Stop once no feasible pair's slopes differ by this much.
+
+    Returns
+    -------
+    list of float
+        The coefficients c.
+
+    Examples
+    --------
+    The points +1 and -1 on a line are separated by the weight 0.5 × 1 - 0.5 × -1 = 1:
+
+    >>> from spinelearn import reference
+    >>> reference.svm_dual([[1, -1], [-1, 1]], [1, -1], [10, 10])
+    [0.5, -0.5]
+    """
+    low = [min(0, sign * cost) for sign, cost in zip(signs, costs)]
+    high = [max(0, sign * cost) for sign, cost in zip(signs, costs)]
+    c = [0.0] * len(signs)
+    slope = [float(sign) for sign in signs]
+    points = range(len(signs))
     while True:
         i = max((t for t in points if c[t] < high[t]), key=slope.__getitem__)
         j = min((t for t in points if c[t] > low[t]), key=slope.__getitem__)
@@ -12,5 +42,6 @@ def svm_dual(gram: list[list[float]], signs: list[int], costs: list[float], tole
             return c
         curvature = max(gram[i][i] + gram[j][j] - 2 * gram[i][j], 1e-12)
         step = min((slope[i] - slope[j]) / curvature, high[i] - c[i], c[j] - low[j])
-        c[i], c[j] = c[i] + step, c[j] - step
+        c[i] += step
+        c[j] -= step
         slope = [s - step * (a - b) for s, a, b in zip(slope, gram[i], gram[j])]

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from games import random_graph, random_stream, weighted_path
+from games import loop, random_graph, random_stream, weighted_path
 
 import spinelearn as sl
 from spinelearn import generators, reference
@@ -41,3 +41,37 @@ def test_shazoo_copes_with_sweeps_over_long_chains_and_hubs():
     order = np.r_[299_999, 1:299_999, 0]
     for graph in generators.path(300_000)[0], generators.star(300_000)[0]:
         assert sl.Shazoo(graph).run(order, order == 299_999).mistakes <= 4
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_shazoo_matches_the_reference_while_classes_keep_arriving(seed):
+    graph = random_graph(seed, 90, 0, weighted=seed % 2, components=1 + seed % 3)
+    rng = np.random.default_rng(seed)
+    vertices, labels = rng.integers(90, size=80), np.arange(80) // 8 + rng.integers(3, size=80)
+    ours, theirs = sl.Shazoo(graph), reference.Shazoo(graph)
+    assert loop(ours, vertices, labels) == loop(theirs, vertices, labels)
+    assert ours.predict_many().labels.tolist() == theirs.predict_many().labels.tolist()
+
+
+def test_forks_hold_only_the_classes_near_them():
+    graph = generators.tree(2**12 - 1)[0]
+    leaves = np.arange(2**11 - 1, 2**12 - 1)
+    learner = sl.Shazoo(graph)
+    for shift in 0, 1000:  # the second round replaces every label
+        learner.learn_many(leaves, shift + (leaves + 1) // 8)
+        assert learner._kernel.n_gains < 3 * len(leaves)  # all 256 classes at every fork would be 256 times as many
+    learner.learn_many(range(2**11 - 1), np.zeros(2**11 - 1, int))
+    assert learner._kernel.n_gains == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_heavy_messages_that_come_and_go_leave_no_trace(seed):
+    rng = np.random.default_rng(seed)
+    child = np.arange(1, 400)
+    graph = sl.Graph.from_edges(child, (child - 1) // 4, rng.choice([1e15, 0.1, 0.3], 399))
+    learner = sl.Shazoo(graph)
+    learner.learn_one(100, 0)  # the lowest labelled row, so that a restored learner has the same root
+    for _ in range(30):
+        learner.run(rng.integers(100, 400, size=200), rng.integers(2, size=200))
+        fresh = sl.Shazoo.restore(learner.state())
+        assert learner.predict_many().labels.tolist() == fresh.predict_many().labels.tolist()

@@ -1,0 +1,118 @@
+"""NoisySpine against enumeration, the oracle and its reference."""
+
+import tracemalloc
+from itertools import product
+
+import numpy as np
+import pytest
+from games import loop, random_graph, random_stream
+from shared_data import oracle
+
+import spinelearn as sl
+from spinelearn import generators, reference
+
+
+def path(n):
+    return generators.path(n)[0]
+
+
+def same_game(ours, theirs, vertices, labels):
+    assert ours.run(vertices, labels).predictions.tolist() == theirs.run(vertices, labels).predictions.tolist()
+    assert ours.predict_many().labels.tolist() == theirs.predict_many().labels.tolist()
+
+
+def enumerated(n, alpha, beta, vertices, labels):
+    """P(u_i = +1) under (4.8)."""
+    u = np.array(list(product((1, -1), repeat=n)))
+    cuts, errors = (u[:, 1:] != u[:, :-1]).sum(axis=1), (u[:, vertices] != labels).sum(axis=1)
+    weight = alpha**cuts * (1 - alpha) ** (n - 1 - cuts) * beta**errors * (1 - beta) ** (len(labels) - errors)
+    return weight @ (u == 1) / weight.sum()
+
+
+@pytest.mark.parametrize("kind", [sl.NoisySpine, reference.NoisySpine])
+@pytest.mark.parametrize("n", range(1, 12))
+def test_posteriors_match_enumeration(kind, n):
+    rng = np.random.default_rng(n)
+    alpha, beta = rng.uniform(0.01, 0.45, 2)
+    vertices, labels = rng.integers(n, size=12), np.array([1, -1, *rng.choice([1, -1], 10)])
+    expected = enumerated(n, alpha, beta, vertices, labels)
+    for feed in "run", "learn_many":
+        learner = kind(path(n), alpha=alpha, beta=beta)
+        getattr(learner, feed)(vertices, labels)
+        assert np.allclose(learner.predict_many().scores[:, 1], expected, rtol=1e-11, atol=0)
+        assert np.allclose([learner.predict_proba_one(v)[1] for v in range(n)], expected, rtol=1e-11, atol=0)
+
+
+@pytest.mark.parametrize("name", ["noiseless", "basic", "repeated_contradictory", "extreme"])
+def test_posteriors_match_the_oracle(name):
+    case = oracle(f"spine_posterior_{name}")
+    learner = sl.NoisySpine(case["graph"], **case["parameters"])
+    for (vertex, label), before in zip(case["labels"], case["expected"]["prob_plus_before_each_observation"]):
+        if len(learner.classes) == 2:
+            assert learner.predict_proba_one(vertex)[1] == pytest.approx(before, abs=1e-14)
+        learner.learn_one(vertex, label)
+    assert np.allclose(learner.predict_many().scores[:, 1], case["expected"]["prob_plus"], rtol=0, atol=1e-14)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_noisy_spine_matches_the_reference(seed):
+    graph = random_graph(seed, 70 + 31 * seed, 60, components=1 + seed % 3)
+    ours, theirs = sl.NoisySpine(graph), reference.NoisySpine(graph)
+    same_game(ours, theirs, *random_stream(graph, seed, classes=2 + seed // 2))
+    assert np.allclose(ours.predict_many().scores, theirs.predict_many().scores, atol=1e-10)
+
+
+@pytest.mark.parametrize("alpha", [1e-12, 1e-4, 0.1, 0.49])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_theorem_4_4_1_the_noiseless_vote_is_the_nearest_neighbour_at_any_distance(alpha, classes):
+    rng = np.random.default_rng(classes)
+    graph = path(20_000)
+    vertices, labels = rng.permutation(20_000)[:300], rng.integers(classes, size=300)
+    same_game(sl.NoisySpine(graph, alpha=alpha, beta=0), sl.Spine(graph), vertices, labels)
+
+
+def test_a_long_path_splits_in_the_middle():
+    graph, truth = generators.path(100_000)
+    assert np.array_equal(sl.label(graph, [0, 99_999], [0, 1], method="noisy-spine").labels, truth)
+
+
+def test_no_underflow_after_ten_million_observations():
+    rng = np.random.default_rng(0)
+    truth = np.arange(37) // 3 % 2
+    vertices = rng.integers(37, size=10**7)
+    learner = sl.NoisySpine(path(37))
+    trials = learner.run(vertices, truth[vertices] ^ (rng.random(10**7) < 0.1))
+    assert trials.mistakes / 10**7 == pytest.approx(0.1, abs=0.001)
+    assert np.allclose(learner.predict_many().scores[:, 1], truth)
+
+
+@pytest.mark.parametrize("bad", [{"alpha": 0}, {"alpha": 0.5}, {"beta": -0.1}, {"beta": np.nan}, {"tree": "oak"}])
+def test_bad_parameters_are_named(bad):
+    with pytest.raises(ValueError, match=next(iter(bad))):
+        sl.NoisySpine(path(3), **bad)
+
+
+def test_classes_that_arrive_one_by_one_give_the_posteriors_of_a_batch():
+    graph = random_graph(0, 100, 50, components=2)
+    vertices, labels = np.random.default_rng(0).integers(100, size=120), np.arange(120) // 10
+    online, batch = sl.NoisySpine(graph), sl.NoisySpine(graph)
+    assert loop(online, vertices, labels) == sl.NoisySpine(graph).run(vertices, labels).predictions.tolist()
+    batch.learn_many(vertices, labels)
+    assert np.allclose(online.predict_many().scores, batch.predict_many().scores, rtol=1e-10, atol=0)
+
+
+def test_a_new_class_builds_only_its_own_stack():
+    learner = sl.NoisySpine(path(50_000))
+    learner.learn_many(range(30), range(30))
+    tracemalloc.start()
+    learner.learn_one(30, 30)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100 * 50_000
+
+
+def test_a_single_query_survives_a_long_run_of_contradictions():
+    n = 2**14
+    learner = sl.NoisySpine(path(n), alpha=1e-12, beta=0)
+    learner.learn_many(range(n), np.arange(n) % 2)
+    assert [learner.predict_proba_one(v)[v % 2] for v in (0, 5461, 10_922, n - 1)] == [1, 1, 1, 1]
