@@ -1,4 +1,9 @@
-"""Number distinct values in order of first appearance, by hashing."""
+"""Number distinct values in order of first appearance, by hashing.
+
+Contract: equal items get equal codes, and code c first appears at `first[c]`, which rises with c.
+Invariant: the table's size is a power of two, and it is at most half full, so every probe ends at a free slot.
+Source: open addressing with linear probing. A dict does the same for objects, and is the reference for bytes.
+"""
 
 import numpy as np
 
@@ -31,10 +36,12 @@ cdef inline u64 key_of(const u8* item, i64 width) noexcept nogil:
 
 
 cdef int grow(vector[Slot]& table) except -1 nogil:
+    """Double the table."""
     cdef vector[Slot] larger
     cdef Slot slot
     cdef u64 at
-    slot.key, slot.code = 0, -1
+    slot.key = 0
+    slot.code = -1
     larger.resize(max(<size_t>256, 2 * table.size()), slot)
     for slot in table:
         if slot.code >= 0:

@@ -87,4 +87,5 @@ def sums_by(group: Array, values: Array, count: int = 0) -> Floats:
 
 
 def dot(a: Floats, b: Floats) -> float:
+    """The inner product, on one thread."""
     return float(np.einsum("i,i", a, b))  # BLAS would leave its threads spinning on our cores

@@ -8,6 +8,7 @@ from typing import Any
 
 
 def integer(name: str, value: Any, minimum: int | None = 0) -> int:
+    """`value` as an int of at least `minimum`."""
     if not isinstance(value, Integral) or isinstance(value, bool):
         raise TypeError(f"{name} must be an integer, not {value!r}")
     if minimum is not None and int(value) < minimum:
@@ -31,6 +32,7 @@ def amount(name: str, value: Any) -> float:
 
 
 def option(name: str, value: Any, options: Collection[str]) -> str:
+    """`value`, which must be one of `options`."""
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
     return value
@@ -47,6 +49,7 @@ def random_seed(seed: Any) -> int:
 
 
 def optional_module(module: str, extra: str, purpose: str) -> Any:
+    """Import `module`, or say which extra provides it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

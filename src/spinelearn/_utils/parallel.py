@@ -1,5 +1,6 @@
 """Threads and locks that are safe across `fork`. No thread outlives the call that starts it."""
 
+import functools
 import os
 import threading
 import time
@@ -128,14 +129,10 @@ if TYPE_CHECKING:
     from functools import cached_property as cached_property
 else:
 
-    class cached_property:
-        """`functools.cached_property` without Python 3.11's lock, which all instances share and a fork can strand."""
-
-        def __init__(self, compute: Callable[[Any], Any]) -> None:
-            self.compute = compute
-            self.__doc__ = compute.__doc__
+    class cached_property(functools.cached_property):
+        """Without Python 3.11's lock, which all instances share, and which a fork can leave taken for ever."""
 
         def __get__(self, instance: Any, owner: type | None = None) -> Any:
             if instance is None:
                 return self
-            return instance.__dict__.setdefault(self.compute.__name__, self.compute(instance))
+            return instance.__dict__.setdefault(self.attrname, self.func(instance))

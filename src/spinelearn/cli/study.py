@@ -54,8 +54,10 @@ def _sizes(text: str) -> list[int]:
 
 
 def _revealed(text: str) -> float | str:
+    if text.lower() == "online":
+        return "online"
     try:
-        return "online" if text.lower() == "online" else float(text.removesuffix("%")) / (100 if "%" in text else 1)
+        return float(text.removesuffix("%")) / (100 if "%" in text else 1)
     except ValueError:
         raise argparse.ArgumentTypeError(f"expected 'online' or a share such as 5%, not {text!r}") from None
 
@@ -66,9 +68,10 @@ def run(arguments: argparse.Namespace) -> None:
     from spinelearn.study import growth_exponents, plots, scaling_study
 
     params = options.method_params(arguments)
-    first = params.pop("seed", 0)
-    methods, families = options.chosen_methods(arguments.methods, params), arguments.families.lower().split(",")
-    seeds = range(first, first + max(arguments.seeds, 1))
+    first_seed = params.pop("seed", 0)
+    methods = options.chosen_methods(arguments.methods, params)
+    families = arguments.families.lower().split(",")
+    seeds = range(first_seed, first_seed + max(arguments.seeds, 1))
     with ExitStack() as stack:
         save_figure = stack.enter_context(outputs.figure_file(arguments.plot))
         if arguments.dask:
@@ -77,7 +80,11 @@ def run(arguments: argparse.Namespace) -> None:
         with progress(len(methods) * len(families) * len(arguments.sizes) * len(seeds)) as begin:
             begin("studying")
             rows = scaling_study(
-                *(arguments.results, methods, families, arguments.sizes, seeds),
+                arguments.results,
+                methods,
+                families,
+                arguments.sizes,
+                seeds,
                 revealed=arguments.revealed,
                 time_limit=arguments.time_limit,
                 memory_limit=arguments.memory_limit * 2**30,

@@ -55,7 +55,10 @@ def peak_bytes() -> float:
 
 
 def serve() -> None:
-    request, started, once = json.loads(sys.stdin.readline()), time.monotonic(), threading.Lock()
+    """The child's side: measure the case on standard input, and end as soon as a limit is passed."""
+    request = json.loads(sys.stdin.readline())
+    started = time.monotonic()
+    once = threading.Lock()  # only one of the two threads may answer
 
     def finish(result: Row) -> None:
         with once:
@@ -81,18 +84,21 @@ def serve() -> None:
 def measure(case: Row) -> Row:
     """Time runs from the finished graph to the last prediction. Memory includes making the graph."""
     graph, labels = FAMILIES[case["family"]](case["size"], case["seed"])
-    labels, params = labels.astype(np.int8), {"seed": case["seed"], **json.loads(case["params"])}
+    labels = labels.astype(np.int8)
+    params = {"seed": case["seed"], **json.loads(case["params"])}
     order = np.random.default_rng(case["seed"]).permutation(np.arange(graph.n_vertices, dtype=np.int32))
     if case["revealed"] == "online":
-        truth, start = labels[order], time.perf_counter()
+        truth = labels[order]
+        start = time.perf_counter()
         wrong = spinelearn.make_learner(graph, case["method"], **params).run(order, truth).wrong
         seconds = time.perf_counter() - start
     else:
-        firsts = [order[np.argmax(labels[order] == label)] for label in np.unique(labels)]
-        known = np.union1d(order[: int(float(case["revealed"]) * len(order))], firsts)
-        del order
+        first_of_each_class = [order[np.argmax(labels[order] == label)] for label in np.unique(labels)]
+        known = np.union1d(order[: int(float(case["revealed"]) * len(order))], first_of_each_class)
+        del order  # it would count towards the peak
         start = time.perf_counter()
         guesses = spinelearn.label(graph, known, labels[known], case["method"], **params).labels
-        seconds, wrong = time.perf_counter() - start, np.delete(np.ma.filled(guesses != labels, True), known)
+        seconds = time.perf_counter() - start
+        wrong = np.delete(np.ma.filled(guesses != labels, True), known)
     sizes = {"vertices": graph.n_vertices, "edges": graph.n_edges, "tested": len(wrong), "mistakes": int(wrong.sum())}
     return {"status": "ok", **sizes, "accuracy": 1 - float(wrong.mean()), "seconds": seconds}

@@ -11,15 +11,18 @@ from spinelearn.graph.neighbors.graphs import knn_graph
 
 
 def _side(cells: float, dimension: int) -> int:
+    """The side of a cube with about that many cells."""
     return max(2, round(cells ** (1 / dimension)))
 
 
 def _knn(edges: int, seed: int) -> Labelled:
+    """Random points in a cube, with 10 neighbours each, which makes about 5.8 edges for each point."""
     points = np.random.default_rng(seed).random((max(12, round(edges / 5.8)), 3))
     return knn_graph(points, 10), (points[:, 0] > 0.5).astype(np.int64)
 
 
 def _blocks(edges: int, seed: int) -> Labelled:
+    """Four blocks, with a mean degree of 10."""
     size = max(12, edges // 20)
     return generators.block_model([size] * 4, 8.5 / size, 0.5 / size, seed)
 

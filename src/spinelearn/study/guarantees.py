@@ -1,6 +1,6 @@
 """The bounds that apply to a labelled graph, beside the errors that are observed on it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -12,7 +12,9 @@ from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.cuts import cut
 from spinelearn.learners.methods import label, make_learner
-from spinelearn.study.evaluation import Methods, describe_budget, distinct_labels, evaluate, grouped, with_params
+from spinelearn.study.evaluation import Methods, describe_budget, distinct_labels, evaluate, with_params
+
+Row = dict[str, Any]
 
 
 def compare_bounds(
@@ -23,66 +25,112 @@ def compare_bounds(
     budgets: Sequence[float] | None = None,
     delta: float = 0.05,
     seed: int = 0,
-) -> list[dict[str, Any]]:
-    """A row for each method and budget, with what was `observed`, its `bound` or None, and a `note` that gives the
-    theorem, says that it is vacuous, or says why none applies.
+) -> list[Row]:
+    """Set each method's observed errors beside the bound that applies to it.
 
-    Without `budgets`: the mistakes in one random online game, and the mistake bound. Any labelling that agrees with
-    `labels` gives a valid one, so `MinCut` fills in the rest. With shares as `budgets`: the test error after a uniform
-    sample, and the training error plus (3.12).
+    Parameters
+    ----------
+    graph : Graph or graph-like
+        Anything that `spinelearn.Graph` accepts.
+    vertices : array-like
+        The ids of the labelled vertices.
+    labels : array-like
+        Their labels.
+    methods : sequence of str, or mapping
+        Names in `spinelearn.METHODS`, or a mapping from each name to its parameters.
+    budgets : sequence of float, optional
+        Sizes of uniform samples: shares below 1, or else that many times the number of classes. The test error after
+        each is set beside the training error plus (3.12). By default, the mistakes in one random online game are set
+        beside the mistake bound.
+    delta : float, default=0.05
+        The probability with which (3.12) may fail.
+    seed : int, default=0
+        For the samples, the order and the methods.
+
+    Returns
+    -------
+    list of dict
+        A row for each budget and method, with the keys "method", "measure", "observed", "bound" and "note". The note
+        gives the theorem and whether it is vacuous; or, where the bound is None, why none applies.
+
+    Raises
+    ------
+    ValueError
+        If there are no labels, a vertex has two, or a budget leaves none to test.
+
+    Notes
+    -----
+    A mistake bound needs every vertex's label. Any labelling that agrees with `labels` gives a valid one, so `MinCut`
+    fills in the rest.
+
+    References
+    ----------
+    Thesis, Table 6.1 and equation (3.12).
+
+    Examples
+    --------
+    Two cliques of diameter 2 / 50 give the bound 2 + 4 × 0.04:
 
     >>> from spinelearn import generators
-    >>> graph, labels = generators.barbell(30)
-    >>> [row["note"] for row in compare_bounds(graph, range(60), labels, ["harmonic", "poisson"])]
-    ['(4.32)', 'the thesis gives no mistake bound for Poisson']
+    >>> from spinelearn.study import compare_bounds
+    >>> graph, labels = generators.barbell(50)
+    >>> for row in compare_bounds(graph, range(100), labels, ["harmonic", "poisson"]):
+    ...     print(row["bound"], row["note"])
+    2.16 (4.32)
+    None the thesis gives no mistake bound for Poisson
     """
     graph = as_graph(graph)
-    chosen = with_params(methods)
     vertices, labels = distinct_labels(graph, vertices, labels)
-    codes, rows = factorize(labels)[0], []
     if budgets is None:
-        full = label(graph, vertices, codes, "mincut").labels.data
-        for (method, _), (outcome,) in grouped(evaluate(graph, vertices, labels, chosen, None, 1, seed)).items():
-            learner = make_learner(graph, method, **{"seed": seed, **chosen[method]})
-            bound = _attempt(learner.mistake_bound, full)
-            rows.append({"method": method, "measure": "mistakes", "observed": int(outcome.wrong.sum()), **bound})
-        return rows
-    clustering = cache(lambda: _clustering(graph, seed))
+        return list(_mistake_rows(graph, vertices, labels, methods, seed))
+    return list(_risk_rows(graph, vertices, labels, methods, budgets, delta, seed))
+
+
+def _mistake_rows(graph: Graph, vertices: Array, labels: Array, methods: Methods, seed: int) -> Iterator[Row]:
+    chosen = with_params(methods)
+    codes, _ = factorize(labels)
+    full_labelling = label(graph, vertices, codes, "mincut").labels.data
+    for outcome in evaluate(graph, vertices, labels, chosen, repeats=1, seed=seed):
+        learner = make_learner(graph, outcome.method, **{"seed": seed, **chosen[outcome.method]})
+        observed = {"method": outcome.method, "measure": "mistakes", "observed": int(outcome.wrong.sum())}
+        yield observed | _bound_or_reason(learner.mistake_bound, full_labelling)
+
+
+def _risk_rows(
+    graph: Graph, vertices: Array, labels: Array, methods: Methods, budgets: Sequence[float], delta: float, seed: int
+) -> Iterator[Row]:
+    n_labels = len(labels)
+    n_classes = len(factorize(labels)[1])
+    order = np.random.default_rng(seed).permutation(n_labels)
+    vertices = vertices[order]
+    labels = labels[order]
+
+    @cache
+    def clustering() -> tuple[Array, float]:
+        clusters = bounds.resistance_kmeans(graph, min(graph.n_components + 1, graph.n_vertices), seed)
+        return clusters, bounds.spread(graph, clusters)
+
+    def risk_bound(predicted: Array, training_error: float, m: int) -> Bound:
+        if n_labels < graph.n_vertices or n_classes > 2:
+            raise NotApplicable("(3.12) needs two classes, and a sample drawn from all the vertices")
+        clusters, rho = clustering()
+        return Bound(
+            training_error + bounds.cluster_gap(graph, clusters, m, cut(graph, predicted), delta, rho), "(3.12)", 1
+        )
+
     for budget in budgets:
-        order = np.random.default_rng(seed).permutation(len(codes))
-        m = max(1, round(budget * len(codes)) if budget < 1 else int(budget) * (int(codes.max()) + 1))
-        if m >= len(codes):
-            raise ValueError(f"a budget of {budget:g} reveals all {len(codes)} labels, and leaves none to test")
-        for method, params in chosen.items():
-            guess = label(graph, vertices[order[:m]], labels[order[:m]], method, **{"seed": seed, **params}).labels.data
-            wrong = guess[graph.ids.rows(vertices[order])] != labels[order]
-            measure = f"error after {describe_budget(budget) if budget < 1 else m} drawn uniformly"
-            bound = _attempt(_risk, graph, codes, guess, float(wrong[:m].mean()), m, delta, clustering)
-            rows.append({"method": method, "measure": measure, "observed": round(float(wrong[m:].mean()), 4), **bound})
-    return rows
+        m = max(1, round(budget * n_labels) if budget < 1 else int(budget) * n_classes)
+        if m >= n_labels:
+            raise ValueError(f"a budget of {budget:g} reveals all {n_labels} labels, and leaves none to test")
+        measure = f"error after {describe_budget(budget) if budget < 1 else m} drawn uniformly"
+        for method, params in with_params(methods).items():
+            predicted = label(graph, vertices[:m], labels[:m], method, **{"seed": seed, **params}).labels.data
+            wrong = predicted[graph.ids.rows(vertices)] != labels
+            observed = {"method": method, "measure": measure, "observed": round(float(wrong[m:].mean()), 4)}
+            yield observed | _bound_or_reason(risk_bound, predicted, float(wrong[:m].mean()), m)
 
 
-def _clustering(graph: Graph, seed: int) -> tuple[Array, float]:
-    clusters = bounds.resistance_kmeans(graph, min(graph.n_components + 1, graph.n_vertices), seed)
-    return clusters, bounds.spread(graph, clusters)
-
-
-def _risk(
-    graph: Graph,
-    codes: Array,
-    guess: Array,
-    error: float,
-    m: int,
-    delta: float,
-    clustering: Callable[[], tuple[Array, float]],
-) -> Bound:
-    if len(codes) < graph.n_vertices or codes.max() > 1:
-        raise NotApplicable("(3.12) needs two classes, and a sample drawn from all the vertices")
-    clusters, rho = clustering()
-    return Bound(error + bounds.cluster_gap(graph, clusters, m, cut(graph, guess), delta, rho), "(3.12)", 1)
-
-
-def _attempt(compute: Callable[..., Bound], *arguments: Any) -> dict[str, Any]:
+def _bound_or_reason(compute: Callable[..., Bound], *arguments: Any) -> Row:
     try:
         bound = compute(*arguments)
     except NotApplicable as reason:
