@@ -8,14 +8,17 @@ from spinelearn.graph import generators
 from spinelearn.graph.core import Graph
 from spinelearn.graph.cuts import conductance, cut, ratio_cut, sparsity
 from spinelearn.learners.auto.auto import Auto
-from spinelearn.learners.base.learner import Learner, Traits
+from spinelearn.learners.base.learner import Learner
 from spinelearn.learners.base.results import Prediction, Trials
+from spinelearn.learners.base.scored import ScoredLearner
+from spinelearn.learners.base.traits import Traits
 from spinelearn.learners.laplacian.consistency import Consistency
 from spinelearn.learners.laplacian.gaussian_field import GaussianField
-from spinelearn.learners.laplacian.harmonic import Harmonic, SupportTree
+from spinelearn.learners.laplacian.harmonic import Harmonic
 from spinelearn.learners.laplacian.poisson import Poisson
 from spinelearn.learners.laplacian.regularized import Regularized
 from spinelearn.learners.laplacian.spectral import SpectralTransducer
+from spinelearn.learners.laplacian.support_tree import SupportTree
 from spinelearn.learners.methods import METHODS, label, make_learner
 from spinelearn.learners.mistake_driven.p_projection import PProjection
 from spinelearn.learners.mistake_driven.perceptron import Perceptron
@@ -83,6 +86,7 @@ __all__ = [
     "Pounce",
     "Prediction",
     "Regularized",
+    "ScoredLearner",
     "Seminorm",
     "Shazoo",
     "SpectralTransducer",

@@ -9,10 +9,11 @@ from spinelearn.learners.base.learner import Learner
 from spinelearn.learners.base.results import Prediction
 from spinelearn.learners.laplacian.consistency import Consistency
 from spinelearn.learners.laplacian.gaussian_field import GaussianField
-from spinelearn.learners.laplacian.harmonic import Harmonic, SupportTree
+from spinelearn.learners.laplacian.harmonic import Harmonic
 from spinelearn.learners.laplacian.poisson import Poisson
 from spinelearn.learners.laplacian.regularized import Regularized
 from spinelearn.learners.laplacian.spectral import SpectralTransducer
+from spinelearn.learners.laplacian.support_tree import SupportTree
 from spinelearn.learners.mistake_driven.p_projection import PProjection
 from spinelearn.learners.mistake_driven.perceptron import Perceptron
 from spinelearn.learners.mistake_driven.pounce import Pounce
@@ -53,7 +54,35 @@ def parameters(method: str) -> dict[str, Any]:
 
 
 def make_learner(graph: Any, method: str = DEFAULT_METHOD, **params: Any) -> Learner:
-    """The learner that `method` names. `seed` and `n_jobs` are dropped for a method that has no use for them."""
+    """Build the learner that a name stands for.
+
+    Parameters
+    ----------
+    graph : Graph, or anything that `Graph` takes
+        The vertices to label, and their similarities.
+    method : str, default="auto"
+        A key of `METHODS`.
+    **params
+        The method's parameters. `seed` and `n_jobs` are dropped for a method that has no use for them.
+
+    Returns
+    -------
+    Learner
+        A learner that knows no label yet.
+
+    Raises
+    ------
+    ValueError
+        If there is no such method, or a parameter is out of range.
+    TypeError
+        If the method has no such parameter.
+
+    Examples
+    --------
+    >>> import spinelearn as sl
+    >>> sl.make_learner(sl.generators.path(3)[0], "consistency", alpha=0.5).params["alpha"]
+    0.5
+    """
     learner = METHODS[option("method", method, METHODS)]
     known = parameters(method) if params else {}
     for name in params.keys() - known.keys() - {"seed", "n_jobs"}:
@@ -62,12 +91,38 @@ def make_learner(graph: Any, method: str = DEFAULT_METHOD, **params: Any) -> Lea
 
 
 def label(graph: Any, vertices: Any, labels: Any, method: str = DEFAULT_METHOD, **params: Any) -> Prediction:
-    """Predict the label of every vertex of `graph`, given that `vertices` have `labels`.
+    """Predict the label of every vertex of a graph from the few that are known.
 
-    `graph` is anything that `Graph` takes, and `params` go to the learner that `method` names.
+    Parameters
+    ----------
+    graph : Graph, or anything that `Graph` takes
+        The vertices to label, and their similarities.
+    vertices : array_like of shape (m,)
+        The ids of the vertices whose labels are known. Their order does not matter.
+    labels : array_like of shape (m,)
+        Their classes: any hashable values that sort together, but not None or NaN.
+    method : str, default="auto"
+        A key of `METHODS`.
+    **params
+        The method's parameters, as in `make_learner`.
 
-    >>> from spinelearn import generators
-    >>> label(generators.barbell(3)[0], [0, 5], ["a", "b"]).labels.tolist()
+    Returns
+    -------
+    Prediction
+        A label and scores for each vertex, in the graph's order.
+
+    Raises
+    ------
+    ValueError
+        If there are no labels, a vertex is not in the graph, a label is missing, or a vertex has two labels and the
+        method does not count repeats.
+
+    Examples
+    --------
+    Two triangles are joined by one edge, and each has one label.
+
+    >>> import spinelearn as sl
+    >>> sl.label(sl.generators.barbell(3)[0], [0, 5], ["a", "b"]).labels.tolist()
     ['a', 'a', 'a', 'b', 'b', 'b']
     """
     learner = make_learner(graph, method, **params)

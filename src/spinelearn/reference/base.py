@@ -23,7 +23,7 @@ class Reference(Learner):
     def _winner(self, scores: Mapping[int, float]) -> int:
         top = max(scores.values(), default=0.0)
         tied = [code for code, score in scores.items() if score >= top - self.tolerance * abs(top)]
-        return min(tied, key=lambda code: (-self._revealed.counts[code], self._classes[code]), default=-1)
+        return min(tied, key=lambda code: (-self._revealed.counts[code], self._revealed.classes[code]), default=-1)
 
     def _predict_row(self, row: int) -> int:
         return self._winner(self._scores(row))
@@ -33,8 +33,8 @@ class Reference(Learner):
         codes = np.array([self._winner(scores) for scores in found], np.int32)
         if not self.traits.probabilities:
             return codes, None
-        table = [[scores.get(code, 0.0) for code in range(len(self._classes))] for scores in found]
-        return codes, np.array(table).reshape(len(rows), len(self._classes))
+        table = [[scores.get(code, 0.0) for code in range(len(self._revealed.classes))] for scores in found]
+        return codes, np.array(table).reshape(len(rows), len(self._revealed.classes))
 
     def _learn_rows(self, rows: Rows, codes: Rows) -> None:
         for row, code in zip(rows.tolist(), codes.tolist()):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from spinelearn._utils.arrays import Array, Rows
 from spinelearn._utils.checks import number
+from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.spines import noisy_spine
 from spinelearn.reference.base import Reference
 from spinelearn.reference.trees import forest_of
@@ -95,7 +96,7 @@ class NoisySpine(Reference):
     def __init__(self, graph: Any, alpha: float = 0.02, beta: float = 0.1, tree: str = "strong", seed: int = 0) -> None:
         alpha, beta = number("alpha", alpha, 0, 0.5), number("beta", beta, 0, 0.5)
         super().__init__(graph, alpha=alpha, beta=beta, tree=tree, seed=seed)
-        self._separate_components()
+        self._revealed.separate(self.graph.components.of)
         forest = forest_of(self.graph, tree, seed)
         self._position = {row: at for at, row in enumerate(forest.order.tolist())}
         self._edges = [(1 - alpha) / alpha if forest.parent[row] >= 0 else 1.0 for row in forest.order[1:]]
@@ -117,7 +118,7 @@ class NoisySpine(Reference):
         chances = {code: self._stacks[code].probability(self._position[row]) for code in self._revealed.rivals(row)}
         return {code: chance / sum(chances.values()) for code, chance in chances.items()}
 
-    def _resume(self, rows: Rows, codes: Rows, repeats: Array) -> None:
-        super()._resume(rows, codes, repeats)
+    def _resume(self, saved: Saved, rows: Rows, codes: Rows, repeats: Array) -> None:
+        super()._resume(saved, rows, codes, repeats)
         for row, code, times in repeats.tolist():
             self._take(row, code, times)

@@ -17,7 +17,7 @@ class Harmonic(Reference):
 
     def __init__(self, graph: Any) -> None:
         super().__init__(graph)
-        self._separate_components()
+        self._revealed.separate(self.graph.components.of)
         self._field: Floats | None = None
 
     def _take(self, row: int, code: int) -> None:
@@ -26,8 +26,8 @@ class Harmonic(Reference):
     def _scores(self, row: int) -> dict[int, float]:
         if self._field is None:
             labels, adjacency = self._revealed.labels, self.graph.adjacency
-            field, free = 1.0 * (labels[:, None] == np.arange(len(self._classes))), np.flatnonzero(labels < 0)
-            if len(free) and self._classes:
+            field, free = 1.0 * (labels[:, None] == np.arange(len(self._revealed.classes))), np.flatnonzero(labels < 0)
+            if len(free) and self._revealed.classes:
                 matrix = (sp.diags_array(self.graph.degrees) - adjacency)[free][:, free]
                 field[free] = LaplacianSolver(matrix).solve(adjacency[free] @ field, rtol=1e-13)
             self._field = field

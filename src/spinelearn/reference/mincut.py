@@ -38,7 +38,7 @@ class MinCut(Reference):
 
     def __init__(self, graph: Any) -> None:
         super().__init__(graph)
-        self._separate_components()
+        self._revealed.separate(self.graph.components.of)
         self._cuts: dict[tuple[int, int], tuple[float, set[int]]] = {}
 
     def _take(self, row: int, code: int) -> None:
@@ -46,7 +46,7 @@ class MinCut(Reference):
 
     def _scores(self, row: int) -> dict[int, float]:
         labels, component, scores = self._revealed.labels, self.graph.components.of, {}
-        known = [v for v in self._labelled_rows().tolist() if component[v] == component[row]]
+        known = [v for v in self._revealed.labelled_rows().tolist() if component[v] == component[row]]
         for code in self._revealed.rivals(row):
             if (component[row], code) not in self._cuts:
                 own, rest = [v for v in known if labels[v] == code], [v for v in known if labels[v] != code]

@@ -29,7 +29,7 @@ class Shazoo(Reference):
 
     def _cheapest(self, hinge: int) -> list[int]:
         """The classes that a minimum cut can give `hinge`."""
-        classes, costs = range(len(self._classes)), {}
+        classes, costs = range(len(self._revealed.classes)), {}
         for v, before in reversed(self._outwards(hinge)):
             label = self._revealed.labels[v]
             costs[v] = [0.0 if label in (-1, code) else math.inf for code in classes]

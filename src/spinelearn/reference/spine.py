@@ -11,6 +11,7 @@ from sortedcontainers import SortedDict
 from spinelearn._utils.arrays import Array, Rows
 from spinelearn.bounds.mistakes import COMMITTEE_SLACK
 from spinelearn.graph.core import Graph
+from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.spines import committee
 from spinelearn.reference.base import Reference
 from spinelearn.reference.trees import forest_of, neighbours
@@ -81,8 +82,10 @@ class Committee(Reference):
             LabelledSpine(self.graph, order) for order in committee.Committee(self.graph, n_trees, seed).orders
         ]
         self._around = neighbours(self.graph)
+
+    def _prepare(self, saved: Saved | None) -> None:
         shape = (self.graph.n_components,)
-        self._deficit = self._saved_or("deficit", np.int64, shape, lambda: np.zeros(shape, np.int64))
+        self._deficit = np.zeros(shape, np.int64) if saved is None else saved.array("deficit", np.int64, shape)
 
     def _votes(self, row: int) -> dict[int, float]:
         labels, degrees = self._revealed.labels, self.graph.degrees

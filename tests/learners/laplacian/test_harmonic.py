@@ -1,5 +1,7 @@
 """Harmonic and SupportTree: batch values, and exactness online."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.linalg
@@ -17,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("either_engine")
 @pytest.mark.parametrize("name", ["path8", "n6", "n5_uneven"])
 def test_support_tree_matches_the_oracle(name):
     case = oracle(f"support_tree_{name}")
-    for kind, key in (sl.SupportTree, "values"), (sl.Harmonic, "values_without_tree"):
+    for kind, key in (partial(sl.SupportTree, tree="dfs"), "values"), (sl.Harmonic, "values_without_tree"):
         learner = kind(case["graph"])
         learner.learn_many(case["vertices"], case["values"])
         assert np.allclose(learner.predict_many().scores @ [-1, 1], case["expected"][key], rtol=0, atol=1e-10)
@@ -39,7 +41,7 @@ def test_the_octopus_costs_harmonic_d_mistakes_and_the_others_a_few(d):
     order = np.array([0, *range(1 + d, graph.n_vertices, d)])
     assert sl.Harmonic(graph).run(order, labels[order]).wrong[1:].sum() == d
     assert sl.Spine(graph).run(order, labels[order]).mistakes <= min(4, bounds.spine_mistakes(graph.n_vertices, 1))
-    assert d < 60 or sl.SupportTree(graph).run(order, labels[order]).mistakes < d
+    assert d < 60 or sl.SupportTree(graph, tree="dfs").run(order, labels[order]).mistakes < d
 
 
 @pytest.mark.parametrize(("kind", "twin"), [(sl.Harmonic, reference.Harmonic), (sl.SupportTree, sl.SupportTree)])

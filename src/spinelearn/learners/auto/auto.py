@@ -8,8 +8,10 @@ import numpy as np
 from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.checks import random_seed
 from spinelearn.learners.auto.evidence import Evidence
-from spinelearn.learners.base.learner import Traits
-from spinelearn.learners.base.scored import Effort, ScoredLearner, Task
+from spinelearn.learners.base.problem import Problem
+from spinelearn.learners.base.scored import ScoredLearner
+from spinelearn.learners.base.traits import Traits
+from spinelearn.learners.laplacian.precision import Effort
 
 FOLDS = 5
 SPARE = 3  # labels that a class needs in a component before any is hidden
@@ -35,59 +37,67 @@ class Auto(ScoredLearner):
         super().__init__(graph, priors, n_jobs, seed=seed)
         self._seed, self._evidence = random_seed(seed), Evidence(self.graph, self._threads)
 
-    def _field(self, task: Task) -> Floats:
-        folds = self._folds(task)
-        rich = task.k <= FEW_CLASSES and sum(map(np.count_nonzero, folds)) >= PLENTY * task.k
-        examples = [found for held in folds if (found := self._examples(task, held, rich))]
+    def _scores(self, problem: Problem) -> Floats:
+        folds = self._folds(problem)
+        rich = problem.k <= FEW_CLASSES and sum(map(np.count_nonzero, folds)) >= PLENTY * problem.k
+        examples = [found for held in folds if (found := self._examples(problem, held, rich))]
         if sum(len(truth) for *_, truth in examples) < FEWEST_HELD:
-            odds = self._evidence.default(task)
+            odds = self._evidence.default(problem)
         else:
-            weights, odds = fit_weights(*[np.concatenate(part) for part in zip(*examples)]), np.zeros((task.n, task.k))
-            for weight, table in zip(weights, self._tables(task, task, slice(None), rich)):
+            weights, odds = (
+                fit_weights(*[np.concatenate(part) for part in zip(*examples)]),
+                np.zeros((problem.n, problem.k)),
+            )
+            for weight, table in zip(weights, self._tables(problem, problem, slice(None), rich)):
                 odds += weight * table
-        chances = task.softmax(odds)
-        chances[task.rows] = task.one_hot
+        chances = problem.softmax(odds)
+        chances[problem.rows] = problem.one_hot
         return chances
 
-    def _folds(self, task: Task) -> list[Array]:
+    def _folds(self, problem: Problem) -> list[Array]:
         """Masks of observations to hide. Each takes an even share of every class that has labels to spare."""
-        m = len(task.rows)
-        spare = np.flatnonzero(task.counts[task.home, task.columns] >= SPARE)
+        m = len(problem.rows)
+        spare = np.flatnonzero(problem.counts[problem.observed_in, problem.columns] >= SPARE)
         spare = np.random.default_rng(self._seed).permutation(spare)
-        spare = spare[np.argsort(self._revealed.ranks[task.codes][task.columns[spare]], kind="stable")]
+        place = np.zeros(self._revealed.n_classes, np.int64)
+        in_order = self._revealed.sorted_codes()
+        place[in_order] = np.arange(len(in_order))
+        spare = spare[np.argsort(place[problem.codes][problem.columns[spare]], kind="stable")]
         stride = max(FOLDS, len(spare) // MOST_HELD)
-        affordable = 1 + FOLD_BUDGET // ((len(self.graph.indices) + 4 * task.n) * task.k)
+        affordable = 1 + FOLD_BUDGET // ((len(self.graph.indices) + 4 * problem.n) * problem.k)
         count = min(FOLDS, affordable, -(-MOST_HELD * stride // max(len(spare), 1)))
         if len(spare) * count < FEWEST_HELD * stride:
             return []
         return [np.isin(np.arange(m), spare[fold::stride]) for fold in range(count)]
 
-    def _examples(self, task: Task, held: Array, rich: bool) -> tuple[Floats, Array, Array] | None:
+    def _examples(self, problem: Problem, held: Array, rich: bool) -> tuple[Floats, Array, Array] | None:
         """For the hidden labels that the rest could predict: evidence by class and kind, rival classes, the truth."""
-        rest = Task(self.graph, task.rows[~held], task.columns[~held], task.times[~held])
-        rivals = np.zeros((len(task.rows), task.k), bool)
+        rest = Problem(self.graph, problem.rows[~held], problem.columns[~held], problem.times[~held])
+        rivals = np.zeros((len(problem.rows), problem.k), bool)
         if rest.k:
-            rivals[:, rest.codes] = rest.counts[task.home] > 0
-        rivals &= task.counts[task.home] >= SPARE  # a class that is never hidden would seem never to be right
-        usable = np.flatnonzero(held & rivals[np.arange(len(held)), task.columns])
+            rivals[:, rest.codes] = rest.counts[problem.observed_in] > 0
+        rivals &= (
+            problem.counts[problem.observed_in] >= SPARE
+        )  # a class that is never hidden would seem never to be right
+        usable = np.flatnonzero(held & rivals[np.arange(len(held)), problem.columns])
         if not len(usable):
             return None
-        features = np.stack(list(self._tables(task, rest, task.rows[usable], rich)), axis=2)
-        return features, rivals[usable], task.columns[usable]
+        features = np.stack(list(self._tables(problem, rest, problem.rows[usable], rich)), axis=2)
+        return features, rivals[usable], problem.columns[usable]
 
-    def _tables(self, task: Task, seen: Task, rows: Any, rich: bool) -> Iterator[Floats]:
-        """Each kind of evidence at `rows` from the labels in `seen`, with a column for each class of `task`."""
-        for table in self._evidence.tables(seen, Effort.PLAIN if seen is task else Effort.ROUGH):
-            if seen is task:
+    def _tables(self, problem: Problem, seen: Problem, rows: Any, rich: bool) -> Iterator[Floats]:
+        """Each kind of evidence at `rows` from the labels in `seen`, with a column for each class of `problem`."""
+        for table in self._evidence.tables(seen, Effort.PLAIN if seen is problem else Effort.ROUGH):
+            if seen is problem:
                 yield table
             else:
-                wide = np.zeros((len(rows), task.k))
+                wide = np.zeros((len(rows), problem.k))
                 wide[:, seen.codes] = table[rows]
                 yield wide
-        yield np.log(np.maximum(task.counts, 1))[task.component[rows]]
+        yield np.log(np.maximum(problem.counts, 1))[problem.component[rows]]
         if rich:
-            popularity = self._evidence.popularity(task)[rows]
-            for column in np.eye(task.k):
+            popularity = self._evidence.popularity(problem)[rows]
+            for column in np.eye(problem.k):
                 yield popularity * column
                 yield np.ones_like(popularity) * column
 

@@ -1,7 +1,14 @@
-"""The online protocol in compiled code: the base of all learning kernels, and the way in from Python."""
+"""The online game in compiled code: the base of all learning kernels, and the way to one trial from Python.
+
+Contract: a kernel sees rows and codes that its learner has checked, and answers -1 where it has no prediction.
+Invariant: `predict` and `observe` neither release the GIL nor run Python code. So while no thread holds the learner's
+lock, one such step is atomic without it.
+Source: the protocol of thesis 4.1, in which each trial is a prediction and then a label.
+"""
 
 import numpy as np
 
+cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.number cimport PyIndex_Check
 
@@ -12,22 +19,25 @@ cdef enum:
     FAR = 24  # trials ahead at which a row's position is fetched
     NEAR = 12  # trials ahead at which the data at that position is fetched
 
+cdef enum Step:  # what a sweep does at each row
+    PREDICT
+    LEARN
+    TRIAL
+    PREDICT_OR_OBSERVE
+
 
 cdef class Kernel:
-    """A learner on rows and class numbers, where -1 stands for no prediction.
-
-    `predict` and `observe` must neither release the GIL nor run Python code: `Front` relies on that for its locking.
-    `batch` is the number of trials between two looks for Ctrl-C.
-    """
+    """A learner on rows and codes. `batch` is the number of trials between two looks for Ctrl-C."""
 
     def __init__(self, RevealedLabels revealed, i64 batch=4096):
-        self.revealed, self.batch = revealed, max(batch, 1)
+        self.revealed = revealed
+        self.batch = max(batch, 1)
 
     cdef i32 predict(self, i32 row) except -2 nogil:
         raise NotImplementedError
 
     cdef int learn(self, i32 row, i32 code) except -1 nogil:
-        """Take in a label, and record it in the ledger."""
+        """Take in a label, and record it in `revealed`."""
         raise NotImplementedError
 
     cdef int observe(self, i32 row, i32 code) except -1 nogil:
@@ -49,80 +59,100 @@ cdef class Kernel:
         self.observe(row, code)
 
     def predict_rows(self, const i32[::1] rows):
-        return self.sweep(rows, None, True)
+        return sweep(self, rows, None, PREDICT)
 
     def learn_rows(self, const i32[::1] rows, const i32[::1] codes):
-        self.sweep(rows, codes, False)
+        sweep(self, rows, codes, LEARN)
 
     def play(self, const i32[::1] rows, const i32[::1] codes):
-        return self.sweep(rows, codes, True)
+        return sweep(self, rows, codes, TRIAL)
 
-    def sweep(self, const i32[::1] rows, const i32[::1] codes, bint guessing):
-        cdef i64 t, m = rows.shape[0], left = self.batch
-        cdef bint learning = codes is not None
-        guesses = np.empty(m if guessing else 0, np.int32)
-        cdef i32[::1] guess = guesses
-        with nogil:
-            for t in range(m):
-                if t + FAR < m:
-                    self.look_ahead(rows[t + FAR], rows[t + NEAR])
-                if guessing and learning:
-                    guess[t] = self.trial(rows[t], codes[t])
-                elif guessing:
-                    guess[t] = self.predict(rows[t])
-                else:
-                    self.learn(rows[t], codes[t])
-                left -= 1
-                if left == 0:
-                    left = self.batch
-                    poll()
-        return guesses
+    def replay(self, const i32[::1] rows, const i32[::1] codes):
+        return sweep(self, rows, codes, PREDICT_OR_OBSERVE)
 
 
-cdef class Front:
-    """The compiled half of `Learner`: one prediction or one label without a Python frame.
+cdef sweep(Kernel kernel, const i32[::1] rows, const i32[::1] codes, Step step):
+    cdef i64 t, m = rows.shape[0], until_poll = kernel.batch
+    guesses = np.empty(0 if step == LEARN else m, np.int32)
+    cdef i32[::1] guess = guesses
+    with nogil:
+        for t in range(m):
+            if t + FAR < m:
+                kernel.look_ahead(rows[t + FAR], rows[t + NEAR])
+            if step == TRIAL:
+                guess[t] = kernel.trial(rows[t], codes[t])
+            elif step == LEARN:
+                kernel.learn(rows[t], codes[t])
+            elif step == PREDICT or codes[t] < 0:
+                guess[t] = kernel.predict(rows[t])
+            else:
+                guess[t] = -1
+                kernel.observe(rows[t], codes[t])
+            until_poll -= 1
+            if until_poll == 0:
+                until_poll = kernel.batch
+                poll()
+    return guesses
 
-    Other calls hold the learner's lock and count themselves in `_busy`. While that is zero, a kernel's step is
-    atomic under the GIL and needs no lock.
-    """
 
-    cdef public Kernel _kernel
-    cdef public i64 _busy
-    cdef public i64 _plain_rows  # the number of vertices if ids are row numbers, else 0
-    cdef public object _row_of
-    cdef public dict _code_of
-    cdef public list _classes, _sorted
+@cython.final
+cdef class CountingLock:
+    """A re-entrant `lock` that tells compiled code whether anybody holds it."""
+
+    cdef object lock
+    cdef i64 holders
+
+    def __init__(self, lock):
+        self.lock = lock
+
+    def __enter__(self):
+        self.lock.acquire()
+        self.holders += 1
+
+    def __exit__(self, kind, error, traceback):
+        self.holders -= 1
+        self.lock.release()
+
+
+@cython.final
+cdef class Shortcut:
+    """What `predict_one` and `learn_one` need of a learner, where they reach it without Python."""
+
+    cdef Kernel kernel
+    cdef CountingLock lock
+    cdef object row_of
+    cdef i64 numbered  # the number of vertices whose id is their row
+
+    def __init__(self, Kernel kernel not None, CountingLock lock not None, ids):
+        self.kernel = kernel
+        self.lock = lock
+        self.row_of = ids.row
+        self.numbered = ids.n if ids.values is None else 0
 
     cdef inline i32 row(self, vertex) except -1:
         cdef int overflow
         cdef i64 number
-        if self._plain_rows and (type(vertex) is int or PyIndex_Check(vertex)):
+        if self.numbered and (type(vertex) is int or PyIndex_Check(vertex)):
             number = PyLong_AsLongLongAndOverflow(vertex, &overflow)
-            if 0 <= number < self._plain_rows:
+            if 0 <= number < self.numbered:
                 return <i32>number
-        return self._row_of(vertex)
+        return self.row_of(vertex)
 
-    def _enter_classes(self, RevealedLabels revealed, ranks, list new, list in_order):
-        """In one step, which Ctrl-C cannot split."""
-        revealed.set_ranks(ranks)
-        self._code_of.update(zip(new, range(len(self._classes), len(ranks))))
-        self._classes.extend(new)
-        self._sorted = in_order
 
-    def predict_one(self, vertex):
-        """The predicted label of `vertex`, or None while no label can reach it."""
-        cdef i32 row = self.row(vertex), code
-        if self._busy or self._kernel is None:
-            code = self._predict_locked(row)
-        else:
-            code = self._kernel.predict(row)
-        return None if code < 0 else self._classes[code]
+def predict_one(self, vertex):
+    cdef Shortcut shortcut = self._shortcut
+    cdef i32 row = shortcut.row(vertex)
+    if shortcut.lock.holders:
+        return self._predict_in_turn(vertex)
+    cdef i32 code = shortcut.kernel.predict(row)
+    return None if code < 0 else shortcut.kernel.revealed.classes[code]
 
-    def learn_one(self, vertex, label):
-        """Reveal that `vertex` has `label`."""
-        cdef i32 row = self.row(vertex)
-        code = self._code_of.get(label)
-        if code is None or self._busy or self._kernel is None:
-            self._learn_locked(row, label)
-        else:
-            self._kernel.observe(row, code)
+
+def learn_one(self, vertex, label):
+    cdef Shortcut shortcut = self._shortcut
+    cdef i32 row = shortcut.row(vertex)
+    code = shortcut.kernel.revealed.code_of.get(label)
+    if code is None or shortcut.lock.holders:
+        self._learn_in_turn(vertex, label)
+    else:
+        shortcut.kernel.observe(row, code)

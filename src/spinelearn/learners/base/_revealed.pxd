@@ -4,11 +4,16 @@ from spinelearn._utils._common cimport i32, i64, u64
 
 
 cdef class RevealedLabels:
-    cdef readonly object labels, counts, ranks
-    cdef i32[::1] label, rank
-    cdef i64[::1] count
+    cdef readonly object labels
+    cdef readonly list classes
+    cdef readonly dict code_of
     cdef readonly i32 n_classes
-    cdef bint counts_repeats, plain
+    cdef readonly i64 version
+    cdef list in_order
+    cdef i32[::1] label
+    cdef i64[::1] count
+    cdef double[::1] rank
+    cdef bint counts_repeats, global_classes
     cdef const i32[::1] component
     cdef unordered_map[u64, i64] earlier, local
 
@@ -17,7 +22,8 @@ cdef class RevealedLabels:
     cdef i32 best(self, i32 row, const double* score, double tolerance) noexcept nogil
 
     cdef inline int record(self, i32 row, i32 code) except -1 nogil:
-        if not self.plain or self.label[row] >= 0:
+        self.version += 1
+        if not self.global_classes or self.label[row] >= 0:
             return self.record_fully(row, code)
         self.label[row] = code
         self.count[code] += 1

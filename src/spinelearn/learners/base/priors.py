@@ -7,7 +7,7 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, as_values, plain, real_array
 
-SWEEPS = 50
+MOST_SWEEPS = 50
 
 
 def checked_priors(priors: Any) -> Any:
@@ -16,9 +16,8 @@ def checked_priors(priors: Any) -> Any:
         return priors
     if isinstance(priors, str):
         raise ValueError(f"priors must be 'labels', a mapping from class to share, or a list of shares, not {priors!r}")
-    shares = real_array(
-        as_values(priors.values() if isinstance(priors, Mapping) else priors, "priors").tolist(), "priors"
-    )
+    given = priors.values() if isinstance(priors, Mapping) else priors
+    shares = real_array(as_values(given, "priors").tolist(), "priors")
     if (shares < 0).any() or not shares.any():
         raise ValueError("priors must not be negative, nor all zero")
     return dict(zip(priors, shares.tolist())) if isinstance(priors, Mapping) else shares.tolist()
@@ -43,21 +42,32 @@ def offsets_for(scores: Floats, wanted: Floats) -> Floats:
     Coordinate ascent on the dual of the assignment problem: each step gives one class exactly its share.
     """
     m, k = scores.shape
-    columns, offsets = np.ascontiguousarray(scores.T), np.zeros(k)
-    quota = np.diff(np.round(np.cumsum([0, *wanted]) * m / wanted.sum())).astype(int)
-    for _ in range(SWEEPS):
-        later = np.maximum.accumulate((columns + offsets[:, None])[::-1])[::-1]
-        best = np.full(m, -np.inf)  # of the classes that this sweep has passed
+    columns = np.ascontiguousarray(scores.T)
+    offsets = np.zeros(k)
+    quotas = np.diff(np.round(np.cumsum([0, *wanted]) * m / wanted.sum())).astype(int)
+    for _ in range(MOST_SWEEPS):
+        shifted = columns + offsets[:, None]
+        best_from = np.maximum.accumulate(shifted[::-1])[::-1]  # of each class and the later ones
+        best_before = np.full(m, -np.inf)
         for c in range(k):
-            rival = np.maximum(best, later[c + 1]) if c + 1 < k else best
-            allowed = np.isfinite(columns[c])
-            needs = rival[allowed] - columns[c][allowed]
-            needs = np.sort(needs[np.isfinite(needs)])
-            if len(needs):
-                wins, slack = quota[c] - (np.count_nonzero(allowed) - len(needs)), 1e-3 * np.ptp(needs) + 1e-6
-                around = np.concatenate([needs[:1] - slack, needs, needs[-1:] + slack])
-                offsets[c] = around[np.clip(wins, 0, len(needs)) :][:2].mean()
-            best = np.maximum(best, columns[c] + offsets[c])
-        if np.abs(np.bincount((scores + offsets).argmax(axis=1), minlength=k) - quota).max() <= m // 2000:
+            rival = np.maximum(best_before, best_from[c + 1]) if c + 1 < k else best_before
+            offsets[c] = _offset_that_wins(columns[c], rival, quotas[c], offsets[c])
+            best_before = np.maximum(best_before, columns[c] + offsets[c])
+        wins = np.bincount((scores + offsets).argmax(axis=1), minlength=k)
+        if np.abs(wins - quotas).max() <= m // 2000:
             break
     return offsets
+
+
+def _offset_that_wins(own: Floats, rival: Floats, quota: int, otherwise: float) -> float:
+    """The offset at which `own` exceeds `rival` in `quota` rows; or `otherwise`, if no offset changes any row."""
+    competing = np.isfinite(own)
+    shortfalls = rival[competing] - own[competing]
+    shortfalls = np.sort(shortfalls[np.isfinite(shortfalls)])
+    if not len(shortfalls):
+        return otherwise
+    unopposed = np.count_nonzero(competing) - len(shortfalls)
+    wins = np.clip(quota - unopposed, 0, len(shortfalls))
+    slack = 1e-3 * np.ptp(shortfalls) + 1e-6
+    steps = np.concatenate([shortfalls[:1] - slack, shortfalls, shortfalls[-1:] + slack])
+    return float(steps[wins : wins + 2].mean())

@@ -16,40 +16,68 @@ def masked_labels(classes: Array, codes: Rows, filler: int) -> "np.ma.MaskedArra
 
 
 class Prediction:
-    """Predicted labels of `vertices`.
+    """The predicted labels of some vertices, as `label` and `Learner.predict_many` return them.
 
-    `labels` is masked where no label can reach a vertex; under the mask lies the most frequent revealed class.
-    `scores` has a column for each of `classes`, and the label has the largest. A masked row holds class frequencies.
+    Parameters
+    ----------
+    vertices : ndarray of shape (m,)
+        The ids of the vertices.
+    classes : ndarray of shape (k,)
+        The revealed classes, sorted.
+    codes : ndarray of shape (m,)
+        Each vertex's label as a position in `classes`, or -1 where no label can reach it.
+    scores : ndarray of shape (m, k), default=None
+        A score for each vertex and class. None means 1 for the label and 0 for the others.
+    filler : int, default=0
+        The position of the class that lies under the mask of `labels`.
+
+    Examples
+    --------
+    >>> import spinelearn as sl
+    >>> graph = sl.Graph.from_edges([0, 1, 2], [1, 2, 3], vertices=[4])
+    >>> prediction = sl.label(graph, [0, 3], ["a", "b"], "harmonic")
+    >>> prediction.labels.tolist()
+    ['a', 'a', 'b', 'b', None]
+    >>> prediction.scores[1].round(3), prediction.confidence.round(3)
+    (array([0.667, 0.333]), array([1.   , 0.667, 0.667, 1.   ,   nan]))
     """
 
-    def __init__(self, vertices: Array, classes: Array, counts: Array, codes: Rows, scores: Floats | None) -> None:
+    def __init__(
+        self, vertices: Array, classes: Array, codes: Rows, scores: Floats | None = None, filler: int = 0
+    ) -> None:
         self.vertices = vertices
         self.classes = classes
-        self.codes = codes  # positions in `classes`, or -1
-        self._counts, self._scores = counts, scores
+        self.codes = codes
+        self._scores = scores
+        self._filler = filler
 
     @cached_property
     def labels(self) -> "np.ma.MaskedArray[Any, Any]":
-        return masked_labels(self.classes, self.codes, int(self._counts.argmax()) if len(self._counts) else 0)
+        """Each vertex's label, masked where no label can reach it. Under the mask lies the most frequent class."""
+        return masked_labels(self.classes, self.codes, self._filler)
 
     @cached_property
     def scores(self) -> Floats:
-        known = np.flatnonzero(self.codes >= 0)
+        """A row for each vertex and a column for each of `classes`, in which the label has the largest score.
+
+        Where no label can reach a vertex, probabilities are the frequencies of the revealed classes. Other scores
+        are then neutral: the same for all classes, and high for none.
+        """
+        reached = np.flatnonzero(self.codes >= 0)
         if self._scores is None:
             scores = np.zeros((len(self.codes), len(self.classes)))
-            scores[known, self.codes[known]] = 1.0
-        else:
-            scores = self._scores
-            if len(known):  # a tie, or a lead too small for float64 to show, still has the label on top
-                level = known[scores.argmax(axis=1)[known] != self.codes[known]]
-                scores[level, self.codes[level]] = np.nextafter(scores[level].max(axis=1), np.inf)
-        scores[self.codes < 0] = self._counts / max(self._counts.sum(), 1)
+            scores[reached, self.codes[reached]] = 1.0
+            return scores
+        scores = self._scores
+        if len(reached):  # a tie, or a lead too small for float64 to show, still has the label on top
+            tied = reached[scores.argmax(axis=1)[reached] != self.codes[reached]]
+            scores[tied, self.codes[tied]] = np.nextafter(scores[tied].max(axis=1), np.inf)
         return scores
 
     @property
     def confidence(self) -> Floats:
         """The score of each vertex's label, and NaN where there is none."""
-        if self._scores is None or not len(self.classes):
+        if self._scores is None:
             return np.where(self.codes < 0, np.nan, 1.0)
         return np.where(self.codes < 0, np.nan, self.scores.max(axis=1))
 
@@ -63,13 +91,29 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """The record of an online game. A trial with no prediction is masked in `predictions`, and counts as wrong."""
+    """The record of an online game, as `Learner.run` returns it.
+
+    Parameters
+    ----------
+    predictions : masked array of shape (m,)
+        Each trial's prediction, masked where there was none.
+    wrong : ndarray of bool, of shape (m,)
+        Whether each trial was a mistake. One with no prediction is.
+
+    Examples
+    --------
+    >>> import spinelearn as sl
+    >>> trials = sl.Harmonic(sl.generators.path(3)[0]).run([0, 1, 2], ["a", "a", "b"])
+    >>> trials.predictions.tolist(), trials.mistakes
+    ([None, 'a', 'a'], 2)
+    """
 
     predictions: "np.ma.MaskedArray[Any, Any]"
     wrong: Array
 
     @property
     def mistakes(self) -> int:
+        """The number of wrong trials."""
         return int(np.count_nonzero(self.wrong))
 
     def __len__(self) -> int:

@@ -3,39 +3,102 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from spinelearn._utils.arrays import Floats
 from spinelearn.graph.core import Graph
-from spinelearn.learners.base.scored import Effort, ScoredLearner, Task, solve_scores
-from spinelearn.solvers.laplacian.engine import Engine
+from spinelearn.learners.base.decision import Answer
+from spinelearn.learners.base.problem import Problem
+from spinelearn.learners.base.scored import ScoredLearner
+from spinelearn.learners.laplacian.precision import LAST_ERROR, Effort, solve_scores
+from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.resistance.effective import graph_engine
 
 
-def poisson_field(graph: Graph, engine: Engine, task: Task, effort: Effort = Effort.DECISIVE) -> Floats:
+def poisson_scores(graph: Graph, engine: Engine, problem: Problem, effort: Effort = Effort.DECISIVE) -> Floats:
+    """The potentials of the problem's sources, with a degree-weighted mean of zero on each component."""
     degrees = graph.degrees / graph.unit
-    return solve_scores(engine, task.sources, lambda x: task.centred(x, degrees), effort)
+    return solve_scores(engine, problem.sources, lambda x: problem.centred(x, degrees), effort, unbounded=True)
 
 
 class Poisson(ScoredLearner):
     """Let each label be a source of its class and a sink of the others, and score by the potentials.
 
-    Solves L u = Σ (y - mean y) δ with a degree-weighted mean of zero, in units of the largest weight. Unlike
-    `Harmonic`, it stays informative down to one label for each class.
+    Unlike `Harmonic`, it stays informative down to one label for each class.
 
-    >>> from spinelearn import generators
-    >>> learner = Poisson(generators.path(3)[0])
+    Parameters
+    ----------
+    graph : Graph, or anything that `Graph` takes
+        The vertices to label, and their similarities.
+    priors : mapping, sequence or "labels", default=None
+        The share of the vertices that each class should get: by class, in the sorted order of the classes, or as among
+        the revealed labels. Scores shift until each class wins about its share.
+    n_jobs : int, default=None
+        The number of threads. None means every usable core.
+
+    Notes
+    -----
+    Solves L u = Σ (y - mean y) δ for the u with a degree-weighted mean of zero, where L is in units of the largest
+    weight: Calder, Cook, Thorpe and Slepčev (2020).
+
+    Examples
+    --------
+    A current of 1/2 flows over two unit edges, so the potential falls by 1.
+
+    >>> import spinelearn as sl
+    >>> learner = sl.Poisson(sl.generators.path(3)[0])
     >>> learner.learn_many([0, 2], ["a", "b"])
-    >>> learner.predict_many([2]).scores.round(6)
-    array([[-0.5,  0.5]])
+    >>> learner.predict_many([0, 2]).scores.round(6)
+    array([[ 0.5, -0.5],
+           [-0.5,  0.5]])
     """
 
     method = "poisson"
+    _separable = True
 
     def __init__(self, graph: Any, priors: Any = None, n_jobs: int | None = None) -> None:
         super().__init__(graph, priors, n_jobs)
 
     @cached_property
-    def _engine(self) -> Engine:
+    def _whole_engine(self) -> Engine:
         return graph_engine(self.graph, self._threads)
 
-    def _field(self, task: Task) -> Floats:
-        return poisson_field(self.graph, self._engine, task)
+    def _answer(self, problem: Problem) -> Answer:
+        graph = problem.graph
+        engine = self._whole_engine if graph is self.graph else graph_engine(graph, self._threads)
+        answer = self._decision.decide(problem, lambda _: poisson_scores(graph, engine, problem))
+        if engine.uneven and problem.k and self.params["priors"] is None:
+            self._settle_close_calls(problem, engine, answer)
+        return answer
+
+    def _settle_close_calls(self, problem: Problem, engine: Engine, answer: Answer) -> None:
+        """A current across a faint edge makes huge potentials, beside which real leads elsewhere look like ties.
+
+        Such rows are decided again by differences between classes, whose sources cancel exactly.
+        """
+        scores = answer.scores[:, problem.codes]
+        tolerances = self._decision.tolerances(problem, answer.scores)
+        near_top = scores >= (scores.max(axis=1) - tolerances)[:, None]
+        near_top &= problem.at_vertices(problem.counts) > 0
+        unlabelled = self._revealed.labels[problem.original_rows] < 0
+        close = (near_top.sum(axis=1) > 1) & unlabelled
+        leader = near_top.argmax(axis=1)
+        for column in np.unique(leader[close]):
+            rows = np.flatnonzero(close & (leader == column))
+            leads, sizes = _leads_over(column, problem, engine)
+            table = np.full((len(rows), self._revealed.n_classes), -np.inf)
+            table[:, problem.codes] = np.where(near_top[rows], leads[rows], -np.inf)
+            size = np.where(near_top[rows], sizes[problem.component[rows]], 0).max(axis=1)
+            answer.codes[rows] = self._revealed.decide(problem.original_rows[rows], table, self._tie * size)
+
+
+def _leads_over(column: int, problem: Problem, engine: Engine) -> tuple[Floats, Floats]:
+    """Each class's potentials less those of `column`, and their mean magnitude on each component."""
+    counts = problem.counts[problem.observed_in]
+    totals = counts.sum(axis=1, keepdims=True)
+    whole_sources = problem.one_hot * totals - counts  # as whole numbers, which do not round
+    sources = problem.scatter(whole_sources - whole_sources[:, [column]])
+    degrees = problem.graph.degrees / problem.graph.unit
+    leads = problem.centred(engine.solve(sources, Accuracy(error=LAST_ERROR, entrywise=True)), degrees)
+    leads /= problem.at_vertices(np.maximum(problem.counts.sum(axis=1, keepdims=True), 1))
+    return leads, problem.means(np.abs(leads), degrees)

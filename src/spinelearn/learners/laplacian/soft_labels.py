@@ -4,7 +4,7 @@ import numpy as np
 
 from spinelearn._utils.arrays import Floats, sums_by
 from spinelearn.graph.core import Graph
-from spinelearn.learners.base.scored import LAST_ERROR
+from spinelearn.learners.laplacian.precision import LAST_ERROR
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.laplacian.sddm import SDDM
 
@@ -17,18 +17,23 @@ def default_pull(graph: Graph) -> Floats:
     return 10 * np.where(mean > 0, mean, 1)
 
 
-class Balanced:
+class ZeroMeanSolver:
     """Minimises h'(L + diag(`excess`))h - 2 b'h over h with mean zero on each component that has excess."""
 
     def __init__(self, graph: Graph, excess: Floats, threads: int) -> None:
-        self._engine, self._component = Engine(SDDM.of(graph, excess), threads), graph.components.of
-        self._held = (sums_by(self._component, excess) > 0)[self._component]
+        self._engine = Engine(SDDM.of(graph, excess), threads)
+        self._component = graph.components.of
+        constrained = self._component_sums(excess) > 0
         # The direction in which the constraint's multiplier acts, scaled to sum to 1 on each component.
-        self._direction = self._engine.solve(self._held[:, None].astype(np.float64), ACCURATE)[:, 0]
-        self._direction /= np.where(self._held, sums_by(self._component, self._direction)[self._component], 1)
+        self._direction = self._engine.solve(constrained[:, None].astype(np.float64), ACCURATE)[:, 0]
+        self._direction /= np.where(constrained, self._component_sums(self._direction), 1)
+
+    def _component_sums(self, values: Floats) -> Floats:
+        """At each vertex, the sum over its component."""
+        return sums_by(self._component, values)[self._component]
 
     def solve(self, b: Floats, error: float = LAST_ERROR) -> Floats:
         x = self._engine.solve(b, Accuracy(error=error))
         for column in x.T:
-            column -= self._direction * sums_by(self._component, column)[self._component]
+            column -= self._direction * self._component_sums(column)
         return x

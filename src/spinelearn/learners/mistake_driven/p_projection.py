@@ -1,63 +1,78 @@
 """Minimum p-Bregman projection (thesis Figure 5.2)."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from spinelearn._utils.arrays import Array, Floats, Rows
-from spinelearn.graph.core import as_graph
-from spinelearn.learners.mistake_driven.pounce import Pounce
+from spinelearn._utils.arrays import Array
+from spinelearn.bounds.cover_search import interpolation_mistakes
+from spinelearn.bounds.result import Bound
+from spinelearn.learners.base.components import sum_over_components
+from spinelearn.learners.mistake_driven.anchors import Anchors, PResistanceAnchors, ResistanceAnchors
+from spinelearn.learners.mistake_driven.base import MistakeDrivenLearner
 from spinelearn.learners.seminorm.p_seminorm import chosen_p
-from spinelearn.solvers.plaplace.projection import Projection
-from spinelearn.solvers.resistance.nearest import NearestAnchor
 
 
-class PProjection(Pounce):
-    """`Pounce` in the p-resistance, for 1 < p ≤ 2: each mistake projects w in the Bregman divergence of the squared
-    p-seminorm. It has the mistake bound of `PSeminorm`. Off trees, finding the nearest anchor takes p-resistance
-    solves, so below p = 2 it suits graphs of a few thousand vertices.
+class PProjection(MistakeDrivenLearner):
+    """Predict as `Pounce` does, with nearness and projection in the p-resistance.
+
+    Off trees, finding the nearest anchor takes p-resistance solves, so below p = 2 it suits graphs of a few thousand
+    vertices.
+
+    Parameters
+    ----------
+    graph : Graph, or anything that `Graph` takes
+        The vertices to label, and their similarities.
+    p : float or "auto", default="auto"
+        The exponent, above 1 and at most 2. "auto" is as in `PSeminorm`.
+    priors : mapping, sequence or "labels", default=None
+        The share of the vertices that each class should get: by class, in the sorted order of the classes, or as among
+        the revealed labels. Scores shift until each class wins about its share.
+    n_jobs : int, default=None
+        The number of threads. None means every usable core.
+    seed : int, default=0
+        Draws the order in which the labels of a batch are taken.
+
+    Attributes
+    ----------
+    p : float
+        The exponent in use.
+
+    Notes
+    -----
+    Each mistake projects the potential in the Bregman divergence of the squared p-seminorm: thesis Figure 5.2. The
+    mistake bound is that of `PSeminorm`.
+
+    Examples
+    --------
+    >>> import spinelearn as sl
+    >>> learner = sl.PProjection(sl.generators.path(4)[0], p=1.5)
+    >>> learner.run([0, 3, 1, 2], ["a", "b", "a", "b"]).predictions.tolist()
+    [None, 'a', 'a', 'b']
     """
 
     method = "p-projection"
+    _hypothesis: Anchors
 
-    def __init__(self, graph: Any, p: float | str = "auto", priors: Any = None, n_jobs: int | None = None) -> None:
-        graph = as_graph(graph)
-        self.p = chosen_p(graph, p)
+    def __init__(
+        self, graph: Any, p: float | str = "auto", priors: Any = None, n_jobs: int | None = None, seed: int = 0
+    ) -> None:
+        super().__init__(graph, priors, n_jobs, seed, p=p)
+
+    @property
+    def anchors(self) -> Array:
+        """The ids of the anchors, oldest first."""
+        return self.graph.ids.take(np.array(self._hypothesis.rows, np.int32))
+
+    def _new_hypothesis(self) -> Anchors:
+        self.p = self.params["p"] = chosen_p(self.graph, self.params["p"])
         if self.p > 2:
-            raise ValueError(f"p must be at most 2 for a projection, not {p}: use PSeminorm")
-        self._start(graph, priors, n_jobs, p=self.p)
-        self._dual = np.zeros((0, graph.n_vertices))  # the gradient of half the squared seminorm at each class's w
-        self.tie = self.tie if self.p == 2 else 1e-5
-
-    @cached_property
-    def _search(self) -> NearestAnchor:
-        return NearestAnchor(self.graph, self.p, self._threads)
-
-    def _nearest_anchors(self, rows: Rows) -> Rows:
-        return super()._nearest_anchors(rows) if self.p == 2 else self._search.nearest(rows, self._anchors)
-
-    def _captured_by(self, row: int) -> tuple[Array, Floats]:
-        return super()._captured_by(row) if self.p == 2 else (np.empty(0, np.int32), np.empty(0))
-
-    def _correct(self, row: int, anchor: int, misses: Floats) -> None:
+            raise ValueError(f"p must be at most 2 for a projection, not {self.p:g}: use PSeminorm")
         if self.p == 2:
-            return super()._correct(row, anchor, misses)
-        members = np.flatnonzero(self.graph.components.of == self.graph.components.of[row]).astype(np.int32)
-        projection = Projection(self.graph, members, row, anchor, self.p, self._threads)
-        potential, dual = self._potential.copy(), self._dual.copy()
-        for code in np.flatnonzero(np.abs(misses) > 1e-12):
-            projection.apply(potential[code], dual[code], misses[code])
-        self._potential, self._dual = potential, dual
-        return None
+            return ResistanceAnchors(self.graph, self._revealed, self._threads)
+        return PResistanceAnchors(self.graph, self._revealed, self.p, self._threads)
 
-    def _make_room(self, n_classes: int) -> None:
-        super()._make_room(n_classes)
-        self._dual = np.pad(self._dual[: len(self._classes)], ((0, n_classes - len(self._classes)), (0, 0)))
-
-    def _own_state(self) -> dict[str, Array]:
-        return super()._own_state() | {"dual": self._dual[: len(self._classes)].copy()}
-
-    def _resume(self, rows: Rows, codes: Rows, repeats: Array) -> None:
-        super()._resume(rows, codes, repeats)
-        self._dual = self._saved_array("dual", np.float64, self._dual.shape)
+    def _mistake_bound(self, labels: Any) -> Bound:
+        return sum_over_components(
+            self.graph, labels, lambda part: interpolation_mistakes(part.graph, part.cut, self.p)
+        )

@@ -10,10 +10,12 @@ from spinelearn._utils.checks import option
 from spinelearn.bounds.cover_search import interpolation_mistakes
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.bounds.tuning import tuned_p
-from spinelearn.graph.core import Graph, as_graph
-from spinelearn.learners.base.guarantees import Part
-from spinelearn.learners.base.scored import ScoredLearner, Task
-from spinelearn.learners.seminorm.p_fields import PFields
+from spinelearn.graph.core import Graph
+from spinelearn.learners.base.components import LabelledComponent, sum_over_components
+from spinelearn.learners.base.problem import Problem
+from spinelearn.learners.base.saved import Saved
+from spinelearn.learners.base.scored import ScoredLearner
+from spinelearn.learners.seminorm.p_harmonic import PHarmonicScores
 from spinelearn.solvers.flow.paths import diameter_bounds
 from spinelearn.solvers.plaplace.interpolation import checked_p, checked_tolerance
 
@@ -23,26 +25,55 @@ def chosen_p(graph: Graph, p: Any) -> float:
     if not isinstance(p, str):
         return checked_p(p, "(")
     option("p", p, ["auto"])
-    return tuned_p(float(diameter_bounds(graph, 0)[1].max(initial=0)))
+    _, upper_bounds = diameter_bounds(graph, 0)
+    return tuned_p(float(upper_bounds.max(initial=0)))
 
 
 class PSeminorm(ScoredLearner):
-    """Score each class by the interpolant of least Σ w |u_i - u_j|^p that is 1 at its labels and 0 at the others.
+    """Score each class by its interpolant of least p-seminorm.
 
-    p = 2 is `Harmonic`, and p near 1 approaches `MinCut`. With `p` = "auto", mistakes grow only with the logarithm of
-    the diameter. `tol` is the duality gap of a batch fit. Online, only the piece of the graph around the query is
-    refitted, from a warm start, and only if the last fit leaves its label in doubt. A `conservative` learner takes
-    in streamed labels only after a mistake, and has the same mistake bound.
+    p = 2 is `Harmonic`, and p near 1 approaches `MinCut`. Online, only the unlabelled region around the query is
+    refitted, from a warm start, and only if the last fit leaves its label in doubt.
 
-    >>> from spinelearn import generators
-    >>> graph, labels = generators.octopus(30)
+    Parameters
+    ----------
+    graph : Graph, or anything that `Graph` takes
+        The vertices to label, and their similarities.
+    p : float or "auto", default="auto"
+        The exponent, above 1. With "auto", mistakes grow only with the logarithm of the diameter.
+    conservative : bool, default=False
+        Take in streamed labels only after a mistake. The mistake bound is the same.
+    tol : float, default=1e-6
+        The relative duality gap of a batch fit.
+    priors : mapping, sequence or "labels", default=None
+        The share of the vertices that each class should get: by class, in the sorted order of the classes, or as among
+        the revealed labels. Scores shift until each class wins about its share.
+    n_jobs : int, default=None
+        The number of threads. None means every usable core.
+
+    Attributes
+    ----------
+    p : float
+        The exponent in use.
+
+    Notes
+    -----
+    The scores of a class are the u of least Σ w abs(u_i - u_j)^p that is 1 at its labels and 0 at the others: thesis
+    Figure 5.1. The mistake bound is Corollary 5.4.1, and "auto" is the tuning of Corollary 5.4.10.
+
+    Examples
+    --------
+    On the octopus, p = 2 errs at its head and at each of its 30 tips.
+
+    >>> import spinelearn as sl
+    >>> graph, labels = sl.generators.octopus(30)
     >>> tips = [0, *range(31, 902, 30)]
-    >>> PSeminorm(graph).run(tips, labels[tips]).mistakes, PSeminorm(graph, p=2).run(tips, labels[tips]).mistakes
-    (5, 31)
+    >>> [sl.PSeminorm(graph, p).run(tips, labels[tips]).mistakes for p in (2, "auto")]
+    [31, 5]
     """
 
     method = "p-seminorm"
-    tie = 1e-7
+    _tie = 1e-7
 
     def __init__(
         self,
@@ -53,49 +84,55 @@ class PSeminorm(ScoredLearner):
         priors: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        graph = as_graph(graph)
-        self.p = chosen_p(graph, p)
-        super().__init__(graph, priors, n_jobs, p=self.p, conservative=bool(conservative), tol=tol)
         self.traits = replace(self.traits, depends_on_order=bool(conservative))
-        self._fields = PFields(graph, self.p, checked_tolerance(tol), self._threads)
-        self._fitted = self._revealed.labels.copy() if conservative else self._revealed.labels  # what the fields obey
+        super().__init__(graph, priors, n_jobs, p=p, conservative=bool(conservative), tol=tol)
 
-    def _bound_on(self, part: Part) -> Bound:
-        if self.p > 2:
-            raise NotApplicable("Corollary 5.4.1 needs p at most 2")
-        return interpolation_mistakes(part.graph, part.cut, self.p)
+    def _prepare(self, saved: Saved | None) -> None:
+        super()._prepare(saved)
+        self.p = self.params["p"] = chosen_p(self.graph, self.params["p"])
+        self._p_harmonic = PHarmonicScores(self.graph, self.p, checked_tolerance(self.params["tol"]), self._threads)
+        labels = self._revealed.labels
+        self._fitted = labels.copy() if self.params["conservative"] else labels  # the labels that the scores obey
 
-    def _field(self, task: Task) -> Floats:
-        return self._fields.everywhere(self._fitted).take(task.codes, axis=1)
+    def _scores(self, problem: Problem) -> Floats:
+        return self._p_harmonic.everywhere(self._fitted).take(problem.codes, axis=1)
 
     def _predict_row(self, row: int) -> int:
-        if self._priors is not None or self._answer is not None or self._obvious(row) is not None:
-            return super()._predict_row(row)
-        return self._winner(row, self._fields.at(self._fitted, row))
+        if self._decision.is_local and self._decision.obvious(row) is None:
+            return self._decision.winner(row, self._p_harmonic.at(self._fitted, row))
+        return super()._predict_row(row)
 
     def _learn_row(self, row: int, code: int) -> None:
         if self.params["conservative"] and self._predict_row(row) == code:
-            super()._learn_rows(np.array([row], np.int32), np.array([code], np.int32))
+            self._revealed.record_one(row, code)
         else:
             super()._learn_row(row, code)
 
     def _learn_rows(self, rows: Rows, codes: Rows) -> None:
         before = self._revealed.labels[rows]
         if ((before >= 0) & (before != codes)).any():
-            self._fields.reset(len(self._classes))
+            self._p_harmonic.reset(self._revealed.n_classes)
         try:
-            super()._learn_rows(rows, codes)
+            self._revealed.record_many(rows, codes)
         finally:
             if self.params["conservative"]:
                 self._fitted[:] = self._revealed.labels
 
     def _make_room(self, n_classes: int) -> None:
-        self._fields.reset(n_classes)
+        self._p_harmonic.reset(n_classes)
+
+    def _mistake_bound(self, labels: Any) -> Bound:
+        return sum_over_components(self.graph, labels, self._bound_on)
+
+    def _bound_on(self, part: LabelledComponent) -> Bound:
+        if self.p > 2:
+            raise NotApplicable("Corollary 5.4.1 needs p at most 2")
+        return interpolation_mistakes(part.graph, part.cut, self.p)
 
     def _own_state(self) -> dict[str, Array]:
         return {"unused": np.flatnonzero(self._fitted != self._revealed.labels).astype(np.int32)}
 
-    def _resume(self, rows: Rows, codes: Rows, repeats: Array) -> None:
-        super()._resume(rows, codes, repeats)
+    def _resume(self, saved: Saved, rows: Rows, codes: Rows, repeats: Array) -> None:
+        super()._resume(saved, rows, codes, repeats)
         if self.params["conservative"]:
-            self._fitted[self._saved_array("unused", np.int32, (None,), self.graph.n_vertices)] = -1
+            self._fitted[saved.array("unused", np.int32, (None,), self.graph.n_vertices)] = -1

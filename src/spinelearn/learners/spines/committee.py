@@ -9,8 +9,10 @@ from spinelearn._utils.checks import integer, random_seed
 from spinelearn._utils.parallel import parallel_map, thread_count
 from spinelearn.bounds.mistakes import COMMITTEE_SLACK, committee_mistakes
 from spinelearn.bounds.result import Bound
-from spinelearn.learners.base.guarantees import Part
-from spinelearn.learners.base.learner import Learner, Traits
+from spinelearn.learners.base.compiled import CompiledLearner
+from spinelearn.learners.base.components import LabelledComponent, sum_over_components
+from spinelearn.learners.base.saved import Saved
+from spinelearn.learners.base.traits import Traits
 from spinelearn.learners.spines._committee import CommitteeKernel
 from spinelearn.learners.spines._labelled_spine import LabelledSpine
 from spinelearn.trees.spanning import EDGES_PER_THREAD, by_strength
@@ -19,7 +21,7 @@ NOISE = 1.0  # how far the random trees stray from the strongest
 NEIGHBOUR_SHARE = 2.0  # for each spine, a labelled neighbour casts this times w / sqrt(degree × degree) votes
 
 
-class Committee(Learner):
+class Committee(CompiledLearner):
     """Predict by a vote of `n_trees` spines and of the vertex's labelled neighbours.
 
     The first spine, the guard, follows the strong tree; the others follow strong trees on randomised weights. On
@@ -38,9 +40,14 @@ class Committee(Learner):
 
     def __init__(self, graph: Any, n_trees: int = 16, seed: int = 0, n_jobs: int | None = None) -> None:
         super().__init__(graph, n_trees=integer("n_trees", n_trees, 1), seed=seed, n_jobs=n_jobs)
-        graph, seed, threads = self.graph, random_seed(seed), thread_count(n_jobs)
+
+    def _build_kernel(self, saved: Saved | None) -> CommitteeKernel:
+        graph = self.graph
+        n_trees = self.params["n_trees"]
+        seed = random_seed(self.params["seed"])
+        threads = thread_count(self.params["n_jobs"])
         components = graph.components
-        if self._saved is None:
+        if saved is None:
             edges = by_strength(graph, threads)
             seeds = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64).tolist()
             self._lines = parallel_map(
@@ -49,12 +56,12 @@ class Committee(Learner):
                 threads if n_trees * graph.n_edges > EDGES_PER_THREAD else 1,
             )
         else:
-            orders = self._saved_array("orders", np.int32, (n_trees, graph.n_vertices))
+            orders = saved.array("orders", np.int32, (n_trees, graph.n_vertices))
             self._lines = [LabelledSpine(order, components) for order in orders]
         shape = (graph.n_components,)
-        self._deficit = self._saved_or("deficit", np.int64, shape, lambda: np.zeros(shape, np.int64))
+        self._deficit = np.zeros(shape, np.int64) if saved is None else saved.array("deficit", np.int64, shape)
         voice = np.maximum(graph.degrees / graph.unit, 1e-300) ** -0.5
-        self._kernel = CommitteeKernel(
+        return CommitteeKernel(
             self._revealed, self._lines, graph, voice, NEIGHBOUR_SHARE, self._deficit, COMMITTEE_SLACK
         )
 
@@ -69,7 +76,10 @@ class Committee(Learner):
     def _make_room(self, n_classes: int) -> None:
         self._kernel.make_room(n_classes)
 
-    def _bound_on(self, part: Part) -> Bound:
+    def _mistake_bound(self, labels: Any) -> Bound:
+        return sum_over_components(self.graph, labels, self._bound_on)
+
+    def _bound_on(self, part: LabelledComponent) -> Bound:
         return committee_mistakes(part.n, part.edges_cut, part.n_classes)
 
     def _own_state(self) -> dict[str, Array]:

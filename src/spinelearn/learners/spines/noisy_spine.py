@@ -8,8 +8,10 @@ from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.checks import number
 from spinelearn.bounds.mistakes import noisy_spine_mistakes
 from spinelearn.bounds.result import Bound
-from spinelearn.learners.base.guarantees import Part, summed
-from spinelearn.learners.base.learner import Learner, Traits
+from spinelearn.learners.base.compiled import CompiledLearner
+from spinelearn.learners.base.components import LabelledComponent, sum_over_components
+from spinelearn.learners.base.saved import Saved
+from spinelearn.learners.base.traits import Traits
 from spinelearn.learners.spines._comb import CombKernel
 from spinelearn.learners.spines._labelled_spine import LabelledSpine
 from spinelearn.trees.spanning import linearize
@@ -17,7 +19,7 @@ from spinelearn.trees.spanning import linearize
 SMALLEST_ALPHA = 1e-12  # float64 cannot tell 1 - alpha from 1 much below this
 
 
-class NoisySpine(Learner):
+class NoisySpine(CompiledLearner):
     """Predict the likeliest label, if each step along a spine changes the class with probability `alpha` and each
     observation is wrong with probability `beta`.
 
@@ -46,11 +48,17 @@ class NoisySpine(Learner):
     ) -> None:
         alpha, beta = number("alpha", alpha, SMALLEST_ALPHA, 0.5, "[)"), number("beta", beta, 0, 0.5, "[)")
         super().__init__(graph, alpha=alpha, beta=beta, tree=tree, seed=seed, n_jobs=n_jobs)
+
+    def _build_kernel(self, saved: Saved | None) -> CombKernel:
         graph = self.graph
-        order = self._saved_or("order", np.int32, (None,), lambda: linearize(graph, tree, seed, n_jobs))
-        self._separate_components()
+        if saved is None:
+            order = linearize(graph, self.params["tree"], self.params["seed"], self.params["n_jobs"])
+        else:
+            order = saved.array("order", np.int32, (None,))
+        if graph.n_components > 1:
+            self._revealed.separate(graph.components.of)
         self._line = LabelledSpine(order, graph.components)
-        self._kernel = CombKernel(self._revealed, self._line, alpha, beta)
+        return CombKernel(self._revealed, self._line, self.params["alpha"], self.params["beta"])
 
     @property
     def order(self) -> Rows:
@@ -61,12 +69,12 @@ class NoisySpine(Learner):
         """(4.19), if `label_errors` of the observations give the other class than `labels` does."""
         rates, position = (self.params["alpha"], self.params["beta"]), np.argsort(self.order)
 
-        def bound_on(part: Part) -> Bound:
+        def bound_on(part: LabelledComponent) -> Bound:
             part.require_two_classes()
             changes = np.count_nonzero(np.diff(part.codes[np.argsort(position[part.rows])]))
             return noisy_spine_mistakes(part.n, int(changes), 0, *rates)
 
-        clean = summed(self.graph, labels, bound_on, skip_uniform=not label_errors)
+        clean = sum_over_components(self.graph, labels, bound_on, skip_uniform=not label_errors)
         noise = noisy_spine_mistakes(1, 0, label_errors, *rates) - noisy_spine_mistakes(1, 0, 0, *rates)
         return Bound(clean + noise, clean.theorem, np.inf if label_errors else clean.trivial)
 
@@ -80,17 +88,17 @@ class NoisySpine(Learner):
             self._kernel.learn_rows(rows, codes)
         else:
             batch: tuple[Array, ...] = rows, codes, np.ones(len(rows), np.int64)
-            everything = [np.concatenate(pair) for pair in zip(self._tally(), batch)]
-            self._kernel.rebuild(len(self._classes), *everything, len(rows))
+            everything = [np.concatenate(pair) for pair in zip(self._revealed.observations(), batch)]
+            self._kernel.rebuild(self._revealed.n_classes, *everything, len(rows))
 
     def _make_room(self, n_classes: int) -> None:
-        if n_classes > 2 or not self._classes:
-            self._kernel.rebuild(n_classes, *self._tally(), 0)
+        if n_classes > 2 or not self._revealed.n_classes:
+            self._kernel.rebuild(n_classes, *self._revealed.observations(), 0)
 
     def _own_state(self) -> dict[str, Array]:
         return {"order": self.order}
 
-    def _resume(self, rows: Rows, codes: Rows, repeats: Array) -> None:
-        super()._resume(rows, codes, repeats)
+    def _resume(self, saved: Saved, rows: Rows, codes: Rows, repeats: Array) -> None:
+        super()._resume(saved, rows, codes, repeats)
         if len(repeats):
-            self._kernel.rebuild(len(self._classes), *self._tally(), 0)
+            self._kernel.rebuild(self._revealed.n_classes, *self._revealed.observations(), 0)

@@ -6,12 +6,13 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, Rows
 from spinelearn.graph.core import Graph, graph_of_rows
-from spinelearn.learners.base.learner import Learner
+from spinelearn.learners.base.compiled import CompiledLearner
+from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.spines._shazoo import ShazooKernel
 from spinelearn.trees.spanning import Forest, spanning_forest
 
 
-class Shazoo(Learner):
+class Shazoo(CompiledLearner):
     """Give each fork between labels the class that a minimum cut of the tree gives it, and every other vertex the
     class of the nearest such fork or label, in resistance.
 
@@ -30,15 +31,15 @@ class Shazoo(Learner):
 
     def __init__(self, graph: Any, tree: str = "strong", seed: int = 0, n_jobs: int | None = None) -> None:
         super().__init__(graph, tree=tree, seed=seed, n_jobs=n_jobs)
+
+    def _build_kernel(self, saved: Saved | None) -> ShazooKernel:
         graph = self.graph
-        if self._saved is None:
-            self.forest = spanning_forest(graph, tree, seed, n_jobs)
+        if saved is None:
+            self.forest = spanning_forest(graph, self.params["tree"], self.params["seed"], self.params["n_jobs"])
         else:
-            self.forest = _checked_forest(
-                graph, self._saved_array("parent", np.int32, (graph.n_vertices,), graph.n_vertices)
-            )
+            self.forest = _checked_forest(graph, saved.array("parent", np.int32, (graph.n_vertices,), graph.n_vertices))
         weight = np.maximum(self.forest.weights(graph) / graph.unit, 1e-290)
-        self._kernel = ShazooKernel(self._revealed, self.forest.parent, weight)
+        return ShazooKernel(self._revealed, self.forest.parent, weight)
 
     def _predict_rows(self, rows: Rows) -> tuple[Rows, None]:
         few = 1000 * len(rows) < self.graph.n_vertices

@@ -1,16 +1,16 @@
 """Prediction by the nearest labelled vertex on a spine (thesis 4.4.2)."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.arrays import Array, Rows
 from spinelearn._utils.checks import option
 from spinelearn.bounds.mistakes import spine_mistakes, spine_mistakes_any_classes
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.learners.base.guarantees import Part
-from spinelearn.learners.base.learner import Learner
+from spinelearn.learners.base.compiled import CompiledLearner
+from spinelearn.learners.base.components import LabelledComponent, sum_over_components
+from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.spines._labelled_spine import LabelledSpine
 from spinelearn.learners.spines._spine import HopKernel, ResistanceKernel
 from spinelearn.trees.spanning import spanning_forest
@@ -18,7 +18,7 @@ from spinelearn.trees.spanning import spanning_forest
 LONGEST_STEP = 1e298  # so that the resistances along any spine have a finite sum
 
 
-class Spine(Learner):
+class Spine(CompiledLearner):
     """Predict the label of the nearest revealed vertex on a spine, in O(log n) a trial.
 
     `tree` is as in `linearize`. `distance` is "hops", for which the mistake bound holds, or "resistance", where each
@@ -36,28 +36,33 @@ class Spine(Learner):
     def __init__(
         self, graph: Any, tree: str = "strong", distance: str = "hops", seed: int = 0, n_jobs: int | None = None
     ) -> None:
-        super().__init__(graph, tree=tree, distance=distance, seed=seed, n_jobs=n_jobs)
         option("distance", distance, ("hops", "resistance"))
-        graph, shape = self.graph, (self.graph.n_vertices,)
-        forest = cache(lambda: spanning_forest(graph, tree, seed, n_jobs))
+        super().__init__(graph, tree=tree, distance=distance, seed=seed, n_jobs=n_jobs)
 
-        def steps() -> Floats:
-            return 1 / np.maximum(forest().bottlenecks(graph) / graph.unit, 1 / LONGEST_STEP)
-
-        self._line = LabelledSpine(self._saved_or("order", np.int32, shape, lambda: forest().order), graph.components)
-        if distance == "hops" or graph.weights is None:
-            self._kernel = HopKernel(self._revealed, self._line)
+    def _build_kernel(self, saved: Saved | None) -> HopKernel:
+        graph = self.graph
+        in_hops = self.params["distance"] == "hops" or graph.weights is None
+        if saved is None:
+            forest = spanning_forest(graph, self.params["tree"], self.params["seed"], self.params["n_jobs"])
+            order = forest.order
+            steps = None if in_hops else 1 / np.maximum(forest.bottlenecks(graph) / graph.unit, 1 / LONGEST_STEP)
         else:
-            self._kernel = ResistanceKernel(
-                self._revealed, self._line, self._saved_or("steps", np.float64, shape, steps)
-            )
+            order = saved.array("order", np.int32, (graph.n_vertices,))
+            steps = None if in_hops else saved.array("steps", np.float64, (graph.n_vertices,))
+        self._line = LabelledSpine(order, graph.components)
+        if steps is None:
+            return HopKernel(self._revealed, self._line)
+        return ResistanceKernel(self._revealed, self._line, steps)
 
     @property
     def order(self) -> Rows:
         """The spine, as row numbers."""
         return self._line.order()
 
-    def _bound_on(self, part: Part) -> Bound:
+    def _mistake_bound(self, labels: Any) -> Bound:
+        return sum_over_components(self.graph, labels, self._bound_on)
+
+    def _bound_on(self, part: LabelledComponent) -> Bound:
         if isinstance(self._kernel, ResistanceKernel):
             raise NotApplicable("(4.18) is false for distance in resistance")
         return (spine_mistakes if part.n_classes <= 2 else spine_mistakes_any_classes)(part.n, part.edges_cut)

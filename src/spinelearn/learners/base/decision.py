@@ -1,0 +1,168 @@
+"""From a method's scores to labels: ties, priors, and the components that need no scores."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spinelearn._utils.arrays import Floats, Rows
+from spinelearn.graph.core import Graph
+from spinelearn.learners.base import priors as class_priors
+from spinelearn.learners.base._revealed import RevealedLabels
+from spinelearn.learners.base.components import Subgraphs
+from spinelearn.learners.base.problem import Problem
+from spinelearn.learners.base.traits import Traits
+from spinelearn.solvers.laplacian.spreading import normalised
+
+TIE = 1e-9  # scores this close, for their size, are equal
+
+
+class Answer(NamedTuple):
+    """A code for each vertex of a problem, and scores with a column for each code."""
+
+    codes: Rows
+    scores: Floats
+
+
+Solve = Callable[[Problem], Answer]
+
+
+class Decision:
+    """Decides for one learner, and keeps the answer until the labels change.
+
+    Scores are probabilities if `traits` says so. Otherwise they lie around 0, or, if `signed`, they estimate 1 for
+    the class and -1 for any other.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        revealed: RevealedLabels,
+        traits: Traits,
+        priors: Any = None,
+        tie: float = TIE,
+        signed: bool = False,
+    ) -> None:
+        self.graph = graph
+        self.subgraphs = Subgraphs(graph)
+        self.tie = tie
+        self._revealed = revealed
+        self._traits = traits
+        self._priors = priors
+        self._signed = signed
+        self._kept: tuple[int, Answer] | None = None  # with the version of the labels that it answers
+        if graph.n_components > 1:
+            revealed.separate(graph.components.of)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether one row is worth deciding by itself. Priors tie all rows together, and a kept answer is quicker."""
+        return self._priors is None and (self._kept is None or self._kept[0] != self._revealed.version)
+
+    def forget(self) -> None:
+        """Drop the kept answer."""
+        self._kept = None
+
+    def obvious(self, row: int) -> int | None:
+        """The code of `row`, if it takes no scores."""
+        if self._traits.keeps_labels and self._revealed.labels[row] >= 0:
+            return int(self._revealed.labels[row])
+        rivals = self._revealed.rivals(row)
+        if len(rivals) > 1:
+            return None
+        return rivals[0] if rivals else -1
+
+    def winner(self, row: int, scores: Floats) -> int:
+        """The class that one row's `scores`, of size about 1 and with a column for each code, choose."""
+        rows = np.array([row], np.int32)
+        return int(self._revealed.decide(rows, np.ascontiguousarray(scores[None]), np.full(1, self.tie))[0])
+
+    def everywhere(self, solve: Solve) -> Answer:
+        """The answer for the whole graph, which must not be changed."""
+        version = self._revealed.version
+        if self._kept is None or self._kept[0] != version:
+            self.forget()  # frees the old scores first
+            self._kept = version, solve(Problem(self.graph, *self._revealed.observations()))
+        return self._kept[1]
+
+    def at_rows(self, rows: Rows, solve: Solve) -> tuple[Rows, Floats]:
+        codes, scores = self.everywhere(solve)
+        return codes[rows], scores.take(rows, axis=0)
+
+    def at_row(self, row: int, solve: Solve, separable: bool = False) -> int:
+        """The code of `row`. If `solve` is `separable` into components, a small one is solved alone."""
+        code = self.obvious(row)
+        if code is not None:
+            return code
+        component = int(self.graph.components.of[row])
+        if separable and self.is_local and self.subgraphs.is_small(component):
+            problem = Problem.in_component(self.subgraphs, component, self._revealed)
+            return int(solve(problem).codes[problem.original_rows.searchsorted(row)])
+        return int(self.everywhere(solve).codes[row])
+
+    def decide(self, problem: Problem, score: Callable[[Problem], Floats]) -> Answer:
+        """The answer to `problem`, where `score` gives a new array with a column for each of `problem.codes`."""
+        scores = score(problem) if problem.k else np.zeros((problem.n, 0))
+        if self._traits.probabilities:
+            scores = normalised(scores)
+        if problem.k and self._priors is not None:
+            self._shift_to_priors(problem, scores)
+        scores = self._for_all_classes(problem, scores)
+        codes = self._revealed.decide(problem.original_rows, scores, self.tolerances(problem, scores))
+        if self._traits.keeps_labels:
+            labels = self._revealed.labels[problem.original_rows]
+            codes = np.where(labels >= 0, labels, codes)
+        return Answer(codes, scores)
+
+    def tolerances(self, problem: Problem, scores: Floats) -> Floats:
+        """For each row, how close two scores must be to tie. Those around 0 have the scale of their component."""
+        if self._traits.probabilities or self._signed or not scores.size:
+            return np.full(problem.n, self.tie)
+        if len(problem.contested) == 1:
+            return np.full(problem.n, self.tie * max(scores.max(), -scores.min()))
+        largest = np.zeros(len(problem.contested))
+        np.maximum.at(largest, problem.component, np.abs(scores).max(axis=1))
+        return self.tie * largest[problem.component]
+
+    def _for_all_classes(self, problem: Problem, scores: Floats) -> Floats:
+        """`scores` with a column for each code, and with rows for the components that are not contested."""
+        n_classes = self._revealed.n_classes
+        against = -1.0 if self._signed else 0.0
+        if problem.k < n_classes:
+            narrow = scores
+            scores = np.full((problem.n, n_classes), against)
+            scores[:, problem.codes] = narrow
+        if not problem.contested.all():
+            settled = np.flatnonzero(~problem.region)
+            only_class = problem.some_class[problem.component[settled]]
+            scores[settled] = np.where(only_class[:, None] == np.arange(n_classes), 1.0, against)
+            if self._signed and problem.k:  # most such scores are negative, so 0 would rank high
+                scores[settled[only_class < 0]] = np.median(scores[problem.region][:, problem.codes], axis=0).min()
+        return scores
+
+    def _shift_to_priors(self, problem: Problem, scores: Floats) -> None:
+        """Shift each class's scores, in place, until it wins its share of the vertices."""
+        revealed = self._revealed
+        present = revealed.sorted_codes()
+        shares = np.zeros(revealed.n_classes)
+        classes = [revealed.classes[code] for code in present]
+        shares[present] = class_priors.shares_of(self._priors, classes, revealed.counts[present])
+
+        # Vertices whose class is fixed already count towards its share.
+        undecided = problem.region & ((revealed.labels < 0) | (not self._traits.keeps_labels))
+        fixed = np.where(problem.region, revealed.labels, problem.some_class[problem.component])[~undecided]
+        taken = np.bincount(fixed[fixed >= 0], minlength=len(shares))
+        wanted = np.maximum(shares * (taken.sum() + undecided.sum()) - taken, 0)[problem.codes]
+        if not wanted.any() or not undecided.any():
+            return
+
+        competing = problem.counts[problem.component[undecided]] > 0
+        if self._traits.probabilities:
+            logs = np.where(competing, np.log(np.maximum(scores[undecided], 1e-300)), -np.inf)
+            logs += class_priors.offsets_for(logs, wanted)
+            scores[undecided] = normalised(np.exp(logs - logs.max(axis=1, keepdims=True)))
+        else:
+            values = scores[undecided]
+            size = np.abs(values).max() or 1.0
+            values += size * class_priors.offsets_for(np.where(competing, values / size, -np.inf), wanted)
+            scores[undecided] = np.where(competing, values, values.min(axis=1, keepdims=True))

@@ -1,0 +1,270 @@
+"""Exact harmonic labels from local work. A score is the chance that a random walk first meets that class.
+
+Contract: `play` gives the labels that a fresh solve would, and stops at a trial for which a solve would be cheaper.
+Whoever records a label elsewhere passes its row to `note_labels`.
+Invariant: the query's scores are the mass absorbed so far, plus the scores of the unlabelled vertices weighted by their
+mass. So a class has won once its lead exceeds all the mass that is left. A walk that steps to an unlabelled leaf comes
+straight back, so leaves are left out, and the labelled ones of a vertex count as one edge for each class.
+Source: the push method of Andersen, Chung and Lang (2006), here with absorption at the labels.
+"""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport fabs
+from libcpp.vector cimport vector
+
+from spinelearn._utils._common cimport i32, i64, poll, tick, u8
+from spinelearn.learners.base._revealed cimport RevealedLabels
+
+from spinelearn.graph.core import row_sums
+
+cdef enum:
+    TOO_COSTLY = -2
+    SAVINGS = 40  # solves' worth of work that one query may spend
+    PENALTY = 24  # queries that go without pushing after it has failed
+    PLAIN_ROUNDS = 5  # after which over-relaxation pays
+
+
+cdef struct LeafEdge:  # the total weight from one vertex to its leaves of one class
+    i32 code
+    i32 next  # of the same vertex, or -1
+    double weight
+
+
+@cython.final
+cdef class Push:
+    """`matrix` may have more vertices than `revealed`; those are never labelled."""
+
+    cdef RevealedLabels revealed
+    cdef double tie
+    cdef double income, credit  # in entries visited: what a solve would cost, and what has been saved up
+
+    # The whole graph; and the same without the entries that lead to leaves.
+    cdef const i32[::1] full_indptr, full_indices, indptr, indices
+    cdef const double[::1] weights, core_degrees
+    cdef double[::1] degrees  # with labelled leaves
+    cdef const u8[::1] is_leaf
+    cdef i32[::1] counted_as  # the class under which each leaf has entered `leaf_edges`, or -1
+    cdef i32[::1] first_leaf_edge
+    cdef vector[LeafEdge] leaf_edges
+
+    # The walk in hand.
+    cdef double[::1] mass  # by vertex
+    cdef double[::1] absorbed, by_leaves  # by class
+    cdef u8[::1] met
+    cdef i32[::1] fresh, open, sinks  # vertices met since the last round; unlabelled ones; labelled ones
+    cdef i64 n_fresh, n_open, n_sinks
+
+    def __init__(self, RevealedLabels revealed, matrix, double tie):
+        n = matrix.n
+        self.revealed = revealed
+        self.tie = tie
+        self.credit = self.income = 6.0 * len(matrix.indices) + 20.0 * n + 50000
+        self.mass = np.zeros(n)
+        self.met = np.zeros(n, np.uint8)
+        self.absorbed = np.zeros(0)
+        self.fresh, self.open, self.sinks = np.empty((3, n + 1), np.int32)
+        self._set_leaves_aside(matrix.indptr, matrix.indices, matrix.weights)
+        self.note_labels(revealed.labelled_rows())
+
+    def _set_leaves_aside(self, indptr, indices, weights):
+        self.full_indptr, self.full_indices = indptr, indices
+        is_leaf = np.diff(indptr) == 1
+        if is_leaf.any():
+            is_leaf[is_leaf] = ~is_leaf[indices[indptr[:-1][is_leaf]]]  # the ends of a lone edge stay
+            kept = ~is_leaf[indices]
+            indptr = np.append(0, np.cumsum(kept))[indptr].astype(np.int32)
+            indices = indices[kept]
+            weights = None if weights is None else weights[kept]
+        self.indptr, self.indices, self.weights = indptr, indices, weights
+        self.is_leaf = is_leaf.view(np.uint8)
+        self.core_degrees = row_sums(indptr, weights)
+        self.degrees = np.array(self.core_degrees)
+        self.counted_as, self.first_leaf_edge = np.full((2, len(is_leaf)), -1, np.int32)
+
+    cdef inline i32 label_of(self, i32 v) noexcept nogil:
+        return self.revealed.label[v] if v < self.revealed.label.shape[0] else -1
+
+    # Labelled leaves
+
+    cdef int count_leaf(self, i32 leaf) except -1 nogil:
+        cdef i32 entry = self.indptr[leaf], stem = self.indices[entry], code = self.label_of(leaf)
+        cdef i32 at = self.first_leaf_edge[stem]
+        cdef double weight = 1 if self.weights is None else self.weights[entry]
+        while at >= 0 and self.leaf_edges[at].code != code:
+            at = self.leaf_edges[at].next
+        if at < 0:
+            at = <i32>self.leaf_edges.size()
+            self.leaf_edges.push_back(LeafEdge(code, self.first_leaf_edge[stem], 0))
+            self.first_leaf_edge[stem] = at
+        self.leaf_edges[at].weight += weight
+        self.degrees[stem] += weight
+        self.counted_as[leaf] = code
+        return 0
+
+    cdef int recount_leaves(self, i32 stem) except -1 nogil:
+        """After a leaf has changed its label. Subtracting its weight could cancel those of the others."""
+        cdef i32 at = self.first_leaf_edge[stem], entry, other
+        while at >= 0:
+            self.leaf_edges[at].weight = 0
+            at = self.leaf_edges[at].next
+        self.degrees[stem] = self.core_degrees[stem]
+        for entry in range(self.full_indptr[stem], self.full_indptr[stem + 1]):
+            other = self.full_indices[entry]
+            if self.is_leaf[other] and self.label_of(other) >= 0:
+                self.count_leaf(other)
+        return 0
+
+    cdef int note_label(self, i32 row) except -1 nogil:
+        if not self.is_leaf[row] or self.counted_as[row] == self.label_of(row):
+            return 0
+        if self.counted_as[row] < 0:
+            return self.count_leaf(row)
+        return self.recount_leaves(self.indices[self.indptr[row]])
+
+    def note_labels(self, const i32[::1] rows):
+        cdef i64 t
+        with nogil:
+            for t in range(rows.shape[0]):
+                tick(t)
+                self.note_label(rows[t])
+
+    # One walk
+
+    cdef inline void push(self, i32 v, double relaxation) noexcept nogil:
+        """Move the mass at `v` to its neighbours."""
+        cdef double moved = relaxation * self.mass[v], share = moved / self.degrees[v]
+        cdef double* mass = &self.mass[0]
+        cdef const double* weights = &self.weights[0] if self.weights is not None else NULL
+        cdef const i32* indices = &self.indices[0]
+        cdef i32* fresh = &self.fresh[0]
+        cdef u8* met = &self.met[0]
+        cdef i64 e, j, count = self.n_fresh
+        cdef i32 at = self.first_leaf_edge[v]
+        mass[v] -= moved
+        for e in range(self.indptr[v], self.indptr[v + 1]):
+            j = indices[e]
+            mass[j] += share * weights[e] if weights != NULL else share
+            fresh[count] = <i32>j
+            count += 1 - met[j]  # keeps j only if it is new, without a branch
+            met[j] = 1
+        self.n_fresh = count
+        while at >= 0:
+            self.by_leaves[self.leaf_edges[at].code] += share * self.leaf_edges[at].weight
+            at = self.leaf_edges[at].next
+
+    cdef void sort_fresh(self) noexcept nogil:
+        """Move each fresh vertex to `sinks` or to `open`."""
+        cdef i64 i
+        cdef i32 v
+        cdef bint labelled
+        for i in range(self.n_fresh):
+            v = self.fresh[i]
+            labelled = self.label_of(v) >= 0
+            self.sinks[self.n_sinks] = self.open[self.n_open] = v
+            self.n_sinks += labelled
+            self.n_open += not labelled
+        self.n_fresh = 0
+
+    cdef inline void forget(self, i32 v) noexcept nogil:
+        self.mass[v] = 0
+        self.met[v] = False
+
+    cdef void start(self, i32 row) noexcept nogil:
+        """Clear what the last walk touched, and put all mass on `row`."""
+        cdef i64 i
+        self.sort_fresh()
+        for i in range(self.n_open):
+            self.forget(self.open[i])
+        for i in range(self.n_sinks):
+            self.forget(self.sinks[i])
+        self.by_leaves[:] = 0
+        self.n_sinks = 0
+        self.n_open = 1
+        self.open[0] = row
+        self.mass[row] = 1
+        self.met[row] = True
+
+    cdef double lead(self) noexcept nogil:
+        """Bring `absorbed` up to date, and return the top class's lead over the second."""
+        cdef double top = 0, second = 0
+        cdef i64 i
+        for i in range(self.absorbed.shape[0]):
+            self.absorbed[i] = self.by_leaves[i]
+        for i in range(self.n_sinks):
+            self.absorbed[self.revealed.label[self.sinks[i]]] += self.mass[self.sinks[i]]
+        for i in range(self.absorbed.shape[0]):
+            second = max(second, min(top, self.absorbed[i]))
+            top = max(top, self.absorbed[i])
+        return top - second
+
+    cdef inline i64 cost(self, i32 v) noexcept nogil:
+        return 2 + self.indptr[v + 1] - self.indptr[v]
+
+    cdef i32 walk(self, i32 row, i32 origin) except -3 nogil:
+        """The class of `row`, whose scores are those of `origin`; or TOO_COSTLY."""
+        cdef double left, total_cost, threshold = 0
+        cdef i64 i, work, rounds = 0, waiting
+        cdef i32 v
+        self.credit = min(self.credit + self.income, SAVINGS * self.income)
+        if self.credit <= 0:
+            return TOO_COSTLY
+        self.start(origin)
+        while self.credit > 0:
+            # Push every vertex that has more than the mean mass for its cost.
+            work = 20 + self.n_open + self.n_sinks + self.absorbed.shape[0]
+            waiting = self.n_open
+            for i in range(waiting):
+                v = self.open[i]
+                if fabs(self.mass[v]) >= threshold * self.cost(v):
+                    self.push(v, 1.5 if rounds > PLAIN_ROUNDS else 1)
+                    work += 6 + self.cost(v)
+            self.sort_fresh()
+            left = total_cost = 0
+            for i in range(self.n_open):
+                left += fabs(self.mass[self.open[i]])
+                total_cost += self.cost(self.open[i])
+            if self.lead() > left + self.tie or left < self.tie / 100:
+                return self.revealed.best(row, &self.absorbed[0], self.tie)
+            threshold = 0.99 * left / total_cost
+            rounds += 1
+            self.credit -= work
+            if work > 10000 or rounds % 256 == 0:
+                poll()
+        self.credit = -PENALTY * self.income
+        return TOO_COSTLY
+
+    cdef i32 guess(self, i32 row) except -3 nogil:
+        cdef i32 code, found = -1, origin = row
+        if self.is_leaf[row] and self.label_of(row) < 0:
+            origin = self.indices[self.indptr[row]]
+        if self.label_of(origin) >= 0:
+            return self.label_of(origin)
+        for code in range(self.revealed.n_classes):
+            if self.revealed.competes(row, code):
+                if found >= 0:
+                    return self.walk(row, origin)
+                found = code
+        return found
+
+    def play(self, const i32[::1] rows, const i32[::1] codes, i32[::1] guesses, i64 first):
+        """Play from trial `first` on, up to one that needs a linear solve, whose number it returns.
+
+        Without `codes`, only predict.
+        """
+        cdef i64 t = first
+        if self.absorbed.shape[0] != self.revealed.n_classes:
+            self.absorbed, self.by_leaves = np.zeros((2, self.revealed.n_classes))
+        with nogil:
+            while t < rows.shape[0]:
+                guesses[t] = self.guess(rows[t])
+                if guesses[t] == TOO_COSTLY:
+                    break
+                if codes is not None:
+                    self.revealed.record(rows[t], codes[t])
+                    self.note_label(rows[t])
+                t += 1
+                if t % 64 == 0:
+                    poll()
+        return t

@@ -1,0 +1,121 @@
+"""Labels by the class that a random walk meets first: one solve in a batch, and mostly local work online."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from spinelearn._utils.arrays import Floats, Rows
+from spinelearn._utils.parallel import thread_count
+from spinelearn.graph.core import Graph
+from spinelearn.learners.base.decision import Answer, Decision
+from spinelearn.learners.base.learner import Learner
+from spinelearn.learners.base.priors import checked_priors
+from spinelearn.learners.base.problem import Problem
+from spinelearn.learners.base.saved import Saved
+from spinelearn.learners.base.traits import Traits
+from spinelearn.learners.laplacian._push import Push
+from spinelearn.learners.laplacian.conditioned import ConditionedField
+from spinelearn.learners.laplacian.precision import Effort, solve_scores
+from spinelearn.solvers.laplacian import multiscale
+from spinelearn.solvers.laplacian.dirichlet import Dirichlet, reach_of
+from spinelearn.solvers.laplacian.sddm import SDDM
+
+LOOK_AHEAD = 64  # trials among which to find rows that share a solve
+
+
+def harmonic_scores(
+    graph: Graph, rows: Rows, values: Floats, threads: int, effort: Effort = Effort.DECISIVE
+) -> tuple[Floats, int]:
+    """The harmonic extension of `values`, with 0 where none of `rows` reaches, and the steps that it took."""
+    if multiscale.is_multiscale(graph):
+        return multiscale.extend(graph, np.log(graph.adjacency.data), rows, values, threads)
+    problem = Dirichlet(SDDM.of(graph), rows, reach_of(graph.components.of, rows), threads)
+    scores = np.zeros((graph.n_vertices, values.shape[1]))
+    scores[problem.free] = solve_scores(problem.engine, problem.inflow(values), lambda x: x, effort)
+    scores[rows] = values
+    return scores, problem.engine.steps
+
+
+class RandomWalkLearner(Learner):
+    """A subclass gives `_walk_graph`, on which walks move. Its first rows are those of `graph`.
+
+    One prediction tries three ways, the cheapest first: pushing the walk out from the vertex, conditioning a field that
+    was solved before, and a fresh solve. All give the same label.
+    """
+
+    traits = Traits(probabilities=True)
+    iterations = 0  # of conjugate gradients in the latest solve
+
+    def __init__(self, graph: Any, priors: Any, n_jobs: int | None, **params: Any) -> None:
+        self._threads = thread_count(n_jobs)
+        super().__init__(graph, **params, priors=checked_priors(priors), n_jobs=n_jobs)
+
+    @property
+    def _walk_graph(self) -> Graph:
+        raise NotImplementedError
+
+    def _prepare(self, saved: Saved | None) -> None:
+        self._decision = Decision(self.graph, self._revealed, self.traits, self.params["priors"])
+        self._push: Push | None = None
+        self._conditioned: ConditionedField | None = None
+
+    def _scores(self, problem: Problem) -> Floats:
+        scores, self.iterations = harmonic_scores(self._walk_graph, problem.rows, problem.one_hot, self._threads)
+        return scores[: problem.n]
+
+    def _answer(self, problem: Problem) -> Answer:
+        return self._decision.decide(problem, self._scores)
+
+    def _predict_rows(self, rows: Rows) -> tuple[Rows, Floats]:
+        return self._decision.at_rows(rows, self._answer)
+
+    def _predict_row(self, row: int) -> int:
+        if not self._decision.is_local:
+            return self._decision.at_row(row, self._answer)
+        guess = np.empty(1, np.int32)
+        played = self._pusher().play(np.array([row], np.int32), None, guess, 0)
+        return int(guess[0]) if played else self._by_solving(row, [])
+
+    def _learn_rows(self, rows: Rows, codes: Rows) -> None:
+        push = self._push
+        self._push = None  # an interrupt must not leave it behind the labels
+        self._revealed.record_many(rows, codes)
+        if push is not None:
+            push.note_labels(rows)
+        self._push = push
+
+    def _play(self, rows: Rows, codes: Rows) -> Rows:
+        if self.params["priors"] is not None:
+            return super()._play(rows, codes)
+        guesses = np.empty(len(rows), np.int32)
+        t = 0
+        while (t := self._pusher().play(rows, codes, guesses, t)) < len(rows):
+            guesses[t] = self._by_solving(int(rows[t]), rows[t + 1 : t + LOOK_AHEAD].tolist())
+            self._learn_row(rows[t], codes[t])
+            t += 1
+        return guesses
+
+    def _pusher(self) -> Push:
+        if self._push is None:
+            self._push = Push(self._revealed, SDDM.of(self._walk_graph), self._decision.tie)
+        return self._push
+
+    @cached_property
+    def _is_multiscale(self) -> bool:
+        return multiscale.is_multiscale(self._walk_graph)
+
+    def _by_solving(self, row: int, upcoming: list[int]) -> int:
+        if self._is_multiscale:
+            return self._decision.at_row(row, self._answer)
+        labels = self._revealed.labels
+        field = self._conditioned
+        self._conditioned = None  # until it has proved accurate enough
+        if field is None or not field.catch_up(labels, row):
+            field = ConditionedField(self._walk_graph, labels, self._revealed.n_classes, self._threads)
+        scores, error = field.scores(row, upcoming)
+        second, top = np.sort(scores)[-2:]
+        if top - second <= error:
+            return self._decision.at_row(row, self._answer)
+        self._conditioned = field
+        return int(scores.argmax())
