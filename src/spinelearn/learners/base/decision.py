@@ -31,7 +31,7 @@ class Decision:
     """Decides for one learner, and keeps the answer until the labels change.
 
     Scores are probabilities if `traits` says so. Otherwise they lie around 0, or, if `signed`, they estimate 1 for
-    the class and -1 for any other.
+    the class and -1 for any other. If `joined`, labels reach across components, and all classes compete everywhere.
     """
 
     def __init__(
@@ -42,6 +42,7 @@ class Decision:
         priors: Any = None,
         tie: float = TIE,
         signed: bool = False,
+        joined: bool = False,
     ) -> None:
         self.graph = graph
         self.subgraphs = Subgraphs(graph)
@@ -50,8 +51,9 @@ class Decision:
         self._traits = traits
         self._priors = priors
         self._signed = signed
+        self._joined = joined
         self._kept: tuple[int, Answer] | None = None  # with the version of the labels that it answers
-        if graph.n_components > 1:
+        if graph.n_components > 1 and not joined:
             revealed.separate(graph.components.of)
 
     @property
@@ -82,7 +84,7 @@ class Decision:
         version = self._revealed.version
         if self._kept is None or self._kept[0] != version:
             self.forget()  # frees the old scores first
-            self._kept = version, solve(Problem(self.graph, *self._revealed.observations()))
+            self._kept = version, solve(Problem(self.graph, *self._revealed.observations(), joined=self._joined))
         return self._kept[1]
 
     def at_rows(self, rows: Rows, solve: Solve) -> tuple[Rows, Floats]:

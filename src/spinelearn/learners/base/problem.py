@@ -17,18 +17,27 @@ class Problem:
 
     Observation i was made `times[i]` times, at `rows[i]`, in component `observed_in[i]`, and is of the class
     `codes[columns[i]]`. There are `n` vertices and `k` such classes. Where `graph` is one component of the learner's,
-    `original_rows` has its rows there.
+    `original_rows` has its rows there. If `joined`, the whole graph counts as one component.
     """
 
-    def __init__(self, graph: Graph, rows: Rows, codes: Array, times: Array, original_rows: Rows | None = None) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        rows: Rows,
+        codes: Array,
+        times: Array,
+        original_rows: Rows | None = None,
+        joined: bool = False,
+    ) -> None:
         self.graph = graph
         self.n = graph.n_vertices
         self.original_rows = np.arange(self.n, dtype=np.int32) if original_rows is None else original_rows
-        self.component = graph.components.of
+        self.component = np.zeros(self.n, np.int32) if joined else graph.components.of
+        n_components = 1 if joined else graph.n_components
         observed_in = self.component[rows]
-        self.some_class = np.full(graph.n_components, -1, np.int32)  # that each component has revealed
+        self.some_class = np.full(n_components, -1, np.int32)  # that each component has revealed
         self.some_class[observed_in] = codes
-        self.contested = np.zeros(graph.n_components, bool)
+        self.contested = np.zeros(n_components, bool)
         self.contested[observed_in[self.some_class[observed_in] != codes]] = True
         kept = self.contested[observed_in]
         self.rows = rows[kept]

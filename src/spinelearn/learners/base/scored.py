@@ -52,12 +52,18 @@ class ScoredLearner(Learner):
         """A new array with a row for each vertex of `problem.graph`, and a column for each of `problem.codes`."""
         raise NotImplementedError
 
+    def _joins_components(self) -> bool:
+        """Whether `_scores` reaches across components, as it can by the vertices' features."""
+        return False
+
     def _answer(self, problem: Problem) -> Answer:
         return self._decision.decide(problem, self._scores)
 
     def _prepare(self, saved: Saved | None) -> None:
         priors = self.params["priors"]
-        self._decision = Decision(self.graph, self._revealed, self.traits, priors, self._tie, self._signed)
+        self._decision = Decision(
+            self.graph, self._revealed, self.traits, priors, self._tie, self._signed, self._joins_components()
+        )
 
     def _predict_row(self, row: int) -> int:
         return self._decision.at_row(row, self._answer, self._separable)
