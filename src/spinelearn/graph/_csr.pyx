@@ -1,4 +1,13 @@
-"""Build and inspect canonical adjacency: symmetric CSR with sorted rows, and no loops, repeats or zeros."""
+"""Build and inspect canonical adjacency: symmetric CSR with sorted rows, and no loops, repeats or zeros.
+
+Contract: callers have checked that every index is in range and that `indptr` rises from 0; nothing here does.
+`breadth_first` and `edge_list` need canonical arrays. No input is changed.
+
+Invariant: while a graph is built, each edge is held once, under its lower end. Mirroring those sorted buckets in order
+fills every row in ascending order, so no second sort is needed.
+
+Source: counting sort and breadth-first search; symmetry is tested by an additive hash of the two triangles.
+"""
 
 import os
 
@@ -23,22 +32,22 @@ def is_canonical(const i32[::1] indptr, const i32[::1] indices, const double[::1
     """
     cdef u64 key = int.from_bytes(os.urandom(8), "little"), balance = 0, code, i, j
     cdef i64 e, last
-    cdef bint weighted = weights is not None, tidy = True
+    cdef bint weighted = weights is not None, rows_sorted = True
     with nogil:
         for i in range(<u64>indptr.shape[0] - 1):
             tick_row(i, indptr[i + 1] - indptr[i])
             last = -1
             for e in range(indptr[i], indptr[i + 1]):
                 j = indices[e]
-                tidy &= (<i64>j > last) & (j != i)
+                rows_sorted &= (<i64>j > last) & (j != i)
                 code = mix(key ^ (min(i, j) << 32 | max(i, j)))
                 if weighted:
                     code = mix(code ^ bits_of(weights[e]))
                 balance += code * (2 * <u64>(j > i) - 1)
                 last = j
-            if not tidy:
+            if not rows_sorted:
                 break
-    return tidy and balance == 0
+    return rows_sorted and balance == 0
 
 
 cdef i64 merge_row(u32* key, double* weight, i64 start, i64 stop, i64 out, vector[Entry]& row) except -1 nogil:
@@ -59,7 +68,8 @@ cdef i64 merge_row(u32* key, double* weight, i64 start, i64 stop, i64 out, vecto
     for e in range(stop - start):
         total = row[e].second + (total if e and row[e].first == row[e - 1].first else 0)
         if out == first or key[out - 1] != row[e].first >> 1:
-            key[out], weight[out] = row[e].first >> 1, 0
+            key[out] = row[e].first >> 1
+            weight[out] = 0
             out += 1
         weight[out - 1] = max(weight[out - 1], total)
     return out
@@ -93,7 +103,8 @@ def from_edges(i32 n, const i32[::1] source, const i32[::1] target, const double
         for i in range(n):
             tick_row(i, end[i] - start)
             out = merge_row(&key[0], &value[0] if weighted else NULL, start, end[i], out, row)
-            start, end[i] = end[i], out
+            start = end[i]
+            end[i] = out
     if 2 * out > MAX_ENTRIES:
         raise ValueError(f"the graph has {out:,} edges; the limit is {MAX_ENTRIES // 2:,}")
     return mirrored(n, end, key[:out], value if weighted else None)
@@ -114,7 +125,8 @@ cdef mirrored(i32 n, const i64[::1] end, const u32[::1] higher, const double[::1
         for i in range(n):
             pointer[i + 1] += pointer[i] + <i32>(end[i] - start)
             start = end[i]
-    cursor, start = indptr.copy(), 0
+    cursor = indptr.copy()
+    start = 0
     with nogil:
         for i in range(n):
             for e in range(start, end[i]):
@@ -132,13 +144,17 @@ cdef mirrored(i32 n, const i64[::1] end, const u32[::1] higher, const double[::1
 def breadth_first(const i32[::1] indptr, const i32[::1] indices):
     """Each vertex's component, numbered by lowest vertex; those lowest vertices; and the order of the search."""
     cdef i32 n = indptr.shape[0] - 1, root, v, e, head = 0, tail = 0, count = 0
-    labels, roots, order = np.full(n, -1, np.int32), np.empty(n, np.int32), np.empty(n, np.int32)
+    labels = np.full(n, -1, np.int32)
+    roots = np.empty(n, np.int32)
+    order = np.empty(n, np.int32)
     cdef i32[::1] label = labels, lowest = roots, queue = order
     with nogil:
         for root in range(n):
             if label[root] >= 0:
                 continue
-            label[root], lowest[count], queue[tail] = count, root, root
+            label[root] = count
+            lowest[count] = root
+            queue[tail] = root
             head, tail = tail, tail + 1
             while head < tail < n:
                 tick(head)
@@ -149,7 +165,8 @@ def breadth_first(const i32[::1] indptr, const i32[::1] indices):
                 head += 1
                 for e in range(indptr[v], indptr[v + 1]):
                     if label[indices[e]] < 0:
-                        label[indices[e]], queue[tail] = count, indices[e]
+                        label[indices[e]] = count
+                        queue[tail] = indices[e]
                         tail += 1
             count += 1
     return labels, roots[:count].copy(), order
@@ -158,7 +175,9 @@ def breadth_first(const i32[::1] indptr, const i32[::1] indices):
 def edge_list(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights):
     """Each edge once, as (lower end, higher end, weight), in row order."""
     cdef i32 m = indices.shape[0] // 2, i, e, out = 0
-    lows, highs, values = np.empty(m, np.int32), np.empty(m, np.int32), None if weights is None else np.empty(m)
+    lows = np.empty(m, np.int32)
+    highs = np.empty(m, np.int32)
+    values = None if weights is None else np.empty(m)
     cdef i32[::1] low = lows, high = highs
     cdef double[::1] value = values
     with nogil:
@@ -166,7 +185,8 @@ def edge_list(const i32[::1] indptr, const i32[::1] indices, const double[::1] w
             tick(i)
             for e in range(indptr[i], indptr[i + 1]):
                 if out < m:
-                    low[out], high[out] = i, indices[e]
+                    low[out] = i
+                    high[out] = indices[e]
                     if weights is not None:
                         value[out] = weights[e]
                     out += indices[e] > i

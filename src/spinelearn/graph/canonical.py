@@ -1,4 +1,7 @@
-"""The one gate between users' graphs and kernels: validate, copy, and bring into canonical form."""
+"""Check and copy a user's graph, and bring it into the canonical form on which every kernel relies.
+
+That form is symmetric CSR with sorted rows, and no loops, repeats or zeros.
+"""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -14,11 +17,11 @@ from spinelearn.graph import _csr
 from spinelearn.graph.ids import VertexIds
 
 MAX_VERTICES = 2**31 - 128
-STRETCH = 2**23  # entries
+CHUNK = 2**23  # entries that are copied at once; Ctrl-C is heard between chunks
 
 
-class Parts(NamedTuple):
-    """Canonical adjacency. `weights` is None where all edges weigh the same; `unit` is the largest weight."""
+class Adjacency(NamedTuple):
+    """A graph in canonical form. `weights` is None where all edges weigh `unit`, the largest weight."""
 
     ids: VertexIds
     indptr: Rows
@@ -27,24 +30,45 @@ class Parts(NamedTuple):
     unit: float
 
 
-def from_any(adjacency: Any) -> Parts:
+def from_any(adjacency: Any) -> Adjacency:
+    """The adjacency of a matrix, a pandas table or a networkx graph."""
     networkx = sys.modules.get("networkx")
     if networkx is not None and isinstance(adjacency, networkx.Graph):
         return _from_networkx(adjacency)
+    names = None
+    if hasattr(adjacency, "columns") and hasattr(adjacency, "iloc"):
+        adjacency, names = _aligned_frame(adjacency)
     matrix = square_matrix(adjacency)
-    ids = VertexIds(matrix.shape[0])
+    ids = VertexIds(matrix.shape[0], names)
     if matrix.format in ("csr", "csc"):  # the two directions merge, so a transpose is the same graph
         return from_csr(ids, matrix.indptr, matrix.indices, matrix.data)
     weight = None if matrix.dtype == bool and matrix.data.all() else matrix.data
     return from_rows(ids, _in_range(matrix.row, ids.n), _in_range(matrix.col, ids.n), weight)
 
 
+def _aligned_frame(frame: Any) -> tuple[Any, Array | None]:
+    """A pandas table with its columns in the order of its rows, and their names if both sides have them."""
+    if frame.shape[0] != frame.shape[1]:
+        return frame, None
+    rows = [str(name) for name in frame.index]  # read_csv makes numbers of the index, and leaves the header text
+    position = {str(name): column for column, name in enumerate(frame.columns)}
+    if position.keys() == set(rows) and len(position) == len(rows):
+        matrix = frame.to_numpy(np.float64)[:, [position[name] for name in rows]]
+        return matrix, as_values(frame.index.tolist(), "the index")
+    numbered = [str(row) for row in range(len(rows))]
+    if numbered in (rows, list(position)):
+        return frame, None
+    odd = sorted(position.keys() ^ set(rows))
+    cause = f"{odd[0]!r} is on one side only" if odd else "a name is repeated"
+    raise ValueError(f"an adjacency table's index and columns must name the same vertices, once each, but {cause}")
+
+
 def square_matrix(matrix: Any) -> Any:
     """`matrix` in CSR, CSC or COO format, once its shape and size have passed. Its arrays are still unchecked."""
     if not sp.issparse(matrix):
-        given, matrix = matrix, np.asarray(matrix)
+        kind = type(matrix).__name__
+        matrix = np.asarray(matrix)
         if matrix.ndim == 0 or matrix.dtype.kind not in "biufc":
-            kind = type(given).__name__
             raise TypeError(f"expected a Graph, a networkx graph or a square matrix of numbers, not this {kind}")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
@@ -60,12 +84,15 @@ def square_matrix(matrix: Any) -> Any:
 
 def _compressed(matrix: Array) -> sp.csr_array:
     """SciPy's own conversion goes by way of 64-bit coordinates, in one call that Ctrl-C cannot stop."""
-    n, step = len(matrix), max(1, STRETCH // max(len(matrix), 1))
+    n = len(matrix)
+    step = max(1, CHUNK // max(n, 1))
     parts = [slice(start, start + step) for start in range(0, n, step)]
     indptr = np.concatenate([[0], *(np.count_nonzero(matrix[rows], axis=1) for rows in parts)]).cumsum()
-    data, indices = np.empty(indptr[-1], matrix.dtype), np.empty(indptr[-1], np.int32)
+    data = np.empty(indptr[-1], matrix.dtype)
+    indices = np.empty(indptr[-1], np.int32)
     for rows in parts:
-        stored, entries = matrix[rows] != 0, slice(indptr[rows.start], indptr[min(rows.stop, n)])
+        stored = matrix[rows] != 0
+        entries = slice(indptr[rows.start], indptr[min(rows.stop, n)])
         data[entries] = matrix[rows][stored]
         indices[entries] = np.broadcast_to(np.arange(n, dtype=np.int32), stored.shape)[stored]
     return sp.csr_array((data, indices, indptr.astype(np.int32) if len(data) < 2**31 else indptr), shape=(n, n))
@@ -86,7 +113,8 @@ def _check_indptr(n: int, indptr: Array, entries: int) -> None:
         raise ValueError(f"the matrix stores {indptr[-1]:,} entries; the limit is {_csr.MAX_ENTRIES:,}")
 
 
-def from_csr(ids: VertexIds, indptr: Array, indices: Array, data: Array | None) -> Parts:
+def from_csr(ids: VertexIds, indptr: Array, indices: Array, data: Array | None) -> Adjacency:
+    """The adjacency of unchecked CSR arrays. Without `data`, every entry weighs 1."""
     indptr, indices = checked_csr(ids.n, indptr, indices)
 
     def ends(entry: int) -> tuple[int, int]:
@@ -99,11 +127,11 @@ def from_csr(ids: VertexIds, indptr: Array, indices: Array, data: Array | None) 
     low, high = (1.0, 1.0) if data is None else _weight_range(data, len(indices), ids, ends)
     weights = None if data is None or low == high else _copied(data, np.float64)
     if low > 0 and _csr.is_canonical(indptr, indices, weights):
-        return sealed(ids, indptr, indices, weights, high)
+        return from_canonical(ids, indptr, indices, weights, high)
     return from_rows(ids, np.repeat(np.arange(ids.n, dtype=np.int32), np.diff(indptr)), indices, data)
 
 
-def from_rows(ids: VertexIds, source: Rows, target: Rows, weight: Array | None) -> Parts:
+def from_rows(ids: VertexIds, source: Rows, target: Rows, weight: Array | None) -> Adjacency:
     """The graph of an edge list whose ends are valid rows."""
     if len(source) != len(target):
         raise ValueError(f"source has {len(source)} entries but target has {len(target)}")
@@ -112,16 +140,17 @@ def from_rows(ids: VertexIds, source: Rows, target: Rows, weight: Array | None) 
         weight = np.ascontiguousarray(weight, np.float64)
     indptr, indices, weights = _csr.from_edges(ids.n, source, target, weight)
     if weights is None or len(weights) == 0:
-        return sealed(ids, indptr, indices, None, 1.0)
+        return from_canonical(ids, indptr, indices, None, 1.0)
     unit = float(weights.max())
     if unit == np.inf:
         raise ValueError(f"repeated edges at vertex {ids.name(indices[weights.argmax()])} add up to an infinite weight")
-    return sealed(ids, indptr, indices, None if weights.min() == unit else weights, unit)
+    return from_canonical(ids, indptr, indices, None if weights.min() == unit else weights, unit)
 
 
-def from_saved(ids: Array | None, indptr: Array, indices: Array, weights: Array | None, unit: float) -> Parts:
-    """Parts from a file's read-only arrays, which are checked but not copied."""
-    n, unit = len(indptr) - 1, number("unit", unit)
+def from_saved(ids: Array | None, indptr: Array, indices: Array, weights: Array | None, unit: float) -> Adjacency:
+    """An adjacency from a file's read-only arrays, which are checked but not copied."""
+    n = len(indptr) - 1
+    unit = number("unit", unit)
     _check_indptr(n, indptr, len(indices))
     _check_range(indices, n)
     names = VertexIds(n, ids)
@@ -131,15 +160,19 @@ def from_saved(ids: Array | None, indptr: Array, indices: Array, weights: Array 
         raise ValueError("its vertex ids are not distinct")
     if indptr[-1] != len(indices) or not _csr.is_canonical(indptr, indices, weights):
         raise ValueError("its adjacency is not sorted and symmetric")
-    return sealed(names, indptr, indices, weights, unit)
+    return from_canonical(names, indptr, indices, weights, unit)
 
 
-def sealed(ids: VertexIds, indptr: Rows, indices: Rows, weights: Floats | None, unit: float) -> Parts:
-    """Parts of arrays that are canonical already and that nobody else holds."""
-    return Parts(ids, frozen(indptr), frozen(indices), None if weights is None else frozen(weights), unit)
+def from_canonical(ids: VertexIds, indptr: Rows, indices: Rows, weights: Floats | None, unit: float) -> Adjacency:
+    """Takes over arrays that are canonical already and that nobody else holds, and makes them read-only."""
+    return Adjacency(ids, frozen(indptr), frozen(indices), None if weights is None else frozen(weights), unit)
+
+
+sealed = from_canonical
 
 
 def as_weights(weight: Any) -> Array:
+    """A sequence of weights as an array of numbers."""
     values = as_values(weight, "weight")
     if values.dtype.kind != "O":
         return values
@@ -150,6 +183,7 @@ def as_weights(weight: Any) -> Array:
 
 
 def _weight_range(weight: Array, m: int, ids: VertexIds, ends: Callable[[int], tuple[int, int]]) -> tuple[float, float]:
+    """The least and the largest of `m` valid weights. `ends` gives an entry's rows, for the message."""
     if weight.dtype.kind not in "biuf":
         raise TypeError(f"edge weights must be real numbers, not {weight.dtype}")
     if weight.shape != (m,):
@@ -168,15 +202,16 @@ def _weight_range(weight: Array, m: int, ids: VertexIds, ends: Callable[[int], t
 
 
 def _in_range(indices: Array, n: int) -> Rows:
+    """A copy of `indices`, which must lie in range(n)."""
     _check_range(indices, n)
     return _copied(indices, np.int32)
 
 
 def _copied(array: Array, dtype: Any) -> Array:
-    """In stretches, between which Ctrl-C is heard."""
+    """In chunks, between which Ctrl-C is heard."""
     copy = np.empty(len(array), dtype)
-    for start in range(0, len(array), STRETCH):
-        copy[start : start + STRETCH] = array[start : start + STRETCH]
+    for start in range(0, len(array), CHUNK):
+        copy[start : start + CHUNK] = array[start : start + CHUNK]
     return copy
 
 
@@ -187,20 +222,21 @@ def _check_range(indices: Array, n: int) -> None:
         raise ValueError(f"malformed sparse matrix: index {indices[(indices < 0) | (indices >= n)][0]} is out of range")
 
 
-def _from_networkx(graph: Any) -> Parts:
+def _from_networkx(graph: Any) -> Adjacency:
     """Parallel edges add, and an edge without a `weight` attribute weighs 1."""
     nodes = list(graph)
     ids = VertexIds(len(nodes), as_values(nodes, "nodes"))
     row = dict(zip(nodes, range(len(nodes))))
     # A filtered view lists adjacency in an order of its own, so rows are looked up and not counted.
-    arounds = dict(graph.adjacency())
-    degrees = np.fromiter(map(len, arounds.values()), np.int64, len(arounds))
-    source = np.repeat(np.fromiter(map(row.__getitem__, arounds), np.int32, len(arounds)), degrees)
-    target = np.fromiter(map(row.__getitem__, chain.from_iterable(arounds.values())), np.int32, len(source))
-    edges: Iterable[Any] = chain.from_iterable(around.values() for around in arounds.values())
+    neighbors_of = dict(graph.adjacency())
+    degrees = np.fromiter(map(len, neighbors_of.values()), np.int64, len(neighbors_of))
+    source = np.repeat(np.fromiter(map(row.__getitem__, neighbors_of), np.int32, len(neighbors_of)), degrees)
+    target = np.fromiter(map(row.__getitem__, chain.from_iterable(neighbors_of.values())), np.int32, len(source))
+    edges: Iterable[Any] = chain.from_iterable(neighbors.values() for neighbors in neighbors_of.values())
     if not graph.is_directed():  # both ends list an edge, and reading its attributes is the slow part
         once = source <= target
-        source, target, edges = source[once], target[once], compress(edges, once.tolist())
+        source, target = source[once], target[once]
+        edges = compress(edges, once.tolist())
     if graph.is_multigraph():
         weights = [sum(edge.get("weight", 1) for edge in bundle.values()) for bundle in edges]
     else:

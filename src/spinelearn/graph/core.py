@@ -1,13 +1,13 @@
 """The immutable, undirected, weighted graph that everything else works on."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, Rows, as_values, frozen, sums_by
+from spinelearn._utils.parallel import cached_property
 from spinelearn.graph import _csr, canonical
 from spinelearn.graph.ids import VertexIds, number_ids
 
@@ -20,11 +20,13 @@ class Components(NamedTuple):
 
     @property
     def sizes(self) -> Array:
+        """The number of vertices in each component."""
         return np.bincount(self.of, minlength=len(self.roots))
 
     def members(self, indices: Array) -> Iterator[Array]:
         """The rows of each of these components, in ascending order."""
-        order, ends = np.argsort(self.of, kind="stable"), np.append(0, np.cumsum(self.sizes))
+        order = np.argsort(self.of, kind="stable")
+        ends = np.append(0, np.cumsum(self.sizes))
         return (order[ends[index] : ends[index + 1]] for index in indices)
 
     def means(self, values: Array) -> Floats:
@@ -33,30 +35,66 @@ class Components(NamedTuple):
 
 
 class Graph:
-    """An undirected graph whose weights are similarities.
+    """An immutable undirected graph whose weights are similarities.
 
-    `adjacency` is a SciPy sparse matrix, a dense square array or a networkx graph, and is copied. Self loops and
-    zero weights are dropped, repeats in one direction add, and the two directions merge by the larger weight.
+    Self loops and zero weights are dropped, repeats in one direction add, and the two directions merge by the larger
+    weight. Vertices have ids, and lie in rows 0 to n - 1; every array with a value for each vertex is in row order.
 
+    Parameters
+    ----------
+    adjacency : sparse matrix, array-like, DataFrame, networkx graph or Graph
+        A square matrix of weights, which is copied. Its ids are its row numbers. A networkx graph keeps its nodes as
+        ids, and a pandas table whose index and columns have the same names, in any order, keeps those.
+
+    Raises
+    ------
+    ValueError
+        If the matrix is not square, or a weight is negative or not finite.
+    TypeError
+        If it is no matrix of real numbers.
+
+    Examples
+    --------
+    >>> from spinelearn import Graph
     >>> Graph([[0, 2, 0], [1, 0, 1], [0, 0, 5]]).adjacency.toarray()
     array([[0., 2., 0.],
            [2., 0., 1.],
            [0., 1., 0.]])
     """
 
-    _parts: canonical.Parts
+    _canonical: canonical.Adjacency
 
     def __init__(self, adjacency: Any) -> None:
         if isinstance(adjacency, Graph):
-            adjacency = adjacency._parts
-        self._parts = adjacency if isinstance(adjacency, canonical.Parts) else canonical.from_any(adjacency)
+            adjacency = adjacency._canonical
+        self._canonical = adjacency if isinstance(adjacency, canonical.Adjacency) else canonical.from_any(adjacency)
 
     @classmethod
     def from_edges(cls, source: Any, target: Any, weight: Any = None, vertices: Any = None) -> "Graph":
-        """The graph of an edge list. Ids are integers or strings, and get rows in sorted order.
+        """The graph of an edge list.
 
-        `vertices` adds ids that no edge names. Without `weight`, a repeated edge counts once.
+        Parameters
+        ----------
+        source, target : array-like of int or str
+            The ends of each edge. Ids get rows in sorted order.
+        weight : array-like of float, optional
+            The weight of each edge. Without it, a repeated edge counts once.
+        vertices : array-like of int or str, optional
+            Further ids, which no edge need name.
 
+        Returns
+        -------
+        Graph
+            The graph on all the ids.
+
+        Raises
+        ------
+        ValueError
+            If the lengths differ, an id is missing, ids mix integers and text, or a weight is negative or not finite.
+
+        Examples
+        --------
+        >>> from spinelearn import Graph
         >>> Graph.from_edges(["b", "a"], ["c", "b"], vertices=["z"]).vertices.tolist()
         ['a', 'b', 'c', 'z']
         """
@@ -66,16 +104,18 @@ class Graph:
 
     @property
     def n_vertices(self) -> int:
-        return self._parts.ids.n
+        """The number of vertices."""
+        return self._canonical.ids.n
 
     @property
     def n_edges(self) -> int:
-        return len(self._parts.indices) // 2
+        """The number of edges, each counted once."""
+        return len(self._canonical.indices) // 2
 
     @property
     def ids(self) -> VertexIds:
-        """Translates between vertex ids and rows."""
-        return self._parts.ids
+        """The translation between vertex ids and rows: ``ids.rows(vertices)`` and ``ids.take(rows)``."""
+        return self._canonical.ids
 
     @property
     def vertices(self) -> Array:
@@ -84,21 +124,23 @@ class Graph:
 
     @property
     def indptr(self) -> Rows:
-        return self._parts.indptr
+        """Where each row starts in `indices`, as in a CSR matrix. Read-only."""
+        return self._canonical.indptr
 
     @property
     def indices(self) -> Rows:
-        return self._parts.indices
+        """Each row's neighbours, as ascending rows. Read-only."""
+        return self._canonical.indices
 
     @property
     def weights(self) -> Floats | None:
         """The weight of each entry of `indices`, or None where every edge weighs `unit`."""
-        return self._parts.weights
+        return self._canonical.weights
 
     @property
     def unit(self) -> float:
         """The largest weight."""
-        return self._parts.unit
+        return self._canonical.unit
 
     @property
     def adjacency(self) -> sp.csr_array:
@@ -113,33 +155,92 @@ class Graph:
 
     @cached_property
     def components(self) -> Components:
-        return Components(*map(frozen, _csr.breadth_first(self.indptr, self.indices)[:2]))
+        """The connected components: ``components.of`` has each row's, and ``components.sizes`` their sizes."""
+        component_of, roots, _ = _csr.breadth_first(self.indptr, self.indices)
+        return Components(frozen(component_of), frozen(roots))
 
     @property
     def n_components(self) -> int:
+        """The number of connected components."""
         return len(self.components.roots)
 
     def edges(self) -> tuple[Rows, Rows, Floats | None]:
-        """Each edge once, in row order: its lower row, its higher row, and its weight as in `weights`."""
+        """Each edge once, in row order.
+
+        Returns
+        -------
+        low : ndarray of int
+            The lower row of each edge.
+        high : ndarray of int
+            Its higher row.
+        weight : ndarray of float or None
+            Its weight, or None where every edge weighs `unit`.
+
+        Examples
+        --------
+        >>> from spinelearn import Graph
+        >>> Graph.from_edges([2, 1], [1, 0], [5, 3]).edges()
+        (array([0, 1], dtype=int32), array([1, 2], dtype=int32), array([3., 5.]))
+        """
         return _csr.edge_list(self.indptr, self.indices, self.weights)
 
     def with_vertices(self, vertices: Any) -> "Graph":
-        """This graph plus, in new last rows, those of `vertices` that it lacks."""
+        """This graph with more vertices, which have no edges.
+
+        Parameters
+        ----------
+        vertices : array-like
+            Ids. Those that the graph lacks get new last rows.
+
+        Returns
+        -------
+        Graph
+            A graph in which the old vertices keep their rows.
+
+        Examples
+        --------
+        >>> from spinelearn import Graph
+        >>> Graph.from_edges(["b"], ["c"]).with_vertices(["c", "a"]).vertices.tolist()
+        ['b', 'c', 'a']
+        """
         extra = self.ids.absent(vertices)
         if not extra:
             return self
         ids = VertexIds(self.n_vertices + len(extra), as_values(self.vertices.tolist() + extra, "vertices"))
-        return Graph(self._parts._replace(ids=ids, indptr=frozen(np.pad(self.indptr, (0, len(extra)), "edge"))))
+        indptr = frozen(np.pad(self.indptr, (0, len(extra)), "edge"))
+        return Graph(self._canonical._replace(ids=ids, indptr=indptr))
 
     def with_ids(self, vertices: Any) -> "Graph":
-        """This graph with `vertices` as the ids of its rows."""
+        """This graph with other ids.
+
+        Parameters
+        ----------
+        vertices : array-like
+            The id of each row.
+
+        Returns
+        -------
+        Graph
+            A graph with the same rows and edges.
+
+        Raises
+        ------
+        ValueError
+            Unless there is one distinct id for each row.
+
+        Examples
+        --------
+        >>> from spinelearn import Graph
+        >>> Graph([[0, 1], [1, 0]]).with_ids(["x", "y"]).vertices.tolist()
+        ['x', 'y']
+        """
         ids = np.array(as_values(vertices, "vertices"))
         if len(ids) != self.n_vertices or len(set(ids.tolist())) != len(ids):
             raise ValueError(f"expected {self.n_vertices} distinct ids")
-        return Graph(self._parts._replace(ids=VertexIds(len(ids), ids)))
+        return Graph(self._canonical._replace(ids=VertexIds(len(ids), ids)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, tuple(self._parts)
+        return _unpickled, tuple(self._canonical)
 
     def __repr__(self) -> str:
         kind = "unweighted" if self.weights is None and self.unit == 1 else "weighted"
@@ -155,11 +256,12 @@ def row_sums(indptr: Rows, weights: Floats | None) -> Floats:
     return sums
 
 
-def _unpickled(*parts: Any) -> Graph:
-    return Graph(canonical.sealed(*parts))
+def _unpickled(*fields: Any) -> Graph:
+    return Graph(canonical.from_canonical(*fields))
 
 
 def as_graph(graph: Any) -> Graph:
+    """`graph` itself if it is a Graph, or else the Graph of it."""
     return graph if isinstance(graph, Graph) else Graph(graph)
 
 

@@ -1,12 +1,12 @@
 """Vertex ids, and the way from an id to its row."""
 
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Rows, as_values, factorize, frozen, is_missing, plain
+from spinelearn._utils.parallel import cached_property
 
 
 class VertexIds:
@@ -32,11 +32,12 @@ class VertexIds:
         return repr(plain(row if self.values is None else self.values[row]))
 
     @cached_property
-    def _table(self) -> dict[Any, int]:
+    def _row_of(self) -> dict[Any, int]:
         return dict(zip(self.take().tolist(), range(self.n)))
 
     @cached_property
     def _ascending(self) -> bool:
+        """Whether the ids are sorted integers, which need no dictionary."""
         values = self.values
         return values is not None and values.dtype == np.int64 and bool((values[1:] > values[:-1]).all())
 
@@ -47,12 +48,13 @@ class VertexIds:
                 return vertex if type(vertex) is int and 0 <= vertex < self.n else -1
             whole = isinstance(vertex, Integral) or (isinstance(vertex, Real) and float(vertex).is_integer())
             return int(vertex) if whole and 0 <= int(vertex) < self.n else -1
-        row = self._table.get(vertex, -1)
+        row = self._row_of.get(vertex, -1)
         if row < 0 and isinstance(vertex, Integral):  # a label file's 7 names the "7" among ids that are text
-            return self._table.get(str(vertex), -1)
+            return self._row_of.get(str(vertex), -1)
         return row
 
     def row(self, vertex: Any) -> int:
+        """The row of `vertex`, which must have one."""
         row = self.find(vertex)
         if row < 0:
             raise self._unknown(vertex)
@@ -72,6 +74,7 @@ class VertexIds:
         return list(dict.fromkeys(wanted[self._find_all(wanted) < 0].tolist()))
 
     def _find_all(self, wanted: Array) -> Rows:
+        """The row of each, or -1."""
         if len(wanted) == 0:
             return np.empty(0, np.int32)
         if wanted.dtype.kind == "b":
@@ -105,18 +108,20 @@ def number_ids(columns: list[Array]) -> tuple[VertexIds, list[Rows]]:
         return VertexIds(0), [np.empty(0, np.int32) for _ in columns]
     integers = all(column.dtype.kind == "i" for column in filled)
     if integers:
-        low, high = min(int(column.min()) for column in filled), max(int(column.max()) for column in filled)
+        low = min(int(column.min()) for column in filled)
+        high = max(int(column.max()) for column in filled)
         if high - low < 4 * sum(map(len, filled)):
             return _number_dense(columns, low, high)
     codes, distinct = factorize(np.concatenate(columns, dtype=np.int64 if integers else object, casting="unsafe"))
-    if not integers:
+    if integers:
+        order = np.argsort(distinct)
+    else:
         distinct = _checked_ids(distinct)
-    order = (
-        np.argsort(distinct) if integers else np.array(sorted(range(len(distinct)), key=distinct.tolist().__getitem__))
-    )
+        order = np.array(sorted(range(len(distinct)), key=distinct.tolist().__getitem__))  # faster than argsort
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order), dtype=np.int32)
-    return VertexIds(len(order), distinct[order]), np.split(rank[codes], np.cumsum([len(c) for c in columns[:-1]]))
+    column_ends = np.cumsum([len(column) for column in columns[:-1]])
+    return VertexIds(len(order), distinct[order]), np.split(rank[codes], column_ends)
 
 
 def _id_column(column: Array) -> Array:
@@ -134,6 +139,7 @@ def _id_column(column: Array) -> Array:
 
 
 def _checked_ids(distinct: Array) -> Array:
+    """Ids that are all text or all integers."""
     items = distinct.tolist()
     texts = [isinstance(item, str) for item in items]
     if all(texts):
@@ -149,6 +155,7 @@ def _checked_ids(distinct: Array) -> Array:
 
 
 def _number_dense(columns: list[Array], low: int, high: int) -> tuple[VertexIds, list[Rows]]:
+    """`number_ids` by a table, for integers from `low` to `high` that leave few gaps."""
     offsets = [column.astype(np.int64) - low if low else column for column in columns]
     seen = np.zeros(high - low + 1, bool)
     for column in offsets:

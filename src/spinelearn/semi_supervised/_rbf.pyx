@@ -1,4 +1,12 @@
-"""Find the entries of a dense kernel that matter, from the logarithms of all of them."""
+"""Find the entries of a dense kernel that matter, from the logarithms of all of them.
+
+Contract: the matrix is square and exactly symmetric. After `to_logs` its diagonal is -inf and the rest is finite.
+
+Invariant: no entry is exponentiated except relative to its row's largest, so nothing underflows. In `best_paths`, a
+settled vertex has its final value, and a waiting one the best value of a path through settled vertices.
+
+Source: Dijkstra's method on a dense matrix, for widest paths and for best sums.
+"""
 
 import numpy as np
 
@@ -18,7 +26,8 @@ def to_logs(double[:, ::1] gram, double gamma):
     with nogil:
         for i in range(n):
             poll()
-            row, own = &gram[i, 0], norm[i]
+            row = &gram[i, 0]
+            own = norm[i]
             for j in range(n):
                 row[j] = gamma * (2 * row[j] - (own + norm[j]))
             row[i] = -INFINITY
@@ -63,24 +72,28 @@ def best_paths(const double[:, ::1] logs, start, const double[::1] gain):
     cdef i64 n = logs.shape[0], v, j, _step
     result = np.full(n, -np.inf)
     cdef double[::1] settled = result, waiting = start.copy()
-    cdef double[::1] open = np.full(n, np.inf) if gain is None else np.array(gain)  # -inf once settled
+    cdef double[::1] entry_gain = np.full(n, np.inf) if gain is None else np.array(gain)  # -inf once settled
     cdef double value
     cdef const double* row
     with nogil:
         for _step in range(n):
             poll()
-            value, v = largest(&waiting[0], n), 0
+            value = largest(&waiting[0], n)
+            v = 0
             if value == -INFINITY:
                 break
             while waiting[v] != value:
                 v += 1
-            settled[v], waiting[v], open[v], row = value, -INFINITY, -INFINITY, &logs[v, 0]
+            settled[v] = value
+            waiting[v] = -INFINITY
+            entry_gain[v] = -INFINITY
+            row = &logs[v, 0]
             if gain is None:
                 for j in range(n):
-                    waiting[j] = max(waiting[j], min(min(row[j], value), open[j]))
+                    waiting[j] = max(waiting[j], min(min(row[j], value), entry_gain[j]))
             else:
                 for j in range(n):
-                    waiting[j] = max(waiting[j], value + row[j] + open[j])
+                    waiting[j] = max(waiting[j], value + row[j] + entry_gain[j])
     return result
 
 
@@ -88,17 +101,18 @@ def select(const double[:, ::1] logs, const double[::1] floor, const double[::1]
     """CSR (indptr, indices, logs) of the entries that reach, either way round, floor[i] or need[i] - offer[j]."""
     cdef i64 n = logs.shape[0], i, j, count = 0
     indptr = np.zeros(n + 1, np.int64)
-    indices, values = np.empty(n * n + 1, np.int32), np.empty(n * n + 1)  # only the pages that are filled cost memory
+    indices = np.empty(n * n + 1, np.int32)  # only the pages that are filled cost memory
+    values = np.empty(n * n + 1)
     cdef i64[::1] pointer = indptr
     cdef i32[::1] index = indices
     cdef double[::1] value = values
-    cdef double bar
+    cdef double threshold
     with nogil:
         for i in range(n):
             poll()
             for j in range(n):
-                bar = min(min(floor[i], floor[j]), min(need[i] - offer[j], need[j] - offer[i]))
-                if logs[i, j] >= bar and i != j:
+                threshold = min(min(floor[i], floor[j]), min(need[i] - offer[j], need[j] - offer[i]))
+                if logs[i, j] >= threshold and i != j:
                     index[count], value[count] = <i32>j, logs[i, j]
                     count += 1
             pointer[i + 1] = count

@@ -1,4 +1,12 @@
-"""Pick each point's nearest others out of blocks of dot products."""
+"""Pick each point's nearest others out of blocks of dot products, and measure distances exactly.
+
+Contract: `offer` sees each block of the upper triangle once. A heap is a row of (float32 squared distance, index)
+pairs, and starts as (inf, -1). Indices given to `distances` are rows of `points`, or -1.
+
+Invariant: each point's max-heap holds the nearest of the points offered so far, and `farthest` holds its top.
+
+Source: selection by a bounded heap, on |x - z|² = |x|² + |z|² - 2 x·z.
+"""
 
 import numpy as np
 
@@ -19,33 +27,37 @@ cdef inline float admit(Candidate* heap, i64 size, float distance, i32 point) no
 
 
 def offer(const float[:, ::1] dots, i32 first_row, i32 first_column, const float[::1] norms, i32[:, :, ::1] heaps,
-          float[::1] worst):
-    """Offer each pair i < j of a block to the heaps of both points. `worst` holds the top of each heap."""
+          float[::1] farthest):
+    """Offer each pair i < j of a block to the heaps of both points. `farthest` holds the top of each heap."""
     cdef i64 size = heaps.shape[1], i, j, start, stop, width = dots.shape[1]
     cdef const float* dot
     cdef const float* norm = &norms[first_column]
-    cdef float* bar = &worst[first_column]
-    cdef float own, limit, distance
+    cdef float* column_limit = &farthest[first_column]
+    cdef float own, row_limit, distance
     cdef int hits
     cdef i32 row
     with nogil:
         poll()
         for i in range(dots.shape[0]):
-            row, dot = first_row + <i32>i, &dots[i, 0]
-            own, limit, start = norms[row], worst[row], max(0, row + 1 - first_column)
+            row = first_row + <i32>i
+            dot = &dots[i, 0]
+            own = norms[row]
+            row_limit = farthest[row]
+            start = max(0, row + 1 - first_column)
             while start < width:
-                stop, hits = min(start + 32, width), 0
-                for j in range(start, stop):
+                stop = min(start + 32, width)
+                hits = 0
+                for j in range(start, stop):  # has no branch, so it is vectorised; most runs have no hit
                     distance = own + norm[j] - 2 * dot[j]
-                    hits |= (distance < limit) | (distance < bar[j])
+                    hits |= (distance < row_limit) | (distance < column_limit[j])
                 for j in range(start, stop if hits else start):
                     distance = own + norm[j] - 2 * dot[j]
-                    if distance < limit:
-                        limit = admit(<Candidate*>&heaps[row, 0, 0], size, distance, first_column + <i32>j)
-                    if distance < bar[j]:
-                        bar[j] = admit(<Candidate*>&heaps[first_column + j, 0, 0], size, distance, row)
+                    if distance < row_limit:
+                        row_limit = admit(<Candidate*>&heaps[row, 0, 0], size, distance, first_column + <i32>j)
+                    if distance < column_limit[j]:
+                        column_limit[j] = admit(<Candidate*>&heaps[first_column + j, 0, 0], size, distance, row)
                 start = stop
-            worst[row] = limit
+            farthest[row] = row_limit
 
 
 def distances(const double[:, ::1] queries, const double[:, ::1] points, const i64[:, ::1] chosen):
@@ -62,7 +74,12 @@ def distances(const double[:, ::1] queries, const double[:, ::1] points, const i
                 tick(i * chosen.shape[1] + j)
                 if chosen[i, j] < 0:
                     continue
-                a, b, lane[0], lane[1], lane[2], lane[3] = &queries[i, 0], &points[chosen[i, j], 0], 0, 0, 0, 0
+                a = &queries[i, 0]
+                b = &points[chosen[i, j], 0]
+                lane[0] = 0
+                lane[1] = 0
+                lane[2] = 0
+                lane[3] = 0
                 for c in range(dimension // 4):
                     for x in range(4):
                         lane[x] += (a[4 * c + x] - b[4 * c + x]) * (a[4 * c + x] - b[4 * c + x])
