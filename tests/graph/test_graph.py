@@ -4,6 +4,7 @@ import pickle
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from games import random_graph
@@ -129,3 +130,18 @@ def test_corrupt_csr_gives_the_right_graph_or_an_error(seed):
 def test_components_match_scipy(seed):
     graph = random_graph(seed, 60, 60, components=seed + 1)
     assert np.array_equal(graph.components.of, sp.csgraph.connected_components(graph.adjacency)[1])
+
+
+@pytest.mark.parametrize("names", [list("cabd"), [30, 10, 20, 5]])
+def test_an_adjacency_table_keeps_its_names_in_any_order_of_columns(names):
+    table = pd.DataFrame(MERGED, index=names, columns=names)
+    for form in table, table.iloc[:, [2, 0, 3, 1]], table.rename(columns=str), table.convert_dtypes():
+        graph = sl.Graph(form)
+        assert graph.vertices.tolist() == names
+        assert np.array_equal(graph.adjacency.toarray(), MERGED)
+
+
+def test_a_table_with_names_on_one_side_is_a_matrix_and_with_different_names_is_refused():
+    assert sl.Graph(pd.DataFrame(MERGED, columns=list("abcd"))).vertices.tolist() == [0, 1, 2, 3]
+    with pytest.raises(ValueError, match="'d' is on one side only"):
+        sl.Graph(pd.DataFrame(MERGED, index=list("abcd"), columns=list("abce")))

@@ -10,6 +10,7 @@ from sklearn import semi_supervised as theirs
 from sklearn.datasets import load_digits, make_moons
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import kneighbors_graph
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -185,3 +186,18 @@ def test_exact_search_survives_tight_clusters_far_apart():
     X = np.repeat(rng.normal(size=(3, 20)) * 1e3, 40, axis=0) + 0.01 * rng.normal(size=(120, 20))
     nearest = np.argsort(np.square(X[:, None] - X).sum(axis=2), axis=1)[:, 1:4]
     assert np.array_equal(sl.knn_graph(X, 3).indices, sl.knn_graph(neighbors=nearest).indices)
+
+
+@pytest.mark.parametrize("alpha", [0.2, 0.95])
+@pytest.mark.parametrize("kernel", ["knn", lambda a, b: kneighbors_graph(a, 7, include_self=True)])
+def test_spreading_follows_the_direction_of_neighbours_as_scikit_learn_does(alpha, kernel):
+    X = np.random.default_rng(0).normal(size=(200, 8))
+    y = np.where(np.arange(200) < 30, np.arange(200) % 3, -1)
+    expected = theirs.LabelSpreading(kernel, alpha=alpha, max_iter=10**4, tol=1e-13).fit(X, y)
+    ours = LabelSpreading(kernel, alpha=alpha).fit(X, y)
+    assert np.allclose(ours.label_distributions_, expected.label_distributions_, rtol=0, atol=1e-7)
+
+
+def test_points_that_choose_only_each_other_still_hear_those_that_choose_them():
+    model = LabelSpreading("knn", n_neighbors=2).fit(column(0, 1, 3, 50, 51, 99, 100), [-1, -1, 7, 4, 4, -1, -1])
+    assert model.transduction_.tolist() == [7, 7, 7, 4, 4, -1, -1]

@@ -1,5 +1,6 @@
 """Any learner on a self-scaled nearest-neighbour graph, as a scikit-learn classifier."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from spinelearn.graph.neighbors.columns import is_table
 from spinelearn.graph.neighbors.distinct import DistinctSearch
 from spinelearn.graph.neighbors.features import FeatureEncoder
 from spinelearn.graph.neighbors.graphs import graph_of_neighbors, neighbor_weights
+from spinelearn.graph.neighbors.native import native_call
 from spinelearn.learners.methods import METHODS, label
 from spinelearn.semi_supervised.base import Known, Transducer, Transduction
 
@@ -98,12 +100,14 @@ class GraphClassifier(Transducer):
     def _points(self, X: Any, reset: bool) -> Any:
         if self.metric != "auto":
             return super()._points(X, reset)
-        checks = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False}
-        X = validate_data(self, X, reset=reset, skip_check_array=is_table(X), **checks)
+        if not isinstance(X, Mapping):  # which scikit-learn does not know
+            checks = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False}
+            X = validate_data(self, X, reset=reset, skip_check_array=is_table(X), **checks)
         if not reset:
             return self._encoder.transform(X)
         self._encoder: FeatureEncoder = FeatureEncoder()
-        return self._encoder.fit_transform(X)
+        with native_call(thread_count(self.n_jobs)):
+            return self._encoder.fit_transform(X)
 
     def _transduce(self, X: Any, known: Known) -> Transduction:
         k = integer("n_neighbors", self.n_neighbors, 1)

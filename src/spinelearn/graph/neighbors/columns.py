@@ -54,6 +54,13 @@ def typed(name: Any, values: Array) -> Array:
         return as_text(values)
 
 
+def is_serial_text(values: Array) -> bool:
+    """Whether every cell is a different string of digits. Those are ids; other text that spells a number is one."""
+    if values.dtype.kind != "O" or values.ndim != 1:
+        return False
+    return all(isinstance(cell, str) and cell.isdecimal() for cell in values) and len(set(values)) == len(values)
+
+
 def as_text(values: Array) -> Array:
     """Objects that are text, or None for a missing or empty cell."""
     return np.array([None if is_missing(cell) or cell == "" else str(cell) for cell in values.tolist()], object)

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, factorize
-from spinelearn.graph.neighbors.columns import as_text, columns_of, is_table, typed
+from spinelearn.graph.neighbors.columns import as_text, columns_of, is_serial_text, is_table, typed
 from spinelearn.graph.neighbors.native import native_call
 from spinelearn.graph.neighbors.points import MANY_COLUMNS, as_matrix, dense, mostly_zero, squared_norms, unit_rows
 
@@ -61,7 +61,7 @@ class _Table(NamedTuple):
 class FeatureEncoder:
     """Learns the encoding of `feature_matrix` from one table, and applies it to others with the same columns."""
 
-    @native_call(threads=1)
+    @native_call()
     def fit_transform(self, X: Any) -> Any:
         """Learn the encoding of `X`, and return its matrix."""
         self._kinds: dict[Any, str] = {}
@@ -83,7 +83,7 @@ class FeatureEncoder:
         self._weights = _column_weights(encoded_blocks, columns, steps, sources)
         return _side_by_side([*encoded_blocks, columns * self._weights])
 
-    @native_call(threads=1)
+    @native_call()
     def transform(self, X: Any) -> Any:
         """The matrix of new rows. Text that the fit never saw counts as missing."""
         blocks, columns = self._encode(self._read(X))
@@ -103,7 +103,8 @@ class FeatureEncoder:
             columns = dict(zip(self._kinds, columns.values()))
         found: dict[str, dict[Any, Array]] = {"numbers": {}, "vectors": {}, "text": {}}
         for name in list(self._kinds or columns):
-            values = as_text(columns[name]) if self._kinds.get(name) == "text" else typed(name, columns[name])
+            is_text = self._kinds[name] == "text" if name in self._kinds else is_serial_text(columns[name])
+            values = as_text(columns[name]) if is_text else typed(name, columns[name])
             kind = "text" if values.dtype == object else "vectors" if values.ndim == 2 else "numbers"
             if self._kinds.setdefault(name, kind) != kind:
                 raise ValueError(f"column {name!r} held {self._kinds[name]} in the fit, and now holds {kind}")
