@@ -66,7 +66,7 @@ def targets() -> Iterator[tuple[str, str, str, Any, bool]]:
     """(public module, defining module, name, object, whether it is a member) for all that needs a docstring."""
     for module in MODULES:
         for name, value in public_names(module).items():
-            if inspect.isclass(value) or inspect.isroutine(value):
+            if is_ours(value):
                 yield module, value.__module__, name, value, False
             if inspect.isclass(value):
                 for member, owner in public_members(value):

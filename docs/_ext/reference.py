@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from docutils import nodes
-from public_api import MODULES, is_property, public_members, public_names
+from public_api import MODULES, is_ours, is_property, public_members, public_names
 from sphinx import addnodes
 from sphinx.application import Sphinx
 
@@ -59,6 +59,9 @@ def object_page(module: str, name: str, value: Any) -> list[str]:
     parent, _, last = module.rpartition(".")
     is_importable = module in sys.modules
     lines += [f"``from {module} import {name}``" if is_importable else f"``from {parent} import {last}``", ""]
+    if inspect.isclass(value) and not is_ours(value):
+        library = value.__module__.partition(".")[0]
+        return [*lines, f".. py:class:: {name}", "", f"   The class of this name in ``{library}``, unchanged."]
     if inspect.isclass(value):
         return [*lines, f".. autoclass:: {name}", "", *member_lines(value)]
     if value is METHODS:
