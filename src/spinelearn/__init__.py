@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from spinelearn import bounds, kernels
 from spinelearn.graph import generators
 from spinelearn.graph.core import Graph
-from spinelearn.graph.cuts import conductance, cut, ratio_cut, sparsity
+from spinelearn.graph.cuts import conductance, cut, ratio_cut, sparsity, volume_ratio_cut
 from spinelearn.learners.auto.auto import Auto
 from spinelearn.learners.base.learner import Learner
 from spinelearn.learners.base.results import Prediction, Trials
@@ -115,5 +115,6 @@ __all__ = [
     "resistance_diameter",
     "save",
     "sparsity",
+    "volume_ratio_cut",
     "wide_distance",
 ]
