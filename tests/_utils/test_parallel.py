@@ -1,13 +1,16 @@
 """Threads and forks."""
 
 import multiprocessing
+import os
 import sys
+import threading
 
 import joblib
 import pytest
 
 import spinelearn as sl
 from spinelearn import generators
+from spinelearn._utils import parallel
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, timers and /proc")
 
@@ -27,3 +30,65 @@ def test_fork_and_joblib_after_threads_have_run():
     learner = sl.Committee(generators.path(9)[0])
     learner.learn_many([0, 8], ["a", "b"])
     assert joblib.Parallel(2)(joblib.delayed(learner.predict_one)(v) for v in (1, 7)) == ["a", "b"]
+
+
+def in_fork(function):
+    """Whether `function` returns something true in a forked child, and does not hang there."""
+    child = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(not function()))
+    child.start()
+    child.join(60)
+    child.kill()
+    return child.exitcode == 0
+
+
+@linux
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("lets_go", [True, False])
+def test_a_fork_waits_for_a_lock_and_its_child_can_always_take_it(monkeypatch, lets_go):
+    monkeypatch.setattr(parallel, "FORK_PATIENCE", 60 if lets_go else 0.05)
+    lock = parallel.fork_safe_lock()
+    steps = []
+    entered = threading.Event()
+    forked = threading.Event()
+
+    def hold():
+        with lock, lock:
+            steps.append("begun")
+            entered.set()
+            forked.wait(0.1 if lets_go else None)
+            steps.append("done")
+
+    thread = threading.Thread(target=hold)
+    thread.start()
+    entered.wait()
+    try:
+        assert in_fork(lambda: lock.acquire(blocking=False) and len(steps) == 1 + lets_go)
+    finally:
+        forked.set()
+        thread.join()
+    assert lock.acquire(blocking=False)
+    lock.release()
+
+
+@linux
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_child_computes_a_property_that_another_thread_was_computing():
+    entered = threading.Event()
+    forked = threading.Event()
+    parent = os.getpid()
+
+    class Slow:
+        @parallel.cached_property
+        def value(self):
+            entered.set()
+            return [os.getpid() != parent or forked.wait()]
+
+    slow = Slow()
+    thread = threading.Thread(target=lambda: slow.value)
+    thread.start()
+    entered.wait()
+    try:
+        assert in_fork(lambda: slow.value is slow.value)
+    finally:
+        forked.set()
+        thread.join()

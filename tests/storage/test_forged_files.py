@@ -25,7 +25,7 @@ VALUES = st.sampled_from(
 @given(saved=st.sampled_from(sorted(Path(__file__).parent.glob("saved/*.spl"))), data=st.data())
 def test_a_forged_file_loads_safely_or_is_refused(tmp_path, saved, data):
     """The checksums are made to fit, so that the damage reaches what lies behind them."""
-    document, arrays = container.read(saved, False)
+    _, document, arrays, _ = container.read(saved, False)
     name = data.draw(st.sampled_from([*arrays, "document", "document"]))
     if name == "document":
         node = document
@@ -44,7 +44,8 @@ def test_a_forged_file_loads_safely_or_is_refused(tmp_path, saved, data):
         arrays[name] = data.draw(
             st.sampled_from([arrays[name][1:], arrays[name].astype(float), np.ones((2, 3), np.int64)])
         )
-    container.write(tmp_path / "forged.spl", document, arrays)
+    with open(tmp_path / "forged.spl", "wb") as file:
+        container.write(file, document, arrays)
     try:
         item = sl.load(tmp_path / "forged.spl")
     except ValueError as error:

@@ -10,6 +10,7 @@ from games import random_graph, random_stream
 
 import spinelearn as sl
 from spinelearn import reference
+from spinelearn.storage import container
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -96,7 +97,7 @@ def test_foreign_and_newer_files(path):
     for content, message in (
         (b"", "not a file"),
         (b"PK\x03\x04" * 20, "not a file"),
-        (data[:16] + struct.pack("<I", 2) + data[20:], "newer"),
+        (data[:16] + struct.pack("<I", container.VERSION + 1) + data[20:], "newer"),
     ):
         path.write_bytes(content)
         with pytest.raises(ValueError, match=message):

@@ -97,7 +97,7 @@ def _take_locks() -> None:
     deadline = time.monotonic() + FORK_PATIENCE
     while True:
         _forking.held = []
-        busy = []
+        busy: list[Any] = []
         for lock in _living_locks():
             (_forking.held if lock.acquire(blocking=False) else busy).append(lock)
         if not busy or time.monotonic() >= deadline:

@@ -2,55 +2,91 @@
 
 from typing import Any
 
-import numpy as np
-
-from spinelearn._utils.arrays import Array, as_values
-from spinelearn.graph import canonical
+from spinelearn._utils.atomic import replacing
 from spinelearn.graph.core import Graph
-from spinelearn.io.source import FileError, PathLike
-from spinelearn.learners.base.learner import Learner, State
-from spinelearn.learners.methods import METHODS
-from spinelearn.learners.seminorm.seminorm import Seminorm
+from spinelearn.io.source import PathLike
+from spinelearn.learners.base.learner import Learner
+from spinelearn.storage import snapshot
 
-KINDS: dict[str, type[Learner]] = METHODS | {Seminorm.method: Seminorm}
+__all__ = ["load", "save"]
 
 
 def save(path: PathLike, item: Graph | Learner) -> None:
-    """Write a graph, or a learner with its graph. `path` is replaced only once the new file is complete."""
-    from spinelearn.storage import container, values
+    """Write a graph, or a learner with its graph, to a file.
 
-    if not isinstance(item, Graph) and type(item) not in KINDS.values():
+    Parameters
+    ----------
+    path : str or path-like
+        Where to write. An older file is replaced only once the new one is complete.
+    item : Graph or Learner
+        What to save. Ids and labels may be numbers, text, bytes, dates, decimals, or tuples of them.
+
+    Raises
+    ------
+    TypeError
+        If `item` is neither a graph nor one of spinelearn's learners, or has an id or label of another type.
+    OSError
+        If the file cannot be written, or a running ``spinelearn stream`` has it as its state.
+
+    See Also
+    --------
+    load : Read the file back.
+
+    Notes
+    -----
+    The file holds a JSON document and raw arrays, each with a checksum. There is no pickle.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import spinelearn as sl
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "graph.spl")
+    ...     sl.save(path, sl.Graph.from_edges(["a", "b"], ["b", "c"]))
+    ...     sl.load(path).vertices.tolist()
+    ['a', 'b', 'c']
+    """
+    if not isinstance(item, Graph) and type(item) not in snapshot.KINDS.values():
         raise TypeError(f"save takes a path, then a Graph or one of spinelearn's learners, not a {type(item).__name__}")
-    graph = item if isinstance(item, Graph) else item.graph
-    document: dict[str, Any] = {"unit": graph.unit}
-    arrays: dict[str, Array | None] = {"indptr": graph.indptr, "indices": graph.indices, "weights": graph.weights}
-    if graph.ids.values is not None and graph.ids.values.dtype == np.int64:
-        arrays["ids"] = graph.ids.values
-    elif graph.ids.values is not None:
-        document["ids"] = values.encode(list(graph.ids.values))
-    if isinstance(item, Learner):
-        state = item.state()
-        document["learner"] = values.encode({"method": item.method, "params": state.params, "classes": state.classes})
-        arrays |= {f"learner/{name}": array for name, array in state.arrays.items()}
-    container.write(path, document, {name: array for name, array in arrays.items() if array is not None})
+    with replacing(path) as file:
+        snapshot.write(file, item)
 
 
 def load(path: PathLike, mmap: bool = False) -> Any:
-    """What `save` wrote. With `mmap`, the graph's arrays stay in the file, which must not be edited while in use."""
-    from spinelearn.storage import container, values
+    """Read a graph or a learner that `save` or ``spinelearn stream`` wrote.
 
-    try:
-        document, arrays = container.read(path, mmap)
-        ids = as_values(values.decode(document["ids"]), "ids") if "ids" in document else arrays.get("ids")
-        graph = Graph(
-            canonical.from_saved(ids, arrays["indptr"], arrays["indices"], arrays.get("weights"), document["unit"])
-        )
-        if "learner" not in document:
-            return graph
-        learner = values.decode(document["learner"])
-        own = {name.removeprefix("learner/"): array for name, array in arrays.items() if name.startswith("learner/")}
-        return KINDS[learner["method"]].restore(State(graph, learner["params"], learner["classes"], own))
-    except FileError:
-        raise
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
-        raise FileError(f"the file is damaged ({type(error).__name__}: {error})", path) from error
+    Parameters
+    ----------
+    path : str or path-like
+        The file. It may be the state of a stream that is still running, or that was killed.
+    mmap : bool, default=False
+        Whether the graph's arrays stay in the file. It may then be replaced, but not edited, while they are in use.
+
+    Returns
+    -------
+    Graph or Learner
+        What was saved. A learner continues as the original would.
+
+    Raises
+    ------
+    ValueError
+        If the file is truncated, damaged, of another kind, or of a newer format.
+
+    See Also
+    --------
+    save : Write such a file.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import spinelearn as sl
+    >>> learner = sl.Spine(sl.Graph.from_edges(["a", "b"], ["b", "c"]))
+    >>> learner.learn_one("a", "red")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "learner.spl")
+    ...     sl.save(path, learner)
+    ...     sl.load(path).predict_one("c")
+    'red'
+    """
+    item, _ = snapshot.read(path, mmap)
+    return item

@@ -1,71 +1,89 @@
-"""The file layout, which docs/files.md sets out: a JSON document and raw arrays, each with a checksum."""
+"""The layout of a snapshot, which docs/saving.md sets out: a JSON document and raw arrays, each with a checksum."""
 
 import json
 import math
 import mmap
 import struct
 import zlib
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from spinelearn._utils.arrays import Array
-from spinelearn._utils.atomic import replacing
 from spinelearn.io.source import FileError, PathLike
 
 MAGIC = b"\x89spinelearn\r\n\x1a\n\x00"
-VERSION = 1
+VERSION = 2
 ALIGNMENT = 64
 DTYPES = ("<i4", "<i8", "<f8")
-_HEAD = struct.Struct("<16sIIQ")
+_HEAD = struct.Struct("<16sIIQ")  # magic, version, the document's checksum and its length
 
 
-def write(path: PathLike, document: dict[str, Any], arrays: dict[str, Array]) -> None:
+class Contents(NamedTuple):
+    """What a file holds."""
+
+    version: int
+    document: dict[str, Any]
+    arrays: dict[str, Array]  # read-only views of the file's bytes
+    journal: bytes  # whatever follows the snapshot
+
+
+def write(file: BinaryIO, document: dict[str, Any], arrays: dict[str, Array]) -> None:
+    """Write a snapshot in the current format."""
     arrays = {name: np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for name, array in arrays.items()}
     listed = [[name, array.dtype.str, array.shape, zlib.crc32(_bytes_of(array))] for name, array in arrays.items()]
     text = json.dumps(document | {"arrays": listed}, separators=(",", ":"), allow_nan=False).encode()
-    with replacing(path) as file:
-        size = file.write(_HEAD.pack(MAGIC, VERSION, zlib.crc32(text), len(text)) + text)
-        for array in arrays.values():
-            size += file.write(bytes(-size % ALIGNMENT)) + file.write(_bytes_of(array))
+    size = file.write(_HEAD.pack(MAGIC, VERSION, zlib.crc32(text), len(text)) + text)
+    for array in arrays.values():
+        size += file.write(bytes(-size % ALIGNMENT))
+        size += file.write(_bytes_of(array))
 
 
-def read(path: PathLike, mapped: bool) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The document, and read-only arrays that are views of the file's bytes."""
+def read(path: PathLike, mapped: bool) -> Contents:
+    """Read a file of any format so far. Format 1 is format 2 without a journal."""
     with open(path, "rb") as file:
-        head = file.read(_HEAD.size)
-        if not head or not MAGIC.startswith(head[: len(MAGIC)]):
-            raise FileError("this is not a file that spinelearn.save wrote", path)
-        if len(head) < _HEAD.size:
-            raise FileError("the file is truncated", path)
-        _, version, checksum, length = _HEAD.unpack(head)
-        if version > VERSION:
-            raise FileError(
-                f"it has the newer format {version}, and this spinelearn reads up to {VERSION}: upgrade", path
-            )
+        version, checksum, length = _read_head(file, path)
         file.seek(0)
-        data = (
-            np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
-            if mapped
-            else np.fromfile(file, np.uint8)
-        )
+        if mapped:
+            data = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+        else:
+            data = np.fromfile(file, np.uint8)
     data.flags.writeable = False
 
-    def part(start: int, size: int, checksum: int, name: str) -> Array:
+    def checked_part(start: int, size: int, checksum: int, name: str) -> Array:
         if start + size > len(data):
             raise FileError("the file is truncated", path)
-        if version < 1 or size < 0 or zlib.crc32(data[start : start + size].data) != checksum:
+        if size < 0 or zlib.crc32(data[start : start + size].data) != checksum:
             raise FileError(f"the file is damaged: the checksum of its {name} is wrong", path)
         return data[start : start + size]
 
-    document, arrays, end = json.loads(part(_HEAD.size, length, checksum, "header").tobytes()), {}, _HEAD.size + length
+    document = json.loads(checked_part(_HEAD.size, length, checksum, "header").tobytes())
+    arrays = {}
+    end = _HEAD.size + length
     for name, dtype, shape, checksum in document.pop("arrays"):
         if dtype not in DTYPES or len(shape) > 2 or not all(type(size) is int for size in shape):
             raise FileError(f"the file is damaged: its {name} has an unknown type or shape", path)
-        start, size = end + -end % ALIGNMENT, math.prod(shape) * np.dtype(dtype).itemsize
-        array = part(start, size, checksum, name).view(dtype).reshape(shape)
-        arrays[name], end = array.astype(array.dtype.newbyteorder("="), copy=False), start + size
-    return document, arrays
+        start = end + -end % ALIGNMENT
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        array = checked_part(start, size, checksum, name).view(dtype).reshape(shape)
+        arrays[name] = array.astype(array.dtype.newbyteorder("="), copy=False)
+        end = start + size
+    return Contents(version, document, arrays, data[end:].tobytes() if version >= 2 else b"")
+
+
+def _read_head(file: BinaryIO, path: PathLike) -> tuple[int, int, int]:
+    """The version, and the document's checksum and length."""
+    head = file.read(_HEAD.size)
+    if not head or not MAGIC.startswith(head[: len(MAGIC)]):
+        raise FileError("this is not a file that spinelearn.save wrote", path)
+    if len(head) < _HEAD.size:
+        raise FileError("the file is truncated", path)
+    _, version, checksum, length = _HEAD.unpack(head)
+    if version < 1:
+        raise FileError("the file is damaged: there is no format 0", path)
+    if version > VERSION:
+        raise FileError(f"it has the newer format {version}, and this spinelearn reads up to {VERSION}: upgrade", path)
+    return version, checksum, length
 
 
 def _bytes_of(array: Array) -> Any:
