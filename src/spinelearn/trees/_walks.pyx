@@ -102,8 +102,8 @@ cdef struct Node:
 
 
 cdef enum:
-    FAR = 32  # places ahead in the queue at which a vertex is fetched
-    NEAR = 16  # and its parent
+    FAR = 128  # places ahead in the queue at which a vertex is fetched
+    NEAR = 48  # and its parent
 
 
 def preorder(i32 n, const i32[::1] a, const i32[::1] b, const i32[::1] roots, const i32[::1] component=None,
