@@ -18,7 +18,7 @@ class Reference(Learner):
         raise NotImplementedError
 
     def _take(self, row: int, code: int) -> None:
-        """Learn a label that the ledger does not hold yet."""
+        """Learn a label that is not yet recorded as revealed."""
 
     def _winner(self, scores: Mapping[int, float]) -> int:
         top = max(scores.values(), default=0.0)

@@ -25,7 +25,8 @@ class TwoComb(NamedTuple):
 
 def transform(a: TwoComb, edge: float, b: TwoComb) -> TwoComb:
     """Lemma 4.4.6: the 2-comb whose ends are distributed like those of the 4-comb that `edge` makes of `a` and `b`."""
-    dongles, edges = (a.left, a.right, b.left, b.right), (a.edge, edge, b.edge)
+    dongles = a.left, a.right, b.left, b.right
+    edges = a.edge, edge, b.edge
     q = dict.fromkeys(product(SIGNS, SIGNS), 0.0)
     for u in product(SIGNS, repeat=4):
         weight = math.prod(odds for odds, sign in zip(dongles, u) if sign == 1)
@@ -87,14 +88,41 @@ class CombStack:
 
 
 class NoisySpine(Reference):
-    """One stack for each class against the rest. The lemma divides by zero at beta = 0, so beta must be positive."""
+    """Predict as `spinelearn.NoisySpine` does, with a stack of 2-combs for each class against the rest.
+
+    Parameters
+    ----------
+    graph : Graph or array-like
+        The graph, or anything that `Graph` accepts.
+    alpha : float, default=0.02
+        The chance that a step along the spine changes the class, in (0, 0.5).
+    beta : float, default=0.1
+        The chance that an observation is wrong, in (0, 0.5). The lemma divides by zero at 0.
+    tree : {"strong", "dfs", "random"}, default="strong"
+        The spanning tree, as in `linearize`. Only "dfs", the thesis's, depends on how the vertices are numbered.
+    seed : int, default=0
+        Draws the random tree, and breaks the ties in any tree but "dfs".
+
+    Notes
+    -----
+    Thesis section 4.4.3, with Lemma 4.4.6 applied as it is written.
+
+    Examples
+    --------
+    >>> from spinelearn import generators, reference
+    >>> learner = reference.NoisySpine(generators.path(4)[0])
+    >>> learner.learn_many([0, 3], ["a", "b"])
+    >>> learner.predict_many().labels.tolist()
+    ['a', 'a', 'b', 'b']
+    """
 
     method = "noisy-spine"
     traits = noisy_spine.NoisySpine.traits
     tolerance = 1e-12
 
     def __init__(self, graph: Any, alpha: float = 0.02, beta: float = 0.1, tree: str = "strong", seed: int = 0) -> None:
-        alpha, beta = number("alpha", alpha, 0, 0.5), number("beta", beta, 0, 0.5)
+        alpha = number("alpha", alpha, 0, 0.5)
+        beta = number("beta", beta, 0, 0.5)
         super().__init__(graph, alpha=alpha, beta=beta, tree=tree, seed=seed)
         self._revealed.separate(self.graph.components.of)
         forest = forest_of(self.graph, tree, seed)

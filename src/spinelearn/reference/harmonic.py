@@ -12,6 +12,26 @@ from spinelearn.reference.laplacian import LaplacianSolver
 
 
 class Harmonic(Reference):
+    """Predict as `spinelearn.Harmonic` does, by a fresh linear solve after every label.
+
+    Parameters
+    ----------
+    graph : Graph or array-like
+        The graph, or anything that `Graph` accepts.
+
+    Notes
+    -----
+    The harmonic functions of Zhu, Ghahramani and Lafferty (2003).
+
+    Examples
+    --------
+    >>> from spinelearn import generators, reference
+    >>> learner = reference.Harmonic(generators.path(4)[0])
+    >>> learner.learn_many([0, 3], ["a", "b"])
+    >>> learner.predict_many().labels.tolist()
+    ['a', 'a', 'b', 'b']
+    """
+
     method = "harmonic"
     traits = harmonic.Harmonic.traits
 
@@ -25,8 +45,10 @@ class Harmonic(Reference):
 
     def _scores(self, row: int) -> dict[int, float]:
         if self._field is None:
-            labels, adjacency = self._revealed.labels, self.graph.adjacency
-            field, free = 1.0 * (labels[:, None] == np.arange(len(self._revealed.classes))), np.flatnonzero(labels < 0)
+            labels = self._revealed.labels
+            adjacency = self.graph.adjacency
+            field = 1.0 * (labels[:, None] == np.arange(len(self._revealed.classes)))
+            free = np.flatnonzero(labels < 0)
             if len(free) and self._revealed.classes:
                 matrix = (sp.diags_array(self.graph.degrees) - adjacency)[free][:, free]
                 field[free] = LaplacianSolver(matrix).solve(adjacency[free] @ field, rtol=1e-13)

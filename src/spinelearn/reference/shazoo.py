@@ -8,6 +8,32 @@ from spinelearn.reference.trees import forest_of, neighbours
 
 
 class Shazoo(Reference):
+    """Predict as `spinelearn.Shazoo` does, with a fresh minimum cut for each fork that a query meets.
+
+    Parameters
+    ----------
+    graph : Graph or array-like
+        The graph, or anything that `Graph` accepts.
+    tree : {"strong", "dfs", "random"}, default="strong"
+        The spanning tree, as in `linearize`. Only "dfs", the thesis's, depends on how the vertices are numbered.
+    seed : int, default=0
+        Draws the random tree, and breaks the ties in any tree but "dfs".
+
+    Notes
+    -----
+    Vitale, Cesa-Bianchi, Gentile and Zappella (2011).
+
+    Examples
+    --------
+    The centre of a star is a fork, and follows the majority of its leaves:
+
+    >>> from spinelearn import generators, reference
+    >>> learner = reference.Shazoo(generators.star(5)[0])
+    >>> learner.learn_many([1, 2, 3], ["a", "b", "b"])
+    >>> learner.predict_one(0), learner.predict_one(4)
+    ('b', 'b')
+    """
+
     method = "shazoo"
     tolerance = 1e-10
 
@@ -29,7 +55,8 @@ class Shazoo(Reference):
 
     def _cheapest(self, hinge: int) -> list[int]:
         """The classes that a minimum cut can give `hinge`."""
-        classes, costs = range(len(self._revealed.classes)), {}
+        classes = range(len(self._revealed.classes))
+        costs = {}  # of the least cut beyond each vertex, for each class that it may have
         for v, before in reversed(self._outwards(hinge)):
             label = self._revealed.labels[v]
             costs[v] = [0.0 if label in (-1, code) else math.inf for code in classes]
@@ -41,11 +68,15 @@ class Shazoo(Reference):
         return [code for code in classes if costs[hinge][code] <= min(costs[hinge]) + slack]
 
     def _scores(self, row: int) -> dict[int, float]:
-        labels, search = self._revealed.labels, self._outwards(row)
+        labels = self._revealed.labels
+        search = self._outwards(row)
         branches = dict.fromkeys([-1, *(v for v, _ in search)], 0)  # away from `row`, that hold a label
         for v, before in reversed(search):
             branches[before] += bool(labels[v] >= 0 or branches[v])
-        hinges, walk = [], [(row, -1, 0.0, False)]
+
+        # Walk towards the labels, as far as the first hinge in each direction.
+        hinges = []
+        walk = [(row, -1, 0.0, False)]
         for v, before, distance, label_behind in walk:
             if labels[v] >= 0 or branches[v] + label_behind >= 3:
                 hinges.append((distance, self._cheapest(v)))

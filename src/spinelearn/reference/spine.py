@@ -15,6 +15,7 @@ from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.spines import committee
 from spinelearn.reference.base import Reference
 from spinelearn.reference.trees import forest_of, neighbours
+from spinelearn.trees.spanning import Forest
 
 
 class LabelledSpine:
@@ -44,75 +45,131 @@ class LabelledSpine:
         return scores
 
 
+def _resistances(graph: Graph, forest: Forest) -> list[float]:
+    """For each step along the spine, 1 / the least weight on the tree path between its ends."""
+    around = neighbours(graph)
+    parent = forest.parent.tolist()
+    steps = []
+    for before, row in pairwise(forest.order.tolist()):
+        weights = [around[row].get(parent[row], math.inf)]
+        while parent[row] >= 0 and before != parent[row]:
+            weights.append(around[before][parent[before]])
+            before = parent[before]
+        steps.append(1 / min(weights))
+    return steps
+
+
 class Spine(Reference):
+    """Predict as `spinelearn.Spine` does, from a sorted dictionary of the labelled positions.
+
+    Parameters
+    ----------
+    graph : Graph or array-like
+        The graph, or anything that `Graph` accepts.
+    tree : {"strong", "dfs", "random"}, default="strong"
+        The spanning tree, as in `linearize`. Only "dfs", the thesis's, depends on how the vertices are numbered.
+    distance : {"hops", "resistance"}, default="hops"
+        The mistake bound holds for "hops". With "resistance", a step along the spine costs 1 / the least weight on the
+        tree path between its ends.
+    seed : int, default=0
+        Draws the random tree, and breaks the ties in any tree but "dfs".
+
+    Notes
+    -----
+    Thesis section 4.4.2.
+
+    Examples
+    --------
+    >>> from spinelearn import generators, reference
+    >>> learner = reference.Spine(generators.path(4)[0])
+    >>> learner.learn_many([0, 3], ["a", "b"])
+    >>> learner.predict_many().labels.tolist()
+    ['a', 'a', 'b', 'b']
+    """
+
     method = "spine"
     tolerance = 1e-12
 
     def __init__(self, graph: Any, tree: str = "strong", distance: str = "hops", seed: int = 0) -> None:
         super().__init__(graph, tree=tree, distance=distance, seed=seed)
         forest = forest_of(self.graph, tree, seed)
-        self._line = LabelledSpine(self.graph, forest.order)
-        self._steps: list[float] | None = None
-        if distance == "resistance":
-            around, parent = neighbours(self.graph), forest.parent.tolist()
-            self._steps = []
-            for before, row in pairwise(forest.order.tolist()):
-                weights = [around[row].get(parent[row], math.inf)]
-                while parent[row] >= 0 and before != parent[row]:
-                    weights.append(around[before][parent[before]])
-                    before = parent[before]
-                self._steps.append(1 / min(weights))
+        self._spine = LabelledSpine(self.graph, forest.order)
+        self._steps = _resistances(self.graph, forest) if distance == "resistance" else None
 
     def _scores(self, row: int) -> dict[int, float]:
-        return self._line.closeness(row, self._steps)
+        return self._spine.closeness(row, self._steps)
 
     def _take(self, row: int, code: int) -> None:
-        self._line.mark(row, code)
+        self._spine.mark(row, code)
 
 
 class Committee(Reference):
-    """The vote, on the same spines as the compiled committee."""
+    """Predict as `spinelearn.Committee` does, on the same spines.
+
+    Parameters
+    ----------
+    graph : Graph or array-like
+        The graph, or anything that `Graph` accepts.
+    n_trees : int, default=16
+        The number of spines. The first follows the strong tree, and the others strong trees on randomised weights.
+    seed : int, default=0
+        Randomises the weights, and breaks the ties in every tree.
+
+    Notes
+    -----
+    Each spine is that of thesis section 4.4.2.
+
+    Examples
+    --------
+    >>> from spinelearn import generators, reference
+    >>> learner = reference.Committee(generators.path(4)[0])
+    >>> learner.learn_many([0, 3], ["a", "b"])
+    >>> learner.predict_many().labels.tolist()
+    ['a', 'a', 'b', 'b']
+    """
 
     method = "committee"
     traits = committee.Committee.traits
 
     def __init__(self, graph: Any, n_trees: int = 16, seed: int = 0) -> None:
         super().__init__(graph, n_trees=n_trees, seed=seed)
-        self._lines = [
+        self._spines = [
             LabelledSpine(self.graph, order) for order in committee.Committee(self.graph, n_trees, seed).orders
         ]
         self._around = neighbours(self.graph)
 
     def _prepare(self, saved: Saved | None) -> None:
         shape = (self.graph.n_components,)
-        self._deficit = np.zeros(shape, np.int64) if saved is None else saved.array("deficit", np.int64, shape)
+        self._regret = np.zeros(shape, np.int64) if saved is None else saved.array("deficit", np.int64, shape)
 
     def _votes(self, row: int) -> dict[int, float]:
-        labels, degrees = self._revealed.labels, self.graph.degrees
+        labels = self._revealed.labels
+        degrees = self.graph.degrees
         if labels[row] >= 0:
             return {int(labels[row]): 1.0}
         votes: dict[int, float] = defaultdict(float)
-        for line in self._lines:
-            for at, code in line.around(row):
-                votes[code] += 1 / math.sqrt(abs(at - line.position[row]))
+        for spine in self._spines:
+            for at, code in spine.around(row):
+                votes[code] += 1 / math.sqrt(abs(at - spine.position[row]))
         for other, weight in self._around[row].items():
             if labels[other] >= 0:
                 share = weight / math.sqrt(degrees[row]) / math.sqrt(degrees[other])
-                votes[int(labels[other])] += committee.NEIGHBOUR_SHARE * len(self._lines) * share
+                votes[int(labels[other])] += committee.NEIGHBOUR_SHARE * len(self._spines) * share
         return votes
 
     def _scores(self, row: int) -> dict[int, float]:
-        trusted = self._deficit[self.graph.components.of[row]] <= COMMITTEE_SLACK
-        return self._votes(row) if trusted else self._lines[0].closeness(row)
+        trusted = self._regret[self.graph.components.of[row]] <= COMMITTEE_SLACK
+        return self._votes(row) if trusted else self._spines[0].closeness(row)
 
     def _take(self, row: int, code: int) -> None:
-        for line in self._lines:
-            line.mark(row, code)
+        for spine in self._spines:
+            spine.mark(row, code)
 
     def _learn_row(self, row: int, code: int) -> None:
-        by_vote, by_spine = self._winner(self._votes(row)), self._winner(self._lines[0].closeness(row))
-        self._deficit[self.graph.components.of[row]] += (by_vote != code) - (by_spine != code)
+        by_vote = self._winner(self._votes(row))
+        by_spine = self._winner(self._spines[0].closeness(row))
+        self._regret[self.graph.components.of[row]] += (by_vote != code) - (by_spine != code)
         super()._learn_row(row, code)
 
     def _own_state(self) -> dict[str, Array]:
-        return {"deficit": self._deficit.copy()}
+        return {"deficit": self._regret.copy()}

@@ -20,16 +20,16 @@ def test_committee_matches_the_reference(seed):
     same_game(sl.Committee(graph, 5, seed), reference.Committee(graph, 5, seed), *random_stream(graph, seed))
 
 
-def test_the_guard_takes_over_from_a_misled_vote():
+def test_the_first_spine_takes_over_from_a_misled_vote():
     graph = generators.power_law(600, seed=1)[0]
     learner, twin = sl.Committee(graph), reference.Committee(graph)
     labels = np.empty(600, int)
-    labels[learner.orders[0]] = np.arange(600) // 300  # simple on the guard spine, and on no other
-    guard = sl.Spine(graph, seed=int(np.random.SeedSequence(0).generate_state(1, np.uint64)[0]))
-    assert np.array_equal(guard.order, learner.orders[0])
+    labels[learner.orders[0]] = np.arange(600) // 300  # simple on the first spine, and on no other
+    fallback = sl.Spine(graph)
+    assert np.array_equal(fallback.order, learner.orders[0])
     order = np.random.default_rng(0).permutation(600)
     trials = learner.run(order, labels[order])
-    assert trials.mistakes <= 2 * guard.run(order, labels[order]).mistakes + 9 < 40
+    assert trials.mistakes <= 2 * fallback.run(order, labels[order]).mistakes + 9 < 40
     assert trials.predictions.tolist() == twin.run(order, labels[order]).predictions.tolist()
 
 

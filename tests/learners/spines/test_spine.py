@@ -48,7 +48,7 @@ def test_the_tree_stays_red_black(order):
     learner = sl.Spine(path(64 * 500))
     for count, block in enumerate(blocks, 1):
         learner.learn_one(64 * block + count % 64, 0)
-        assert 1 <= learner._line.black_height() <= np.log2(count + 1)
+        assert 1 <= learner._spine.black_height() <= np.log2(count + 1)
 
 
 @pytest.mark.parametrize("distance", ["hops", "resistance"])

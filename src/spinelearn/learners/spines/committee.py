@@ -9,6 +9,7 @@ from spinelearn._utils.checks import integer, random_seed
 from spinelearn._utils.parallel import parallel_map, thread_count
 from spinelearn.bounds.mistakes import COMMITTEE_SLACK, committee_mistakes
 from spinelearn.bounds.result import Bound
+from spinelearn.graph.core import Graph
 from spinelearn.learners.base.compiled import CompiledLearner
 from spinelearn.learners.base.components import LabelledComponent, sum_over_components
 from spinelearn.learners.base.saved import Saved
@@ -22,17 +23,41 @@ NEIGHBOUR_SHARE = 2.0  # for each spine, a labelled neighbour casts this times w
 
 
 class Committee(CompiledLearner):
-    """Predict by a vote of `n_trees` spines and of the vertex's labelled neighbours.
+    """Predict by a vote of many spines and of the vertex's labelled neighbours.
 
-    The first spine, the guard, follows the strong tree; the others follow strong trees on randomised weights. On
-    each, the nearest label on either side votes with weight 1 / sqrt(hops). In a component where the vote has made
-    over 8 more mistakes than the guard alone, the guard predicts until the vote catches up. So if the guard makes M
-    mistakes, the committee makes at most 2 M + 9. `learn_many` holds no trials, and leaves this score as it is.
+    On each spine, the nearest label on either side votes with weight ``1 / sqrt(hops)``. A trial costs O(log n) for
+    each spine, plus the vertex's degree, which a vertex with many neighbours pays only the first few times.
 
-    >>> from spinelearn import generators
-    >>> graph, labels = generators.barbell(20)
-    >>> Committee(graph).run(range(40), labels).mistakes < 5
-    True
+    Parameters
+    ----------
+    graph : Graph or array-like
+        The graph, or anything that `Graph` accepts.
+    n_trees : int, default=16
+        The number of spines. The first follows the strong tree, and the others strong trees on randomised weights.
+    seed : int, default=0
+        Randomises the weights, and breaks the ties in every tree.
+    n_jobs : int, optional
+        The most threads for the set-up; by default, every core. No result depends on it.
+
+    Raises
+    ------
+    ValueError
+        If a parameter is outside its range.
+
+    Notes
+    -----
+    The first spine is that of `Spine` with the same seed (thesis section 4.4.2), and is the fallback. In a component
+    where the vote has made over 8 more mistakes than that spine alone, the spine predicts until the vote catches up.
+    So if it makes M mistakes, the committee makes at most 2 M + 9. `learn_many` holds no trials, and leaves these
+    counts as they are.
+
+    Examples
+    --------
+    >>> from spinelearn import Committee, generators
+    >>> learner = Committee(generators.path(6)[0])
+    >>> learner.learn_many([0, 5], ["a", "b"])
+    >>> learner.predict_many().labels.tolist()
+    ['a', 'a', 'a', 'b', 'b', 'b']
     """
 
     method = "committee"
@@ -46,29 +71,22 @@ class Committee(CompiledLearner):
         n_trees = self.params["n_trees"]
         seed = random_seed(self.params["seed"])
         threads = thread_count(self.params["n_jobs"])
-        components = graph.components
         if saved is None:
-            edges = by_strength(graph, threads)
-            seeds = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64).tolist()
-            self._lines = parallel_map(
-                lambda i: LabelledSpine(edges.forest(NOISE if i else 0.0, seeds[i]).order, components),
-                range(n_trees),
-                threads if n_trees * graph.n_edges > EDGES_PER_THREAD else 1,
-            )
+            self._spines = _strong_spines(graph, n_trees, seed, threads)
+            self._regret = np.zeros(graph.n_components, np.int64)
         else:
             orders = saved.array("orders", np.int32, (n_trees, graph.n_vertices))
-            self._lines = [LabelledSpine(order, components) for order in orders]
-        shape = (graph.n_components,)
-        self._deficit = np.zeros(shape, np.int64) if saved is None else saved.array("deficit", np.int64, shape)
-        voice = np.maximum(graph.degrees / graph.unit, 1e-300) ** -0.5
+            self._spines = [LabelledSpine(order, graph.components) for order in orders]
+            self._regret = saved.array("deficit", np.int64, (graph.n_components,))
+        inverse_root_degree = np.maximum(graph.degrees / graph.unit, 1e-300) ** -0.5
         return CommitteeKernel(
-            self._revealed, self._lines, graph, voice, NEIGHBOUR_SHARE, self._deficit, COMMITTEE_SLACK
+            self._revealed, self._spines, graph, inverse_root_degree, NEIGHBOUR_SHARE, self._regret, COMMITTEE_SLACK
         )
 
     @property
     def orders(self) -> Rows:
-        """The spines, one in each row. The first is the guard."""
-        return np.array([line.order() for line in self._lines])
+        """The spines, one in each row. The first is the fallback."""
+        return np.array([spine.order() for spine in self._spines])
 
     def _predict_rows(self, rows: Rows) -> tuple[Rows, Floats]:
         return self._kernel.shares(rows)
@@ -83,4 +101,17 @@ class Committee(CompiledLearner):
         return committee_mistakes(part.n, part.edges_cut, part.n_classes)
 
     def _own_state(self) -> dict[str, Array]:
-        return {"orders": self.orders, "deficit": self._deficit.copy()}
+        return {"orders": self.orders, "deficit": self._regret.copy()}
+
+
+def _strong_spines(graph: Graph, n_trees: int, seed: int, threads: int) -> list[LabelledSpine]:
+    """The spine of the strong tree, and then those of strong trees on randomised weights."""
+    edges = by_strength(graph, threads, seed)
+    components = graph.components
+    seeds = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64).tolist()
+
+    def spine(index: int) -> LabelledSpine:
+        forest = edges.forest(NOISE, seeds[index]) if index else edges.forest(seed=seed)
+        return LabelledSpine(forest.order, components)
+
+    return parallel_map(spine, range(n_trees), threads if n_trees * graph.n_edges > EDGES_PER_THREAD else 1)

@@ -20,14 +20,41 @@ SMALLEST_ALPHA = 1e-12  # float64 cannot tell 1 - alpha from 1 much below this
 
 
 class NoisySpine(CompiledLearner):
-    """Predict the likeliest label, if each step along a spine changes the class with probability `alpha` and each
-    observation is wrong with probability `beta`.
+    """Predict the likeliest label on a spine whose observations may be wrong.
 
     The posterior is exact for two classes; more are each set against the rest, then normalised. A trial costs
-    O(log n) for each class. Every observation counts, also a repeated or contradictory one. At `beta` = 0 this is
-    `Spine`, and a vertex with contradictory labels follows their majority.
+    O(log n) for each class, and a new class O(n). Every observation counts, also a repeated or contradictory one.
 
-    >>> from spinelearn import generators
+    Parameters
+    ----------
+    graph : Graph or array-like
+        The graph, or anything that `Graph` accepts.
+    alpha : float, default=0.02
+        The chance that a step along the spine changes the class, in [1e-12, 0.5).
+    beta : float, default=0.1
+        The chance that an observation is wrong, in [0, 0.5). At 0 this is `Spine`, and a vertex with contradictory
+        labels follows their majority.
+    tree : {"strong", "dfs", "random"}, default="strong"
+        The spanning tree, as in `linearize`. Only "dfs", the thesis's, depends on how the vertices are numbered.
+    seed : int, default=0
+        Draws the random tree, and breaks the ties in any tree but "dfs".
+    n_jobs : int, optional
+        The most threads for the set-up; by default, every core. No result depends on it.
+
+    Raises
+    ------
+    ValueError
+        If a parameter is outside its range.
+
+    Notes
+    -----
+    Thesis section 4.4.3, with the mistake bound (4.19).
+
+    Examples
+    --------
+    A net count of one "a" gives vertex 0 the chance 0.8, and its neighbour 0.8 × 0.9 + 0.2 × 0.1:
+
+    >>> from spinelearn import NoisySpine, generators
     >>> learner = NoisySpine(generators.path(3)[0], alpha=0.1, beta=0.2)
     >>> learner.learn_many([0, 0, 0], ["a", "b", "a"])
     >>> {label: round(p, 2) for label, p in learner.predict_proba_one(1).items()}
@@ -46,7 +73,8 @@ class NoisySpine(CompiledLearner):
         seed: int = 0,
         n_jobs: int | None = None,
     ) -> None:
-        alpha, beta = number("alpha", alpha, SMALLEST_ALPHA, 0.5, "[)"), number("beta", beta, 0, 0.5, "[)")
+        alpha = number("alpha", alpha, SMALLEST_ALPHA, 0.5, "[)")
+        beta = number("beta", beta, 0, 0.5, "[)")
         super().__init__(graph, alpha=alpha, beta=beta, tree=tree, seed=seed, n_jobs=n_jobs)
 
     def _build_kernel(self, saved: Saved | None) -> CombKernel:
@@ -57,21 +85,41 @@ class NoisySpine(CompiledLearner):
             order = saved.array("order", np.int32, (None,))
         if graph.n_components > 1:
             self._revealed.separate(graph.components.of)
-        self._line = LabelledSpine(order, graph.components)
-        return CombKernel(self._revealed, self._line, self.params["alpha"], self.params["beta"])
+        self._spine = LabelledSpine(order, graph.components)
+        return CombKernel(self._revealed, self._spine, self.params["alpha"], self.params["beta"])
 
     @property
     def order(self) -> Rows:
         """The spine, as row numbers."""
-        return self._line.order()
+        return self._spine.order()
 
     def mistake_bound(self, labels: Any, label_errors: int = 0) -> Bound:
-        """(4.19), if `label_errors` of the observations give the other class than `labels` does."""
-        rates, position = (self.params["alpha"], self.params["beta"]), np.argsort(self.order)
+        """Bound the mistakes of a fresh learner like this one, in any order, by (4.19).
+
+        Parameters
+        ----------
+        labels : array-like
+            The true label of every vertex, with at most two classes in a component.
+        label_errors : int, default=0
+            How many of the observations give the other class than `labels` does.
+
+        Returns
+        -------
+        Bound
+            The most mistakes, with the theorem that gives it.
+
+        Raises
+        ------
+        NotApplicable
+            If a component has more than two classes.
+        """
+        rates = self.params["alpha"], self.params["beta"]
+        position = np.argsort(self.order)
 
         def bound_on(part: LabelledComponent) -> Bound:
             part.require_two_classes()
-            changes = np.count_nonzero(np.diff(part.codes[np.argsort(position[part.rows])]))
+            along_spine = part.codes[np.argsort(position[part.rows])]
+            changes = np.count_nonzero(np.diff(along_spine))
             return noisy_spine_mistakes(part.n, int(changes), 0, *rates)
 
         clean = sum_over_components(self.graph, labels, bound_on, skip_uniform=not label_errors)
@@ -84,7 +132,7 @@ class NoisySpine(CompiledLearner):
         return codes, np.divide(chances, totals, out=chances, where=totals > 0)
 
     def _learn_rows(self, rows: Rows, codes: Rows) -> None:
-        if 16 * len(rows) <= self.graph.n_vertices:
+        if 16 * len(rows) <= self.graph.n_vertices:  # O(log n) each is less than O(n) for all
             self._kernel.learn_rows(rows, codes)
         else:
             batch: tuple[Array, ...] = rows, codes, np.ones(len(rows), np.int64)
@@ -92,8 +140,7 @@ class NoisySpine(CompiledLearner):
             self._kernel.rebuild(self._revealed.n_classes, *everything, len(rows))
 
     def _make_room(self, n_classes: int) -> None:
-        if n_classes > 2 or not self._revealed.n_classes:
-            self._kernel.rebuild(n_classes, *self._revealed.observations(), 0)
+        self._kernel.make_room(n_classes, *self._revealed.observations())
 
     def _own_state(self) -> dict[str, Array]:
         return {"order": self.order}

@@ -13,18 +13,41 @@ from spinelearn.trees.spanning import Forest, spanning_forest
 
 
 class Shazoo(CompiledLearner):
-    """Give each fork between labels the class that a minimum cut of the tree gives it, and every other vertex the
-    class of the nearest such fork or label, in resistance.
+    """Predict by minimum cuts at the forks of a spanning tree, and by the nearest fork or label elsewhere.
 
-    `tree` is as in `linearize`. More than two classes share one minimum cut, which a tree makes exact. A trial
-    costs O(log n) amortised, plus the unlabelled forks between the query and the first label above it; predicting
-    every vertex costs O(n) for each class.
+    A fork is a vertex where three paths to labels meet, and nearness is in resistance. More than two classes share
+    one minimum cut, which a tree makes exact. A trial costs O(log n) amortised, plus the unlabelled forks between the
+    query and the first label above it. A fork pays only for the classes that contend for it.
 
-    >>> from spinelearn import generators
-    >>> graph, labels = generators.octopus(20)
-    >>> tips = [0, *range(21, 402, 20)]
-    >>> Shazoo(graph).run(tips, labels[tips]).mistakes
-    3
+    Parameters
+    ----------
+    graph : Graph or array-like
+        The graph, or anything that `Graph` accepts.
+    tree : {"strong", "dfs", "random"}, default="strong"
+        The spanning tree, as in `linearize`. Only "dfs", the thesis's, depends on how the vertices are numbered.
+    seed : int, default=0
+        Draws the random tree, and breaks the ties in any tree but "dfs".
+    n_jobs : int, optional
+        The most threads for the set-up; by default, every core. No result depends on it.
+
+    Raises
+    ------
+    ValueError
+        If a parameter is outside its range.
+
+    Notes
+    -----
+    Vitale, Cesa-Bianchi, Gentile and Zappella (2011). With unit weights it is row F of thesis Table 6.1.
+
+    Examples
+    --------
+    The centre of a star is a fork, and follows the majority of its leaves:
+
+    >>> from spinelearn import Shazoo, generators
+    >>> learner = Shazoo(generators.star(5)[0])
+    >>> learner.learn_many([1, 2, 3], ["a", "b", "b"])
+    >>> learner.predict_one(0), learner.predict_one(4)
+    ('b', 'b')
     """
 
     method = "shazoo"
@@ -43,7 +66,8 @@ class Shazoo(CompiledLearner):
 
     def _predict_rows(self, rows: Rows) -> tuple[Rows, None]:
         few = 1000 * len(rows) < self.graph.n_vertices
-        return self._kernel.predict_rows(rows) if few else self._kernel.predict_all()[rows], None
+        codes = self._kernel.predict_rows(rows) if few else self._kernel.predict_all()[rows]
+        return codes, None
 
     def _make_room(self, n_classes: int) -> None:
         self._kernel.make_room(n_classes)

@@ -19,12 +19,37 @@ LONGEST_STEP = 1e298  # so that the resistances along any spine have a finite su
 
 
 class Spine(CompiledLearner):
-    """Predict the label of the nearest revealed vertex on a spine, in O(log n) a trial.
+    """Predict the label of the nearest revealed vertex on a spine.
 
-    `tree` is as in `linearize`. `distance` is "hops", for which the mistake bound holds, or "resistance", where each
-    step along the spine costs 1 / the least weight on the tree path between its ends, as in the WTA algorithm.
+    A trial costs O(log n).
 
-    >>> from spinelearn import generators
+    Parameters
+    ----------
+    graph : Graph or array-like
+        The graph, or anything that `Graph` accepts.
+    tree : {"strong", "dfs", "random"}, default="strong"
+        The spanning tree, as in `linearize`. Only "dfs", the thesis's, depends on how the vertices are numbered.
+    distance : {"hops", "resistance"}, default="hops"
+        The mistake bound holds for "hops". With "resistance", a step along the spine costs 1 / the least weight on the
+        tree path between its ends.
+    seed : int, default=0
+        Draws the random tree, and breaks the ties in any tree but "dfs".
+    n_jobs : int, optional
+        The most threads for the set-up; by default, every core. No result depends on it.
+
+    Raises
+    ------
+    ValueError
+        If a parameter is outside its range.
+
+    Notes
+    -----
+    Thesis section 4.4.2, with the mistake bound (4.18). Distance in resistance gives the weighted tree algorithm of
+    Cesa-Bianchi, Gentile, Vitale and Zappella (2010).
+
+    Examples
+    --------
+    >>> from spinelearn import Spine, generators
     >>> learner = Spine(generators.path(6)[0])
     >>> learner.learn_many([0, 5], ["a", "b"])
     >>> learner.predict_one(2), learner.predict_one(3)
@@ -49,15 +74,15 @@ class Spine(CompiledLearner):
         else:
             order = saved.array("order", np.int32, (graph.n_vertices,))
             steps = None if in_hops else saved.array("steps", np.float64, (graph.n_vertices,))
-        self._line = LabelledSpine(order, graph.components)
+        self._spine = LabelledSpine(order, graph.components)
         if steps is None:
-            return HopKernel(self._revealed, self._line)
-        return ResistanceKernel(self._revealed, self._line, steps)
+            return HopKernel(self._revealed, self._spine)
+        return ResistanceKernel(self._revealed, self._spine, steps)
 
     @property
     def order(self) -> Rows:
         """The spine, as row numbers."""
-        return self._line.order()
+        return self._spine.order()
 
     def _mistake_bound(self, labels: Any) -> Bound:
         return sum_over_components(self.graph, labels, self._bound_on)
