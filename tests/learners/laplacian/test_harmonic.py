@@ -95,3 +95,23 @@ def test_online_with_uneven_weights_and_changing_labels():
         fresh = sl.Harmonic.restore(learner.state()).predict_many([vertex]).labels.tolist()
         assert [learner.predict_one(vertex)] == fresh
         learner.learn_one(vertex, label)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_leaves_with_changing_labels_match_fresh_solves(seed, weighted):
+    rng = np.random.default_rng(seed)
+    stems = rng.integers(4, size=36)
+    weights = 10 ** rng.uniform(-3, 0, 39) if weighted else None
+    graph = sl.Graph.from_edges([0, 1, 2, *stems], range(1, 40), weights)
+    online = sl.Harmonic(graph)
+    for vertex, label in zip(rng.integers(1, 40, 120).tolist(), rng.integers(3, size=120).tolist()):
+        fresh = sl.Harmonic.restore(online.state()).predict_many().labels.tolist()
+        assert [online.predict_one(v) for v in range(40)] == fresh
+        (online.learn_one(vertex, label) if label else online.run([vertex], [label]))
+
+
+def test_a_pass_over_a_star_takes_no_solve(monkeypatch):
+    monkeypatch.setattr(sl.Harmonic, "_by_solving", lambda *_: pytest.fail("a solve"))
+    n = 100_001
+    assert sl.Harmonic(sl.generators.star(n)[0]).run(np.arange(1, n), np.arange(1, n) % 2).mistakes > n // 3

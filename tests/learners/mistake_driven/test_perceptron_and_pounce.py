@@ -55,3 +55,18 @@ def test_kernel_learners_run_on_mnist(kind):
     adjacency, labels = real_graph("mnist_10nn")
     order = np.random.default_rng(0).permutation(70_000)[:60]
     assert kind(adjacency).run(order, labels[order]).mistakes < 58
+
+
+@pytest.mark.parametrize("make", [sl.Perceptron, sl.Pounce, lambda graph: sl.PProjection(graph, 1.5)])
+def test_each_component_is_learnt_as_if_alone(make):
+    parts = [random_graph(seed, 9, 5, weighted=True).adjacency * scale for seed, scale in enumerate([1, 0.02, 30])]
+    order = np.random.default_rng(0).permutation(27)[:21]
+    labels = order % 2
+    together = make(sp.block_diag(parts))
+    together.run(order, labels)
+    for index, part in enumerate(parts):
+        alone, mine = make(part), order // 9 == index
+        alone.run(order[mine] % 9, labels[mine])
+        found = together.predict_many(range(9 * index, 9 * index + 9))
+        assert found.labels.tolist() == alone.predict_many().labels.tolist()
+        assert np.allclose(found.scores, alone.predict_many().scores, atol=1e-3)

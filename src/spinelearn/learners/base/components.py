@@ -1,13 +1,13 @@
 """A graph's connected components as graphs of their own, and mistake bounds as sums over them."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Rows
+from spinelearn._utils.parallel import cached_property
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph.core import Graph
 from spinelearn.graph.cuts import cut, labelling_codes

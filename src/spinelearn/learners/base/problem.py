@@ -1,11 +1,10 @@
 """What a batch method has to solve: a graph, and the labels in its contested components."""
 
-from functools import cached_property
-
 import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.parallel import cached_property
 from spinelearn.graph.core import Graph
 from spinelearn.learners.base._revealed import RevealedLabels
 from spinelearn.learners.base.components import Subgraphs

@@ -1,12 +1,12 @@
 """What learners return."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.parallel import cached_property
 
 
 def masked_labels(classes: Array, codes: Rows, filler: int) -> "np.ma.MaskedArray[Any, Any]":

@@ -1,11 +1,11 @@
 """Poisson learning (Calder, Cook, Thorpe and Slepčev 2020)."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from spinelearn._utils.arrays import Floats
+from spinelearn._utils.parallel import cached_property
 from spinelearn.graph.core import Graph
 from spinelearn.learners.base.decision import Answer
 from spinelearn.learners.base.problem import Problem

@@ -1,12 +1,11 @@
 """Labels by the class that a random walk meets first: one solve in a batch, and mostly local work online."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from spinelearn._utils.arrays import Floats, Rows
-from spinelearn._utils.parallel import thread_count
+from spinelearn._utils.parallel import cached_property, thread_count
 from spinelearn.graph.core import Graph
 from spinelearn.learners.base.decision import Answer, Decision
 from spinelearn.learners.base.learner import Learner

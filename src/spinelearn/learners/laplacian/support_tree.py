@@ -1,11 +1,11 @@
 """Harmonic prediction with a binary support tree (thesis 4.5)."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from spinelearn._utils.arrays import Array
+from spinelearn._utils.parallel import cached_property
 from spinelearn.bounds.cover_search import covers, least_over
 from spinelearn.bounds.mistakes import support_tree_cover_mistakes, support_tree_mistakes
 from spinelearn.bounds.result import Bound, NotApplicable

@@ -1,12 +1,12 @@
 """The kernel Perceptron on a graph (Table 6.1, row A; Herbster and Pontil 2007)."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.parallel import cached_property
 from spinelearn.bounds.mistakes import perceptron_mistakes
 from spinelearn.bounds.result import Bound
 from spinelearn.graph.core import Graph

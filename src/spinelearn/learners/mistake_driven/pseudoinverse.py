@@ -1,12 +1,12 @@
 """Columns of the pseudoinverse of a graph's Laplacian, at a cost that only their own component sets."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.parallel import cached_property
 from spinelearn.graph.core import Graph
 from spinelearn.learners.base.components import Subgraphs
 from spinelearn.solvers.laplacian.engine import Accuracy

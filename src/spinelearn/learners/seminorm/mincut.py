@@ -1,12 +1,11 @@
 """Labelling by minimum cuts (Blum and Chawla 2001): minimum p-seminorm interpolation at p = 1."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Rows, sums_by
-from spinelearn._utils.parallel import parallel_map, thread_count
+from spinelearn._utils.parallel import cached_property, parallel_map, thread_count
 from spinelearn.learners.base.components import Subgraphs
 from spinelearn.learners.base.learner import Learner
 from spinelearn.learners.base.problem import Problem, independent_classes
