@@ -147,6 +147,7 @@ def test_ids_stay_as_written(write, text, expected):
         ("source,target\n1,2,5\n1,3,4\n", "line 2: expected 2 cells"),
         ("source,target\n", "no edges"),
         ("", "no edges"),
+        ("target,weight\na,1\n", "two columns beside the weight"),
         ("1\n2\n", "two columns"),
         ("a,b\nJos\xe9,b\n".encode("cp1252"), "line 2: this is not utf-8"),
         (b"1 2\x00\n", "not a text table"),
@@ -173,6 +174,12 @@ def test_options_settle_what_is_ambiguous(write):
     table = write("giver,school,taker\nann,mit,bob\n")
     assert edges(sl.read_graph(table, source="giver", target="taker")) == {("ann", "bob"): 1}
     assert edges(sl.read_graph(write("x,y,z\n1,2,3\n"), source="z", weight=False)) == {(1, 3): 1}
+
+
+def test_many_text_ids(write):
+    pairs = [(f"v{a}", f"v{b}") for a, b in np.random.default_rng(0).integers(3000, size=(2000, 2)) if a != b]
+    graph = sl.read_graph(write("from,to\n" + "\n".join(map(",".join, pairs))))
+    assert set(edges(graph)) == {tuple(sorted(pair)) for pair in pairs}
 
 
 def test_two_kinds_of_vertex_stay_apart(write):

@@ -42,6 +42,7 @@ def test_any_text_is_read_or_refused_by_name(tmp_path, text, suffix):
 @fuzz
 @given(text=TEXT | TABLES)
 def test_the_quick_parser_agrees_with_the_general_one(text):
+    text = text.encode()
     separator, sample = delimited.first_rows(text, None, "#%", "fuzz")
     if not sample:
         return

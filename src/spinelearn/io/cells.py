@@ -40,6 +40,10 @@ def distinct_texts(column: Any) -> tuple[list[str], Array]:
     encoded = pc.dictionary_encode(column)
     codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
     distinct = pc.utf8_trim_whitespace(encoded.chunks[-1].dictionary)
+    if len(distinct) > 1000:  # ids get sorted later, and Arrow does that far sooner than Python
+        order = pc.sort_indices(distinct).to_numpy()
+        distinct = distinct.take(order)
+        codes = np.argsort(order).astype(np.int32)[codes]
     is_ascii = pc.all(pc.string_is_ascii(distinct)).as_py()
     return distinct.to_pylist() if is_ascii else list(map(normal_text, distinct.to_pylist())), codes
 

@@ -71,7 +71,7 @@ def _plain_type(column: Any) -> Any:
     return column.cast(pa.string()) if is_text else column
 
 
-def read_sheet(source: Source, sheet: str | None, usual_names: Collection[str]) -> tuple[str, str]:
+def read_sheet(source: Source, sheet: str | None, usual_names: Collection[str]) -> tuple[str, bytes]:
     """A worksheet's name, and its cells as tab-separated text."""
     openpyxl = optional_module("openpyxl", "excel", "reading Excel workbooks")
     faults = (*ARCHIVE_ERRORS, LookupError, TypeError, SyntaxError, AttributeError)
@@ -87,7 +87,7 @@ def read_sheet(source: Source, sheet: str | None, usual_names: Collection[str]) 
         for row in chosen.iter_rows(values_only=True):
             writer.writerow([int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row])
             check_expansion(source.path, len(source.data), text.tell())
-    return chosen.title, text.getvalue()
+    return chosen.title, text.getvalue().encode()
 
 
 def _chosen_sheet(pages: list[Any], sheet: str | None, usual_names: Collection[str]) -> Any:

@@ -1,4 +1,4 @@
-"""Split delimited text into columns of cells, each as it was written.
+"""Split delimited UTF-8 text into columns of cells, each as it was written.
 
 Arrow parses a regular table. The csv module parses the first rows, which show the layout, and any irregular table.
 """
@@ -7,6 +7,7 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import takewhile, zip_longest
 from typing import Any, NamedTuple
 
@@ -21,8 +22,8 @@ from spinelearn.io.source import FileError, PathLike, line_at
 
 BLANKS = " "  # as a separator, any run of spaces and tabs
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", BLANKS: "blanks"}  # in order of preference
-SAMPLE_ROWS = 200
-SAMPLE_CHARACTERS = 2**19
+SAMPLE_ROWS = 100
+SAMPLE_BYTES = 2**19
 ARROW_COLUMNS = 2000  # Arrow sets memory aside for each column, so wider tables go to the csv module
 
 _LINE = r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+"
@@ -44,16 +45,32 @@ class Layout(NamedTuple):
     width: int
 
 
-def _comment(comments: str) -> str:
-    """A pattern for the start of a comment."""
+class _Patterns(NamedTuple):
+    comment: re.Pattern[bytes]  # a whole line, with what follows the marker as a group
+    content: re.Pattern[bytes]  # a whole line that is no comment and no decoration
+
+
+@cache
+def _patterns(comments: str) -> _Patterns:
     not_an_error = "".join(f"(?!{re.escape(error)})" for error in SPREADSHEET_ERRORS)
-    return rf"[ \t]*+{not_an_error}[{re.escape(comments)}]" if comments else "(?!)"
+    marker = rf"[ \t]*+{not_an_error}(?:{'|'.join(map(re.escape, comments)) or '(?!)'})"
+    comment = rf"{_LINE_START}{marker}([^\r\n]*)"
+    content = rf"(?=[^\r\n]){_LINE_START}(?!{marker}|{_DECORATION})(?:{_LINE})"
+    return _Patterns(re.compile(comment.encode()), re.compile(content.encode()))
 
 
-def rows(text: str, separator: str, comments: str, path: PathLike, start: int = 0) -> Iterator[Row]:
+def _split(line: str, separator: str) -> Cells:
+    return [cell.strip(' "') for cell in line.split(None if separator == BLANKS else separator)]
+
+
+def _has_marker(text: bytes, comments: str, start: int = 0) -> bool:
+    return any(text.find(marker.encode(), start) >= 0 for marker in comments)
+
+
+def rows(text: bytes, separator: str, comments: str, path: PathLike, start: int = 0) -> Iterator[Row]:
     """The rows from offset `start` on that hold something."""
-    next_content = re.compile(rf"(?=[^\r\n]){_LINE_START}(?!{_comment(comments)}|{_DECORATION})(?:{_LINE})").search
-    next_line = re.compile(_LINE).match
+    next_content = _patterns(comments).content.search
+    next_line = re.compile(_LINE.encode()).match
     markers = set(comments)
     starts: list[int] = []  # of the lines of the row in hand: a quoted cell may span several
 
@@ -62,7 +79,8 @@ def rows(text: str, separator: str, comments: str, path: PathLike, start: int = 
         while line := (next_line if starts else next_content)(text, position):
             starts.append(line.start())
             position = line.end()
-            yield line[0].replace("\t", " ").strip() + "\n" if separator == BLANKS else line[0]
+            written = line[0].decode()
+            yield written.replace("\t", " ").strip() + "\n" if separator == BLANKS else written
 
     try:
         for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True):
@@ -77,16 +95,16 @@ def rows(text: str, separator: str, comments: str, path: PathLike, start: int = 
         raise FileError(problem, path, line_at(text, starts[0])) from None
 
 
-def first_rows(text: str, separator: str | None, comments: str, path: PathLike) -> tuple[str, list[Row]]:
+def first_rows(text: bytes, separator: str | None, comments: str, path: PathLike) -> tuple[str, list[Row]]:
     """The separator, found unless it is given, and the first rows."""
-    candidates = [separator] if separator else [mark for mark in SEPARATORS if mark == BLANKS or mark in text]
+    candidates = [separator] if separator else [mark for mark in SEPARATORS if mark == BLANKS or ord(mark) in text]
     samples: dict[str, list[Row]] = {}
     for candidate in candidates:
         sample = samples[candidate] = []
         with suppress(FileError):  # if it is the right separator, the full parse reports this
             for row in rows(text, candidate, comments, path):
                 sample.append(row)
-                if len(sample) == SAMPLE_ROWS or (len(sample) > 2 and row.start > sample[0].start + SAMPLE_CHARACTERS):
+                if len(sample) == SAMPLE_ROWS or (len(sample) > 2 and row.start > sample[0].start + SAMPLE_BYTES):
                     break
     best = max(samples, key=lambda candidate: _fitness([row.cells for row in samples[candidate]], candidate))
     return best, samples[best]
@@ -109,45 +127,46 @@ def _fitness(sample: list[Cells], separator: str) -> float:
 
 def quotes_all_text(sample: str, separator: str) -> bool:
     """Whether every word is in quotes, needed or not, as R writes a table."""
-    needless = any(re.fullmatch(rf'[^"\r\n\t{re.escape(separator)}]+', cell) for cell in sample.split('"')[1::2])
-    bare = " ".join(sample.split('"')[::2])
-    return needless and not re.search(r"[^\W\d]", re.sub(r"\b(NA|NaN|Inf|TRUE|FALSE)\b|\de[-+]", "", bare))
+    parts = sample.split('"')
+    if not any(re.fullmatch(rf"[^\r\n\t{re.escape(separator)}]+", cell) for cell in parts[1::2]):
+        return False
+    bare = re.sub(r"\b(NA|NaN|Inf|TRUE|FALSE)\b|\de[-+]", "", " ".join(parts[::2]))
+    return not any(map(str.isalpha, bare))
 
 
-def without_bare_na(text: str, separator: str) -> str:
+def without_bare_na(text: bytes, separator: str) -> bytes:
     """`text` with an empty cell, which is as long, for each NA that is not in quotes."""
     inner = rf"[^{re.escape(separator)}\r\n]"
-    pattern = rf'("[^"]*")|(?<!{inner})NA(?!{inner})'
-    return re.sub(pattern, lambda match: match[1] or '""', text) if "NA" in text else text
+    pattern = rf'("[^"]*")|(?<!{inner})NA(?!{inner})'.encode()
+    return re.sub(pattern, lambda match: match[1] or b'""', text) if b"NA" in text else text
 
 
-def comment_above(text: str, start: int, separator: str, comments: str) -> Cells:
+def comment_above(text: bytes, start: int, separator: str, comments: str) -> Cells:
     """The cells of the comment on the line before offset `start`, where SNAP and NumPy put the header."""
-    line = "".join(text[max(0, start - SAMPLE_CHARACTERS) : start].rstrip().splitlines()[-1:]).strip()
-    if not line.startswith(tuple(comments)):
-        return []
-    return [cell.strip(' "') for cell in line.lstrip(comments).split(None if separator == BLANKS else separator)]
+    line = b"".join(text[max(0, start - SAMPLE_BYTES) : start].rstrip().splitlines()[-1:])
+    comment = _patterns(comments).comment.match(line)
+    return _split(comment[1].decode().lstrip(comments), separator) if comment else []
 
 
-def comment_like_data(text: str, layout: Layout) -> int | None:
+def comment_like_data(text: bytes, layout: Layout) -> int | None:
     """The line of the first comment that has the shape of a row, such as "#python,#java"."""
-    if not any(marker in text for marker in layout.comments):
+    start = 0 if layout.header is None else layout.start
+    if not _has_marker(text, layout.comments, start):
         return None
-    for match in re.finditer(rf"{_LINE_START}{_comment(layout.comments)}(\w[^\r\n]*)", text):
-        cells = [cell.strip(' "') for cell in match[1].split(None if layout.separator == BLANKS else layout.separator)]
-        above_header = layout.header is not None and match.start() < layout.start
-        if len(cells) == layout.width and not above_header:
-            return line_at(text, match.start())
+    for comment in _patterns(layout.comments).comment.finditer(text, start):
+        remark = comment[1].decode()
+        if re.match(r"\w", remark) and len(_split(remark, layout.separator)) == layout.width:
+            return line_at(text, comment.start())
     return None
 
 
-def data_rows(text: str, layout: Layout, path: PathLike) -> Iterator[Row]:
+def data_rows(text: bytes, layout: Layout, path: PathLike) -> Iterator[Row]:
     """The rows of data. A header that comes again, as where files were joined, is none."""
     found = rows(text, layout.separator, layout.comments, path, layout.start)
     return (row for row in found if row.cells != layout.header)
 
 
-def parse_any(text: str, layout: Layout, path: PathLike) -> list[Any]:
+def parse_any(text: bytes, layout: Layout, path: PathLike) -> list[Any]:
     """The columns of any table. Short rows are padded, and a row that is too long is an error."""
     table = []
     for start, cells in data_rows(text, layout, path):
@@ -162,7 +181,7 @@ def parse_any(text: str, layout: Layout, path: PathLike) -> list[Any]:
     return [pa.chunked_array([pa.array(column, pa.string())]) for column in columns]
 
 
-def parse_regular(text: str, layout: Layout) -> list[Any] | None:
+def parse_regular(text: bytes, layout: Layout) -> list[Any] | None:
     """The columns, quickly, if Arrow reads the table as `parse_any` would. Otherwise None."""
     separator = layout.separator
     data = _without_comments(text, layout) if layout.width <= ARROW_COLUMNS else None
@@ -193,14 +212,16 @@ def has_blanks(column: Any) -> bool:
     return pc.min(pc.binary_length(column)).as_py() == 0
 
 
-def _without_comments(text: str, layout: Layout) -> bytes | None:
-    """The data as UTF-8 without its comment lines, or None if comments may remain."""
-    if not any(text.find(marker, layout.start) >= 0 for marker in layout.comments):
-        return text[layout.start :].encode()
-    comment = _LINE_START + _comment(layout.comments)
-    text = re.sub(rf'{comment}[^"\r\n]*+(?![^\r\n])', "", text[layout.start :])
-    remark = rf"[{re.escape(layout.comments)}](?![^\s\"])" if layout.separator == BLANKS else "(?!)"
-    return None if re.search(f"{comment}|{remark}", text) else text.encode()
+def _without_comments(text: bytes, layout: Layout) -> bytes | None:
+    """The data without its comment lines, or None if comments may remain."""
+    data = text[layout.start :]
+    if not _has_marker(data, layout.comments):
+        return data
+    comment = _patterns(layout.comments).comment
+    if b'"' in data and any(b'"' in remark for remark in comment.findall(data)):
+        return None  # that line may be the end of a quoted cell
+    data = comment.sub(b"", data)
+    return None if layout.separator == BLANKS and _has_marker(data, layout.comments) else data
 
 
 def _single_spaced(data: bytes) -> bytes:

@@ -33,13 +33,13 @@ class EdgeOptions(NamedTuple):
     bipartite: bool | None = None
 
 
-def _without_attributes(text: str) -> str:
+def _without_attributes(text: bytes) -> bytes:
     """networkx ends each line with a dict of attributes, of which only the weight matters."""
-    if not re.search(r"(?m)^[^#%\n]*[ \t,;]\{('.*)?\}\r?$", text[:4096]):
+    if b"{" not in text[:4096] or not re.search(rb"(?m)^[^#%\n]*[ \t,;]\{('.*)?\}\r?$", text[:4096]):
         return text
-    weighted = "'weight': " in text
-    text = re.sub(r"(?m)\{.*'weight': (?:np\.\w+\()?([^,})]+).*\}(?=\r?$)", r"\1", text)
-    return re.sub(r"(?m)([ \t,;])\{.*\}(?=\r?$)", r"\g<1>1" if weighted else "", text)
+    weighted = b"'weight': " in text
+    text = re.sub(rb"(?m)\{.*'weight': (?:np\.\w+\()?([^,})]+).*\}(?=\r?$)", rb"\1", text)
+    return re.sub(rb"(?m)([ \t,;])\{.*\}(?=\r?$)", rb"\g<1>1" if weighted else b"", text)
 
 
 PURPOSE = Purpose(names_needed=2, sheets=("edges", "edge", "links", "edgelist", "list"), prepare=_without_attributes)
@@ -155,7 +155,8 @@ def _likeliest_ends(table: Table, free: list[int], check: bool) -> list[int]:
         if len(set(pair)) == 2:
             return pair
     possible = [i for i in free if not _is_attribute(table.names[i])]
-    possible = possible if len(possible) >= 2 else free
+    if len(possible) < 2:
+        possible = [i for i in free if table.names[i].lower() != "weight"]
     if len(possible) > 2 and check and not _stand_out(table, possible):
         raise table.error(f"{ENDS_ADVICE}; the columns are {table.listing()}")
     return possible[:2]

@@ -3,7 +3,6 @@
 import os
 import re
 from dataclasses import dataclass
-from itertools import islice
 
 from spinelearn.io.source import FileError, PathLike, decode, read_bytes, suffix_of
 
@@ -66,13 +65,15 @@ class Source:
     format: str
     data: bytes
 
-    def take_text(self, encoding: str) -> str:
-        """The text. The bytes are let go, so that a large file is not held twice."""
-        text = decode(self.data, encoding, self.path)
+    def take_utf8(self, encoding: str) -> bytes:
+        """The text as UTF-8. The source lets go of it, so that a large file is not held twice."""
+        data = self.data
         self.data = b""
-        if "\0" in text:
+        if encoding != "utf-8" or not data.isascii():  # ASCII needs no check and no copy
+            data = decode(data, encoding, self.path).encode()
+        if b"\0" in data:
             raise FileError("this is not a text table: it holds NUL characters, as binary and UTF-16 do", self.path)
-        return text
+        return data
 
 
 def open_source(path: PathLike, stated: str | None = None) -> Source:
@@ -114,7 +115,7 @@ def _recognised(formats: dict[str, tuple[str, bytes | None]], suffix: str, head:
 
 def refuse_lookalikes(source: Source) -> None:
     """METIS and LGL have no signature, and would pass for edge lists."""
-    lines = [line.split() for line in islice(source.data[:HEAD].splitlines(), 200) if not line.startswith(b"%")]
+    lines = [line.split() for line in source.data[:4096].splitlines()[:100] if not line.startswith(b"%")]
     if lines and _is_metis(source, lines):
         raise unreadable("METIS", source.path)
     # LGL heads each vertex's neighbours with "# vertex", and those vertices are neighbours of others.

@@ -147,7 +147,8 @@ def _id_column(table: Table, free: list[int], graph: Graph | None) -> int:
 
     def unlikeliness(position: int) -> tuple[bool, int]:
         name = table.name(position)
-        repeats = cells.count_distinct(table.columns[position]) < table.n_rows * (1 if table.names else 0.5)
+        head = table.columns[position][:1000]
+        repeats = cells.count_distinct(head) < len(head) * (1 if table.names else 0.5)
         if names.stem(name) in ("node", "vertex"):
             return False, 0
         if position in indexes:

@@ -17,7 +17,7 @@ from spinelearn.io.marks import is_number, normal_text, without_point
 from spinelearn.io.source import FileError, PathLike, blamed_on
 from spinelearn.io.table import Table
 
-BANNER = re.compile(r"\s*%+\s*MatrixMarket", re.IGNORECASE)
+BANNER = re.compile(rb"\s*%+\s*MatrixMarket", re.IGNORECASE)
 FREE_VERTICES = 10**6  # that a file may declare, besides 16 for each of its bytes
 
 
@@ -28,13 +28,12 @@ class UnsettledGraph(Graph):
 def read_matrix_market(source: Source, encoding: str) -> Graph:
     import scipy.io
 
-    text = source.take_text(encoding)
+    text = source.take_utf8(encoding)
     banner = BANNER.match(text)
     if banner is None:
         advice = "if this is an edge list, give format='edges' (--graph-format)"
         raise FileError(f"the %%MatrixMarket banner is missing: {advice}", source.path, 1)
-    body = text[banner.end() :].replace("\r", "" if "\n" in text else "\n")
-    data = f"%%MatrixMarket{body}\n".encode()
+    data = b"%%MatrixMarket" + text[banner.end() :].replace(b"\r", b"" if b"\n" in text else b"\n") + b"\n"
     with blamed_on(source.path, OverflowError, RuntimeError, TypeError):
         rows, columns, entries, _, field, _ = scipy.io.mminfo(io.BytesIO(data))
         check_size(max(rows, columns), len(data))

@@ -39,7 +39,7 @@ def parse(source: Source, encoding: str) -> Network:
         if source.format in ("graphml", "gexf"):  # XML states its own encoding
             root = ElementTree.fromstring(source.data.lstrip())
             return _graphml(root) if source.format == "graphml" else _gexf(root)
-        return _TEXT_PARSERS[source.format](source.take_text(encoding))
+        return _TEXT_PARSERS[source.format](source.take_utf8(encoding).decode())
 
 
 def _only_graph(root: Any, name: str, nested: str) -> Any:

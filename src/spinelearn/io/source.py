@@ -94,6 +94,6 @@ def decode(data: bytes, encoding: str, path: PathLike) -> str:
         raise FileError(f"this is not {encoding} text: {advice}", path, line) from None
 
 
-def line_at(text: str, offset: int) -> int:
-    """The number, from 1, of the line that holds `text[offset]`."""
-    return 1 + text.count("\n", 0, offset) + text.count("\r", 0, offset) - text.count("\r\n", 0, offset)
+def line_at(data: bytes, offset: int) -> int:
+    """The number, from 1, of the line that holds `data[offset]`."""
+    return 1 + data.count(b"\n", 0, offset) + data.count(b"\r", 0, offset) - data.count(b"\r\n", 0, offset)

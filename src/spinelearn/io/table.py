@@ -38,7 +38,7 @@ class Purpose(NamedTuple):
 
     names_needed: int  # so many well-known names mark a header
     sheets: Collection[str]  # usual names of its worksheet
-    prepare: Callable[[str], str] = str  # may rewrite the text, line for line
+    prepare: Callable[[bytes], bytes] = bytes  # may rewrite the text, line for line
 
 
 @dataclass
@@ -129,17 +129,22 @@ def _read(source: Source, options: TableOptions, purpose: Purpose, asked: Iterab
     if source.format != "text":
         raise FileError(f"expected a table, but the format is {source.format}", source.path)
 
-    def text_of(opened: Source) -> str:
-        return purpose.prepare(opened.take_text(options.encoding))
+    def text_of(opened: Source) -> bytes:
+        return purpose.prepare(opened.take_utf8(options.encoding))
 
-    def again() -> str:
+    def again() -> bytes:
         return text_of(open_source(source.path, "text"))
 
     return _from_text(text_of(source), again, source.path, options, purpose, expected)
 
 
 def _from_text(
-    text: str, again: Callable[[], str], path: PathLike, options: TableOptions, purpose: Purpose, expected: list[str]
+    text: bytes,
+    again: Callable[[], bytes],
+    path: PathLike,
+    options: TableOptions,
+    purpose: Purpose,
+    expected: list[str],
 ) -> Table:
     """`again` gives the text once more, so that it need not be kept for the line numbers of errors."""
     separator = options.separator
@@ -149,7 +154,7 @@ def _from_text(
     separator, sample = delimited.first_rows(text, separator, comments, path)
     if any(len(row.cells) > MAX_COLUMNS for row in sample):
         raise FileError(f"a text table may have at most {MAX_COLUMNS:,} columns: save it as .npy or .npz", path)
-    top = text[sample[0].start : sample[-1].start + 1000].rpartition("\n")[0] if sample else ""
+    top = text[sample[0].start : sample[-1].start + 1000].rpartition(b"\n")[0].decode() if sample else ""
     quoted = delimited.quotes_all_text(top, separator)
     if quoted:
         text = delimited.without_bare_na(text, separator)
@@ -184,7 +189,7 @@ def _from_text(
 
 
 def _find_layout(
-    text: str, sample: list[Row], layout: Layout, options: TableOptions, purpose: Purpose, expected: list[str]
+    text: bytes, sample: list[Row], layout: Layout, options: TableOptions, purpose: Purpose, expected: list[str]
 ) -> Layout:
     """`layout`, with its header, start and width filled in."""
     if not sample:
@@ -205,7 +210,7 @@ def _find_layout(
         return layout._replace(start=sample[first].start, width=widest)
     start = sample[min(at + 1, len(sample) - 1)].start  # a header that comes again is skipped
     fits = any(len(cells) == len(rows[at]) for cells in rows[at + 1 :]) or header.known_names(rows[at], [])
-    bare_words = layout.separator == BLANKS and text[sample[at].start] != '"'
+    bare_words = layout.separator == BLANKS and not text.startswith(b'"', sample[at].start)
     if bare_words and not (fits or options.header or expected) and width < 4:  # a title of several words
         return layout._replace(start=start, width=width)
     return layout._replace(header=rows[at], start=start, width=len(rows[at]))
