@@ -1,5 +1,6 @@
 """`spinelearn stream --state` on a million lines, beside plain Python loops. Each time is that of a whole process."""
 
+import os
 import subprocess
 import sys
 
@@ -10,6 +11,8 @@ from report import duration, table, times
 import spinelearn as sl
 
 LINES = 10**6
+# Python's defaults. Unbuffered output would slow only the loops, and an installed package has its bytecode.
+ENVIRONMENT = os.environ | {"PYTHONUNBUFFERED": "", "PYTHONDONTWRITEBYTECODE": ""}
 
 BARE_LOOP = """
 import sys
@@ -60,7 +63,9 @@ def write_grid(folder, side, prefix=""):
 def run_python(folder, *arguments):
     (folder / "state.spl").unlink(missing_ok=True)
     with open(folder / "lines.txt") as lines, open(folder / "answers.csv", "w") as answers:
-        subprocess.run([sys.executable, *arguments], stdin=lines, stdout=answers, cwd=folder, check=True)
+        subprocess.run(
+            [sys.executable, *arguments], stdin=lines, stdout=answers, cwd=folder, env=ENVIRONMENT, check=True
+        )
     return (folder / "answers.csv").read_bytes()
 
 

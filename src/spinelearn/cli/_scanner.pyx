@@ -34,6 +34,10 @@ cdef inline int separator_rank(Py_UCS4 character) noexcept:
     return 4 if character == " " else N_SEPARATORS
 
 
+cdef inline bint is_letter_or_digit(Py_UCS4 character) noexcept:
+    return "0" <= character <= "9" or "a" <= character <= "z" or character.isalnum()  # the last is slow
+
+
 @cython.final
 cdef class Scanner:
     """A queue of lines as rows and codes, with the vertex's name for each question.
@@ -95,7 +99,7 @@ cdef class Scanner:
     cdef bint take_line(self, str text, Py_ssize_t start, Py_ssize_t split, Py_ssize_t end, bint has_comma) except -1:
         """Queue `text[start:end]` if it is plain. `split` is the place of its one separator, or -1."""
         cdef Py_UCS4 opening = text[start]
-        if not opening.isalnum():  # also a blank line, a comment, JSON, or a name that a spreadsheet would run
+        if not is_letter_or_digit(opening):  # a blank line, a comment, JSON, or a name that a spreadsheet would run
             return False
         cdef Py_UCS4 closing = text[end - 1]
         if closing.isspace():
