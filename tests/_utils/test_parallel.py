@@ -1,5 +1,6 @@
 """Threads and forks."""
 
+import itertools
 import multiprocessing
 import os
 import sys
@@ -91,4 +92,29 @@ def test_a_child_computes_a_property_that_another_thread_was_computing():
         assert in_fork(lambda: slow.value is slow.value)
     finally:
         forked.set()
+        thread.join()
+
+
+@linux
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("method", ["committee", "harmonic"])
+def test_a_child_uses_a_learner_that_another_thread_keeps_busy(method):
+    graph, labels = generators.grid(60, 60)
+    learner = sl.make_learner(graph, method)
+    learner.learn_many([0, 3599], labels[[0, 3599]])
+    finished = threading.Event()
+
+    def keep_busy():
+        for vertex in itertools.cycle(range(0, 3600, 7)):
+            learner.learn_one(vertex, labels[vertex])
+            learner.predict_many()
+            if finished.is_set():
+                return
+
+    thread = threading.Thread(target=keep_busy)
+    thread.start()
+    try:
+        assert all(in_fork(lambda: learner.predict_many().labels[3599] == labels[3599]) for _ in range(3))
+    finally:
+        finished.set()
         thread.join()

@@ -10,6 +10,7 @@ Source: the grammar in docs/saving.md.
 import numpy as np
 
 cimport cython
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ, PyUnicode_Substring
 from libcpp.vector cimport vector
 
@@ -163,4 +164,5 @@ cdef class Scanner:
 
 
 cdef to_array(vector[i32]& values):
-    return np.array(<i32[:values.size()]>values.data()) if values.size() else np.empty(0, np.int32)
+    """A read-only copy."""
+    return np.frombuffer(PyBytes_FromStringAndSize(<char*>values.data(), values.size() * sizeof(i32)), np.int32)

@@ -35,7 +35,8 @@ class Conversation:
         self._code_of: dict[str, int] = {}  # by each class's text
         self._bare_code_of: dict[str, int] = {}  # those that the scanner may take
         self._scanner = Scanner(parser.first, parser.count, parser.numbered, parser.row_of, self._bare_code_of)
-        self._endings = [",\n", ', "label": null}\n']  # of answers, in CSV and in JSON: for no label, then by code
+        # How an answer ends, by the form of its question and then by the guess. The last is for -1, which is no label.
+        self._endings = {CSV_QUESTION: [",\n"], JSON_QUESTION: [', "label": null}\n']}
         self._n_parsed = 0  # lines that the scanner left to the parser
         self._has_begun = False  # whether any of those was more than a blank line or a comment
         self._stride = 1  # lines that are played at once
@@ -94,12 +95,13 @@ class Conversation:
         return label
 
     def _note_new_classes(self) -> None:
-        n_noted = len(self._endings) // 2 - 1
+        n_noted = len(self._endings[CSV_QUESTION]) - 1
         for code, label in enumerate(map(plain, self._learner._revealed.classes[n_noted:]), n_noted):
             self._code_of[str(label)] = code
             if is_bare_label(str(label)):
                 self._bare_code_of[str(label)] = code
-            self._endings += [f",{_csv_cell(label)}\n", f', "label": {_json(label)}}}\n']
+            self._endings[CSV_QUESTION].insert(-1, f",{_csv_cell(label)}\n")
+            self._endings[JSON_QUESTION].insert(-1, f', "label": {_json(label)}}}\n')
 
     def _play_queue(self) -> None:
         """Play the queued lines, in stretches that are short where the method is slow."""
@@ -121,14 +123,22 @@ class Conversation:
 
     def _play(self, rows: Rows, codes: Rows) -> list[str]:
         """Learn and record the labels. Returns how the answer to each question ends."""
+        guesses = self._replay(rows, np.maximum(codes, -1))
+        (questions,) = (codes < 0).nonzero()
+        if self._state is not None and len(questions) < len(codes):
+            (labels,) = (codes >= 0).nonzero()
+            self._state.append(self._learner, rows[labels], codes[labels])
+        endings = self._endings
+        return [endings[form][guess] for form, guess in zip(codes[questions].tolist(), guesses[questions].tolist())]
+
+    def _replay(self, rows: Rows, codes: Rows) -> Rows:
+        """The learner's guesses, with -1 for a vertex that is not in the graph."""
+        if not self.n_unknown:
+            return self._learner._replay(rows, codes)
         is_known = rows >= 0
-        is_label = codes >= 0
         guesses = np.full(len(rows), -1, np.int32)
-        guesses[is_known] = self._learner._replay(rows[is_known], np.maximum(codes[is_known], -1))
-        if self._state is not None and is_label.any():
-            self._state.append(self._learner, rows[is_label], codes[is_label])
-        places = 2 * (guesses + 1) + (codes == JSON_QUESTION)
-        return list(map(self._endings.__getitem__, places[~is_label].tolist()))
+        guesses[is_known] = self._learner._replay(rows[is_known], codes[is_known])
+        return guesses
 
     def _answer(self, names: list[str], endings: list[str]) -> None:
         if names:
