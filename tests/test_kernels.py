@@ -67,7 +67,6 @@ def test_a_bad_kernel_is_named(kind, kernel, message):
 def test_the_warped_kernel_has_the_warped_norm(monkeypatch, large):
     if large:
         monkeypatch.setattr(dense, "WORK", 5000)
-        monkeypatch.setattr(kernels, "LU_ROWS", 0)
     X, base = np.random.default_rng(0).normal(size=(35, 5)), partial(rbf_kernel, gamma=0.5)
     expected = np.linalg.inv(2 * np.linalg.inv(base(X)) + 0.4 * np.pad(LAPLACIAN, (0, 5)))
     warped = kernels.WarpedKernel(base, X[:30], GRAPH, 2, 0.4)

@@ -1,7 +1,6 @@
 """Kernels from a graph (thesis 1.3.1), and a kernel on features that a graph warps (3.1). All are dense."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.checks import amount, number
-from spinelearn._utils.dense import LU_ROWS, Kernel, blocks, factorised, gram_matrix, kernel_matrix
+from spinelearn._utils.dense import Kernel, blocks, gram_matrix, kernel_matrix
 from spinelearn._utils.memory import require_dense
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.core import Graph, as_graph
@@ -26,15 +25,44 @@ __all__ = ["WarpedKernel", "diffusion", "pseudoinverse", "regularized"]
 
 
 def check_factorable(what: str, n: int) -> None:
+    """Refuse a dense factorisation of `n` rows if it would take too long, or not fit."""
     if n > FACTORED_LIMIT:
         raise ValueError(f"{what} is dense, and limited to {FACTORED_LIMIT:,} points, not {n:,}")
     require_dense(what, n, 5, "use fewer points")
 
 
 def pseudoinverse(graph: Any, vertices: Any = None, n_jobs: int | None = None) -> Floats:
-    """L⁺ on `vertices`, or on all: one linear solve each, on a graph of any size. For `kernel="precomputed"`.
+    """Compute the pseudoinverse L⁺ of the graph's Laplacian, on some vertices or all.
 
-    >>> pseudoinverse([[0, 1], [1, 0]]).round(6)
+    It takes one linear solve for each vertex asked for, on a graph of any size.
+
+    Parameters
+    ----------
+    graph : Graph or array_like
+        Anything that `Graph` takes.
+    vertices : sequence, default=None
+        The ids of the vertices whose rows and columns are wanted. None means all, in vertex order.
+    n_jobs : int, default=None
+        The number of threads. None means every usable core.
+
+    Returns
+    -------
+    ndarray of shape (len(vertices), len(vertices))
+        The Gram matrix, as ``kernel="precomputed"`` takes it in scikit-learn.
+
+    Raises
+    ------
+    MemoryError
+        If the result would not fit in memory.
+
+    Notes
+    -----
+    Thesis section 1.3.1. The squared distance that this kernel induces is the effective resistance.
+
+    Examples
+    --------
+    >>> from spinelearn import kernels
+    >>> kernels.pseudoinverse([[0, 1], [1, 0]]).round(6)
     array([[ 0.25, -0.25],
            [-0.25,  0.25]])
     """
@@ -42,19 +70,101 @@ def pseudoinverse(graph: Any, vertices: Any = None, n_jobs: int | None = None) -
 
 
 def regularized(graph: Any, sigma2: float = 1.0, vertices: Any = None, n_jobs: int | None = None) -> Floats:
-    """(I + `sigma2` L)⁻¹, otherwise as `pseudoinverse`."""
+    """Compute the regularised Laplacian kernel ``inv(I + sigma2 * L)``, on some vertices or all.
+
+    It takes one linear solve for each vertex asked for, on a graph of any size.
+
+    Parameters
+    ----------
+    graph : Graph or array_like
+        Anything that `Graph` takes.
+    sigma2 : float, default=1.0
+        How far similarity spreads. It must be positive.
+    vertices : sequence, default=None
+        The ids of the vertices whose rows and columns are wanted. None means all, in vertex order.
+    n_jobs : int, default=None
+        The number of threads. None means every usable core.
+
+    Returns
+    -------
+    ndarray of shape (len(vertices), len(vertices))
+        The Gram matrix, as ``kernel="precomputed"`` takes it in scikit-learn.
+
+    Raises
+    ------
+    MemoryError
+        If the result would not fit in memory.
+
+    References
+    ----------
+    Thesis section 1.3.1. Smola and Kondor (2003), Kernels and regularization on graphs.
+
+    Examples
+    --------
+    For one edge, the inverse of ``[[2, -1], [-1, 2]]``:
+
+    >>> from spinelearn import kernels
+    >>> (3 * kernels.regularized([[0, 1], [1, 0]])).round(6)
+    array([[2., 1.],
+           [1., 2.]])
+    """
     return _inverse(graph, 1 / number("sigma2", sigma2), vertices, n_jobs) / sigma2
 
 
 def diffusion(graph: Any, time: float = 1.0, vertices: Any = None) -> Floats:
-    """exp(-`time` L) on `vertices`, or on all. Above 10,000 vertices, `time` × the largest degree may be up to 10⁶."""
-    graph, time = as_graph(graph), number("time", time)
-    rows, n, top = _kernel_rows(graph, vertices), graph.n_vertices, float(graph.degrees.max(initial=0))
+    """Compute the diffusion kernel ``expm(-time * L)``, on some vertices or all.
+
+    Parameters
+    ----------
+    graph : Graph or array_like
+        Anything that `Graph` takes.
+    time : float, default=1.0
+        How long heat spreads. It must be positive.
+    vertices : sequence, default=None
+        The ids of the vertices whose rows and columns are wanted. None means all, in vertex order.
+
+    Returns
+    -------
+    ndarray of shape (len(vertices), len(vertices))
+        The Gram matrix, as ``kernel="precomputed"`` takes it in scikit-learn.
+
+    Raises
+    ------
+    ValueError
+        If the graph has over 10,000 vertices, and `time` times its largest degree is over a million.
+    MemoryError
+        If the result would not fit in memory.
+
+    Notes
+    -----
+    It sums a Chebyshev series, or takes a dense eigendecomposition where that is quicker. Ctrl-C waits for the latter,
+    whose time grows with the cube of the number of vertices.
+
+    References
+    ----------
+    Thesis section 1.3.1. Kondor and Lafferty (2002), Diffusion kernels on graphs and other discrete input spaces.
+
+    Examples
+    --------
+    For one edge, the entries are ``(1 ± exp(-2 * time)) / 2``:
+
+    >>> import math
+    >>> from spinelearn import kernels
+    >>> kernels.diffusion([[0, 1], [1, 0]], time=math.log(2) / 2).round(6)
+    array([[0.75, 0.25],
+           [0.25, 0.75]])
+    """
+    graph = as_graph(graph)
+    time = number("time", time)
+    rows = _kernel_rows(graph, vertices)
+    n = graph.n_vertices
+    top = float(graph.degrees.max(initial=0))
     terms = 9 * math.sqrt(time * top) + 20  # of the series, beyond which none matters
-    if time * top <= LONGEST_SERIES and (n > FACTORED_LIMIT or 4 * terms * len(rows) * (graph.n_edges + n) < n**3):
+    series_is_quicker = n > FACTORED_LIMIT or 4 * terms * len(rows) * (graph.n_edges + n) < n**3
+    if series_is_quicker and time * top <= LONGEST_SERIES:
         return _by_series(graph, time, top, int(terms), rows)
     check_factorable(f"the diffusion kernel, where time × the largest degree is {time * top:.3g},", n)
-    values, vectors = factorised(np.linalg.eigh, dense_laplacian(graph))
+    values, vectors = np.linalg.eigh(dense_laplacian(graph))
     features = vectors[rows] * np.exp(-time * np.maximum(values, 0) / 2)
     return gram_matrix(lambda a, b: a @ b.T, features)
 
@@ -63,17 +173,23 @@ def _by_series(graph: Graph, time: float, top: float, terms: int, rows: Array) -
     """Chebyshev's series in I - L / `top`, whose spectrum lies in [-1, 1]. Its coefficients are Bessel functions."""
     from scipy.special import ive
 
-    n, weights = graph.n_vertices, ive(np.arange(terms), time * top)
-    twice = 2 * (sp.eye_array(n, format="csr") - sparse_laplacian(graph) / (top or 1))
-    kernel, width = np.zeros((len(rows), len(rows))), max(2, min(32, 10**8 // (twice.nnz + 8 * n)))
+    n = graph.n_vertices
+    coefficients = ive(np.arange(terms), time * top)
+    doubled = 2 * (sp.eye_array(n, format="csr") - sparse_laplacian(graph) / (top or 1))  # 2 X
+    kernel = np.zeros((len(rows), len(rows)))
+    width = max(2, min(32, 10**8 // (doubled.nnz + 8 * n)))
     for start in range(0, len(rows), width):
-        part, last = kernel[:, start : start + width], np.zeros((n, len(rows[start : start + width])))
-        last[rows[start : start + width], np.arange(last.shape[1])] = 1
-        part += weights[0] * last[rows]
-        term = twice @ last / 2
-        for weight in weights[1:][weights[1:] > 1e-17]:
-            part += 2 * weight * term[rows]
-            last, term = term, np.subtract(twice @ term, last, out=last)
+        block = rows[start : start + width]
+        total = kernel[:, start : start + width]
+        previous = np.zeros((n, len(block)))  # T_0 = I, on these columns
+        previous[block, np.arange(len(block))] = 1
+        total += coefficients[0] * previous[rows]
+        term = doubled @ previous / 2  # T_1 = X
+        for coefficient in coefficients[1:][coefficients[1:] > 1e-17]:
+            total += 2 * coefficient * term[rows]
+            following = np.subtract(doubled @ term, previous, out=previous)  # T_(k+1) = 2 X T_k - T_(k-1)
+            previous = term
+            term = following
     return (kernel + kernel.T) / 2
 
 
@@ -84,24 +200,69 @@ def _kernel_rows(graph: Graph, vertices: Any) -> Array:
 
 
 def _inverse(graph: Any, shift: float, vertices: Any, n_jobs: int | None) -> Floats:
+    """The pseudoinverse of L + `shift` I."""
     graph = as_graph(graph)
     rows = _kernel_rows(graph, vertices)
     engine = Engine(SDDM.of(graph, np.full(graph.n_vertices, shift / graph.unit)), thread_count(n_jobs))
     engine.factor()
-    kernel, width = np.empty((len(rows), len(rows))), block_size(engine)
+    kernel = np.empty((len(rows), len(rows)))
+    width = block_size(engine)
     for start in range(0, len(rows), width):
         kernel[start : start + width] = green_columns(engine, rows[start : start + width], EXACT)[rows].T
     return (kernel + kernel.T) / (2 * graph.unit)
 
 
 class WarpedKernel:
-    """(3.1): the kernel of the norm `ambient` |h|² + `intrinsic` h'Lh, where |h| is the norm of `kernel`, and L is the
-    Laplacian of `graph` on `points`, of which there may be 10,000. Call it like `kernel`, on any two sets of points."""
+    """A kernel on features, warped so that its functions are smooth on a graph.
+
+    It is the kernel of the norm ``ambient * ‖h‖² + intrinsic * h'Lh``, where ‖h‖ is the norm of `kernel`, and L is the
+    Laplacian of `graph` on `points`. Call it like `kernel`, on any two sets of points.
+
+    Parameters
+    ----------
+    kernel : callable
+        Takes two sets of points, and gives the matrix of their inner products.
+    points : array_like of shape (n, n_features)
+        The graph's vertices, in vertex order. There may be up to 10,000.
+    graph : Graph or array_like
+        Anything that `Graph` takes.
+    ambient : float, default=1
+        The weight of the kernel's own norm. It must be positive.
+    intrinsic : float, default=1
+        The weight of smoothness on the graph. It may be 0.
+
+    Raises
+    ------
+    ValueError
+        If there are too many points, or not one for each vertex.
+
+    Notes
+    -----
+    Construction factors a dense n × n matrix, and Ctrl-C waits for that.
+
+    References
+    ----------
+    Thesis equation (3.1). Sindhwani, Niyogi and Belkin (2005), Beyond the point cloud.
+
+    Examples
+    --------
+    With K = I on the two ends of an edge, it is ``inv(I + L)``:
+
+    >>> import numpy as np
+    >>> from spinelearn.kernels import WarpedKernel
+    >>> warped = WarpedKernel(lambda X, Y: X @ Y.T, np.eye(2), [[0, 1], [1, 0]])
+    >>> (3 * warped(np.eye(2))).round(6)
+    array([[2., 1.],
+           [1., 2.]])
+    """
 
     def __init__(self, kernel: Kernel, points: Any, graph: Any, ambient: float = 1, intrinsic: float = 1) -> None:
         from scipy.linalg import lu_factor
 
-        graph, self.kernel, self.points, self.ambient = as_graph(graph), kernel, points, number("ambient", ambient)
+        graph = as_graph(graph)
+        self.kernel = kernel
+        self.points = points
+        self.ambient = number("ambient", ambient)
         check_factorable("the warped kernel", graph.n_vertices)
         if np.shape(points)[0] != graph.n_vertices:
             raise ValueError(f"there are {np.shape(points)[0]} points but the graph has {graph.n_vertices} vertices")
@@ -115,16 +276,31 @@ class WarpedKernel:
         for columns in blocks(len(system), len(system) ** 2):
             system[columns] = (self._penalty @ system[columns].T).T
         system[np.diag_indices_from(system)] += 1
-        factor = partial(lu_factor, overwrite_a=True, check_finite=False)
-        self._factor = factorised(factor, system.T, LU_ROWS)  # of I + penalty @ kernel
+        self._factor = lu_factor(system.T, overwrite_a=True, check_finite=False)  # of I + penalty @ kernel
 
     def __call__(self, X: Any, Y: Any = None) -> Floats:
+        """Compute the warped kernel between two sets of points.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_x, n_features)
+            Any points.
+        Y : array_like of shape (n_y, n_features), default=None
+            Any points. None means `X`.
+
+        Returns
+        -------
+        ndarray of shape (n_x, n_y)
+            Their inner products.
+        """
         from scipy.linalg import lu_solve
 
         Y = X if Y is None else Y
         if np.shape(X)[0] < np.shape(Y)[0]:  # each point of Y takes a solve
             return self(Y, X).T
-        result, warped = kernel_matrix(self.kernel, X, Y), kernel_matrix(self.kernel, Y, self.points)
+        # With P the points and M the penalty: K(X, Y) - K(X, P) (I + M K(P, P))⁻¹ M K(P, Y).
+        result = kernel_matrix(self.kernel, X, Y)
+        warped = kernel_matrix(self.kernel, Y, self.points)
         n = warped.shape[1]
         for rows in blocks(len(warped), n * n):
             factor = self._factor[0], self._factor[1].copy()  # SciPy writes to the pivots, even in a read-only map

@@ -1,8 +1,9 @@
-"""Dense linear algebra that Ctrl-C can stop. No signal is heard during a call into BLAS or LAPACK."""
+"""Dense products and kernel matrices, in blocks: no signal is heard during a call into BLAS or LAPACK.
+
+A factorisation is one such call, so Ctrl-C waits for it. The functions that make one say so.
+"""
 
 import math
-import pickle
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,17 +14,6 @@ from spinelearn._utils.arrays import Floats, real_array
 Kernel = Callable[[Any, Any], Floats]
 
 WORK = 5 * 10**9  # multiply-adds that one call may take
-EIGEN_ROWS, LU_ROWS = 1200, 2500  # up to which a factorisation is about as quick
-CHILD = """
-import pickle, sys
-sys.path[:] = sys.argv[1:]
-function, matrix = pickle.load(sys.stdin.buffer)
-try:
-    answer = function(matrix)
-except Exception as error:
-    answer = error
-pickle.dump(answer, sys.stdout.buffer, protocol=5)
-"""
 
 
 def blocks(count: int, work_each: int) -> Iterator[slice]:
@@ -51,43 +41,14 @@ def gram_matrix(kernel: Kernel, X: Any) -> Floats:
     for rows in kernel_blocks(X, X):
         matrix[rows, rows.start :] = _checked(kernel, X[rows], X[rows.start :])
         matrix[rows, : rows.start] = matrix[: rows.start, rows].T
-        matrix[rows, rows] = np.maximum(matrix[rows, rows], matrix[rows, rows].T)
+        square = matrix[rows, rows]
+        matrix[rows, rows] = np.maximum(square, square.T)
     return matrix
 
 
 def _checked(kernel: Kernel, X: Any, Y: Any) -> Floats:
-    block, shape = real_array(kernel(X, Y), "the kernel"), (np.shape(X)[0], np.shape(Y)[0])
+    block = real_array(kernel(X, Y), "the kernel")
+    shape = (np.shape(X)[0], np.shape(Y)[0])
     if block.shape != shape:
         raise ValueError(f"the kernel must give a matrix of shape {shape}, not {block.shape}")
     return block
-
-
-def factorised(function: Callable[[Floats], Any], matrix: Floats, quick_rows: int = EIGEN_ROWS) -> Any:
-    """`function(matrix)`, in a child process for more than `quick_rows`."""
-    return function(matrix) if len(matrix) <= quick_rows else in_child(function, matrix)
-
-
-def in_child(function: Callable[[Any], Any], matrix: Any) -> Any:
-    """`function(matrix)` in a process of its own, which an interrupt kills."""
-    import subprocess
-    from concurrent.futures import ThreadPoolExecutor
-
-    command, pipe = [sys.executable, "-P", "-c", CHILD, *sys.path], subprocess.PIPE
-
-    def exchange() -> Any:  # in a thread, as no signal is heard while a large array passes through a pipe either
-        with child.stdin:
-            pickle.dump((function, matrix), child.stdin, protocol=5)
-        return pickle.load(child.stdout)
-
-    child: Any = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
-    with child, ThreadPoolExecutor(1) as pool:
-        try:
-            answer = pool.submit(exchange).result()
-        except (OSError, EOFError, pickle.UnpicklingError):
-            raise MemoryError("the process that factorises a large matrix died, likely short of memory") from None
-        finally:
-            child.kill()
-            child.wait()
-    if isinstance(answer, Exception):
-        raise answer
-    return answer

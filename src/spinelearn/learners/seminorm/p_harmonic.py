@@ -8,7 +8,7 @@ from spinelearn.graph.core import Graph
 from spinelearn.learners.base.problem import independent_classes, with_mirror_image
 from spinelearn.solvers.plaplace._free_components import FreeComponents
 from spinelearn.solvers.plaplace.graph_map import GraphMap
-from spinelearn.solvers.plaplace.interpolation import split_pieces
+from spinelearn.solvers.plaplace.interpolation import split_components
 from spinelearn.solvers.plaplace.newton import Newton
 
 EXACT = 1e-9  # a step this small settles even a tie
@@ -46,7 +46,7 @@ class PHarmonicScores:
         """Scores with a row for each vertex, solved afresh, so that they do not depend on earlier queries."""
         fresh = PHarmonicScores(self.graph, self.p, self.tolerance, self.threads, len(self.values))
         everyone = np.arange(len(labels), dtype=np.int32)
-        contested, enclosed, enclosing_class = split_pieces(self._components, labels, everyone)
+        contested, enclosed, enclosing_class = split_components(self._components, labels, everyone)
         if len(contested):
             fresh._solve(labels, contested, for_first_row=False)
         known = np.flatnonzero(labels >= 0)
@@ -79,7 +79,7 @@ class PHarmonicScores:
     def _solve(self, labels: Rows, rows: Rows, for_first_row: bool) -> None:
         """Solve the free components `rows`, until the ranking at all of them, or at the first, is beyond doubt."""
         edges = GraphMap(self.graph, self._components, rows, self.threads)
-        boundary_labels = labels[edges.rim]
+        boundary_labels = labels[edges.boundary]
         present = np.flatnonzero(np.bincount(boundary_labels))
         solved = independent_classes(present)
         side_by_side = min(self.threads, len(solved)) if len(edges.a) > EDGES_PER_THREAD else 1

@@ -1,8 +1,13 @@
-"""Maximum flow between two sets of vertices, along shortest paths (Dinic), with distances that are kept up to date.
+"""Maximum flow between two sets of vertices, along shortest paths, with distances that are kept up to date.
 
-Two regions grow from the sources and the sinks, one level at a time, as in incremental breadth-first search (Goldberg
-et al. 2011). A vertex counts the open arcs that reach it from the level below, and drops out when none is left.
-Once all paths of one length are full, those that dropped out find their new levels together.
+Contract: the graph is symmetric, canonical CSR, and each edge carries up to its weight either way. Once constructed, a
+`MaxFlow` holds a maximum flow, exact but for `ROUNDING`.
+
+Invariant: two regions grow from the sources and the sinks, one level at a time. A vertex's level is its distance from
+its terminals along open arcs. Its support counts the open arcs that reach it from the level below, and when none is
+left it becomes an orphan. Once all paths of one length are full, the orphans find their new levels together.
+
+Source: Dinic (1970), and the incremental breadth-first search of Goldberg, Hed, Kaplan, Tarjan and Werneck (2011).
 """
 
 import numpy as np
@@ -12,7 +17,7 @@ from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport choose, i32, i64, prefetch, tick, u8, u32
 
-cdef double DUST = 1e-12  # a residual below this share of its edge's weight is rounding, and counts as none
+cdef double ROUNDING = 1e-12  # a residual below this share of its edge's weight is rounding, and counts as none
 
 
 def mirror_entries(const i32[::1] indptr, const i32[::1] indices):
@@ -28,7 +33,7 @@ def mirror_entries(const i32[::1] indptr, const i32[::1] indices):
     return result
 
 
-cdef inline u8 blocks(i32 sign) noexcept nogil:
+cdef inline u8 blocking_bit(i32 sign) noexcept nogil:
     """The bit of `full` that stops flow outwards along an entry for `sign` 1, or inwards for -1."""
     return 1 if sign > 0 else 2
 
@@ -44,21 +49,26 @@ cdef class MaxFlow:
     cdef const double[::1] weights
     cdef readonly object flows
     cdef double[::1] flow
-    cdef u8[::1] full
+    cdef u8[::1] full  # of each entry: bit 1 if no more can flow out along it, and bit 2 if no more can flow in
     cdef i32[::1] level  # positive in the sources' region, negative in the sinks', 0 in neither
     cdef i32[::1] support  # open arcs from the level below
-    cdef i32[::1] arc  # where in its row the search for such an arc resumes
-    cdef vector[vector[i32]] waiting[2]  # by region, sources first, then by level: vertices that are yet to spread
-    cdef vector[i32] dropped[2]
+    cdef i32[::1] arc  # where in its row the search for such an arc resumes; for an orphan, see `adopt`
+    cdef vector[vector[i32]] waiting[2]  # by region, sources first, then by level: vertices that are yet to be scanned
+    cdef vector[i32] orphans[2]
     cdef vector[i32] path
-    cdef i64 losses[2]  # all drop-outs so far
-    cdef i64 work
+    cdef i64 n_orphans[2]  # so far
+    cdef i64 visits
 
     def __init__(self, indptr, indices, weights, mirror, side):
-        self.indptr, self.indices, self.weights, self.mirror = indptr, indices, weights, mirror
+        self.indptr = indptr
+        self.indices = indices
+        self.weights = weights
+        self.mirror = mirror
         self.flow = self.flows = np.zeros(len(indices))
-        self.full, self.level = np.zeros(len(indices), np.uint8), side
-        self.support, self.arc = np.zeros(len(side), np.int32), np.zeros(len(side), np.int32)
+        self.full = np.zeros(len(indices), np.uint8)
+        self.level = side
+        self.support = np.zeros(len(side), np.int32)
+        self.arc = np.zeros(len(side), np.int32)
         cdef i32 v, sign
         with nogil:
             self.waiting[0].resize(2)
@@ -67,26 +77,26 @@ cdef class MaxFlow:
                 if self.level[v]:
                     self.waiting[self.level[v] < 0][1].push_back(v)
             while self.waiting[0].back().size() and self.waiting[1].back().size():
-                sign = 1 if self.burden(1) <= self.burden(-1) else -1
-                self.cross(sign)
-                self.mend(1)
-                self.mend(-1)
+                sign = 1 if self.growth_cost(1) <= self.growth_cost(-1) else -1
+                self.fill_paths(sign)
+                self.adopt(1)
+                self.adopt(-1)
                 self.waiting[sign < 0].resize(self.height(sign) + 2)
-                self.spread(sign, self.height(sign) - 1)
+                self.scan(sign, self.height(sign) - 1)
 
     cdef inline i32 height(self, i32 sign) noexcept nogil:
         """The level of the frontier. No open arc leaves the region from below it."""
         return self.waiting[sign < 0].size() - 1
 
-    cdef inline i64 burden(self, i32 sign) noexcept nogil:
+    cdef inline i64 growth_cost(self, i32 sign) noexcept nogil:
         """The region for which this is less grows next."""
-        return self.losses[sign < 0] + self.waiting[sign < 0].back().size()
+        return self.n_orphans[sign < 0] + self.waiting[sign < 0].back().size()
 
     cdef inline i32 visit(self, vector[i32]& queue, size_t i) except -1 nogil:
         """The vertex at `i`, with the rows of those to come on their way into the cache."""
         cdef i32 e
-        self.work += 1
-        tick(self.work)
+        self.visits += 1
+        tick(self.visits)
         if i + 8 < queue.size():
             prefetch(&self.indptr[queue[i + 8]])
             e = self.indptr[queue[i + 4]]
@@ -96,7 +106,7 @@ cdef class MaxFlow:
                 prefetch(&self.full[e])
         return queue[i]
 
-    cdef int spread(self, i32 sign, i32 depth) except -1 nogil:
+    cdef int scan(self, i32 sign, i32 depth) except -1 nogil:
         """Let the vertices that wait at `depth` support their neighbours, and pull them to the next level."""
         cdef vector[i32]* queue = &self.waiting[sign < 0][depth]
         cdef const i32* indices = &self.indices[0]
@@ -104,29 +114,35 @@ cdef class MaxFlow:
         cdef i32* level = &self.level[0]
         cdef i32* support = &self.support[0]
         cdef i32 v, e, other, found
-        cdef u8 bit = blocks(sign)
+        cdef u8 bit = blocking_bit(sign)
         cdef size_t i
         for i in range(queue.size()):
             v = self.visit(queue[0], i)
-            for e in range(self.indptr[v], self.indptr[v + 1] if sign * level[v] == depth else 0):
+            if sign * level[v] != depth:  # it has moved since it was queued
+                continue
+            for e in range(self.indptr[v], self.indptr[v + 1]):
                 other = indices[e]
-                found = choose(full[e] & bit, 1, sign * level[other])
+                found = choose(full[e] & bit, 1, sign * level[other])  # a full arc finds nothing new
                 support[other] += found == depth + 1
                 if <u32>(found - 1) > <u32>depth:  # in no region, or placed too high
-                    level[other], support[other], self.arc[other] = sign * (depth + 1), 1, 0
+                    level[other] = sign * (depth + 1)
+                    support[other] = 1
+                    self.arc[other] = 0
                     queue[1].push_back(other)
         queue.clear()
         return 0
 
-    cdef int cross(self, i32 sign) except -1 nogil:
+    cdef int fill_paths(self, i32 sign) except -1 nogil:
         """Fill every shortest path from the frontier into the other region."""
         cdef vector[i32]* frontier = &self.waiting[sign < 0].back()
         cdef i32 v, e, top = sign * self.height(sign)
         cdef size_t i
         for i in range(frontier.size()):
             v = self.visit(frontier[0], i)
-            for e in range(self.indptr[v], self.indptr[v + 1] if self.level[v] == top else 0):
-                while sign * self.level[self.indices[e]] < 0 and not self.full[e] & blocks(sign) and self.level[v]:
+            if self.level[v] != top:
+                continue
+            for e in range(self.indptr[v], self.indptr[v + 1]):
+                while sign * self.level[self.indices[e]] < 0 and not self.full[e] & blocking_bit(sign) and self.level[v]:
                     self.augment(v, e, sign)
         return 0
 
@@ -137,48 +153,52 @@ cdef class MaxFlow:
     cdef inline bint send(self, i32 e, i32 sign, double amount) noexcept nogil:
         """Returns whether that fills the edge."""
         cdef double weight = 1 if self.weights is None else self.weights[e]
-        cdef bint fills = self.room(e, sign) - amount <= DUST * weight
+        cdef bint fills = self.room(e, sign) - amount <= ROUNDING * weight
         cdef double flow = sign * weight if fills else self.flow[e] + sign * amount
-        self.flow[e], self.flow[self.mirror[e]] = flow, -flow
+        self.flow[e] = flow
+        self.flow[self.mirror[e]] = -flow
         self.full[e] = (flow >= weight) + 2 * (flow <= -weight)
         self.full[self.mirror[e]] = (flow <= -weight) + 2 * (flow >= weight)
         return fills
 
-    cdef double descend(self, i32 v, i32 sign, double amount) except -1 nogil:
+    cdef double trace_path(self, i32 v, i32 sign, double amount) except -1 nogil:
         """Add to `path` the entries that lead from `v` down to a terminal. Returns as much of `amount` as they take."""
         cdef i32 e, below = self.level[v] - sign
         while below:
             e = self.indptr[v] + self.arc[v]
-            while self.level[self.indices[e]] != below or self.full[e] & blocks(-sign):
+            while self.level[self.indices[e]] != below or self.full[e] & blocking_bit(-sign):
                 e += 1
             self.path.push_back(e)
-            self.arc[v], amount = e - self.indptr[v], min(amount, self.room(e, -sign))
-            v, below = self.indices[e], below - sign
+            self.arc[v] = e - self.indptr[v]
+            amount = min(amount, self.room(e, -sign))
+            v = self.indices[e]
+            below -= sign
         return amount
 
     cdef int augment(self, i32 v, i32 bridge, i32 sign) except -1 nogil:
+        """Fill the path that runs from a terminal up to `v`, across the entry `bridge`, and down the other region."""
         cdef size_t i, own
         self.path.clear()
-        cdef double amount = self.descend(v, sign, self.room(bridge, sign))
+        cdef double amount = self.trace_path(v, sign, self.room(bridge, sign))
         own = self.path.size()
-        amount = self.descend(self.indices[bridge], -sign, amount)
-        self.work += 1
-        tick(self.work)
+        amount = self.trace_path(self.indices[bridge], -sign, amount)
+        self.visits += 1
+        tick(self.visits)
         self.send(bridge, sign, amount)
         for i in range(self.path.size()):
             if self.send(self.path[i], -sign if i < own else sign, amount):
-                self.weaken(self.indices[self.mirror[self.path[i]]], sign if i < own else -sign)
+                self.lose_support(self.indices[self.mirror[self.path[i]]], sign if i < own else -sign)
         return 0
 
-    cdef int weaken(self, i32 v, i32 sign) except -1 nogil:
-        """Take one support from `v`. If it was the last, `v` drops out, and so does all that rests on it alone."""
-        cdef vector[i32]* queue = &self.dropped[sign < 0]
+    cdef int lose_support(self, i32 v, i32 sign) except -1 nogil:
+        """Take one support from `v`. If it was the last, `v` is an orphan, and so is all that rests on it alone."""
+        cdef vector[i32]* queue = &self.orphans[sign < 0]
         cdef const i32* indices = &self.indices[0]
         cdef const u8* full = &self.full[0]
         cdef i32* level = &self.level[0]
         cdef i32* support = &self.support[0]
         cdef i32 e, other, above, top = sign * self.height(sign)
-        cdef u8 bit = blocks(sign)
+        cdef u8 bit = blocking_bit(sign)
         cdef bint rests
         cdef size_t i = queue.size()
         support[v] -= 1
@@ -186,8 +206,10 @@ cdef class MaxFlow:
             queue.push_back(v)
         while i < queue.size():
             v = self.visit(queue[0], i)
-            above, level[v], i = level[v] + sign, 0, i + 1
-            if above - sign == top:
+            i += 1
+            above = level[v] + sign
+            level[v] = 0
+            if above - sign == top:  # nothing rests on the frontier, and the next scan may find `v` again
                 self.arc[v] = -1
                 continue
             for e in range(self.indptr[v], self.indptr[v + 1]):
@@ -198,34 +220,43 @@ cdef class MaxFlow:
                     queue.push_back(other)
         return 0
 
-    cdef int mend(self, i32 sign) except -1 nogil:
-        """Give the vertices that dropped out from below the frontier their new levels, as far up as the frontier."""
-        cdef vector[i32]* queue = &self.dropped[sign < 0]
+    cdef int adopt(self, i32 sign) except -1 nogil:
+        """Give the orphans from below the frontier their new levels, as far up as the frontier.
+
+        An orphan's `arc` is -1 if it was on the frontier. Between the first two loops it holds the new level.
+        """
+        cdef vector[i32]* queue = &self.orphans[sign < 0]
         cdef vector[i32]* waiting = self.waiting[sign < 0].data()
         cdef const i32* indices = &self.indices[0]
         cdef const u8* full = &self.full[0]
         cdef i32* level = &self.level[0]
         cdef i32 v, e, depth, height = self.height(sign), lowest = height, count
         cdef u32 found, least
-        cdef u8 bit = blocks(-sign)
+        cdef u8 bit = blocking_bit(-sign)
         cdef size_t i, kept = waiting[height].size(), first = kept
         for i in range(queue.size()):
-            v, least, count = self.visit(queue[0], i), height, 0
+            v = self.visit(queue[0], i)
+            least = height
+            count = 0
             for e in range(self.indptr[v], self.indptr[v + 1] if self.arc[v] >= 0 else 0):
+                # The neighbour's level less 1. As it is unsigned, it is huge for a full arc or outside the region.
                 found = choose(full[e] & bit, 0, sign * level[indices[e]]) - 1
                 count = choose(found < least, 0, count) + (found <= least)
                 least = min(least, found)
-            self.arc[v], self.support[v] = least + 2, count
-        for v in queue[0]:  # only now, as a vertex must not count a support that is yet to spread
-            depth, self.arc[v] = self.arc[v], 0
+            self.arc[v] = least + 2
+            self.support[v] = count
+        for v in queue[0]:  # only now, as a vertex must not count a support that is yet to be scanned
+            depth = self.arc[v]
+            self.arc[v] = 0
             if depth <= height:
-                level[v], lowest = sign * depth, min(lowest, depth)
+                level[v] = sign * depth
+                lowest = min(lowest, depth)
                 waiting[depth].push_back(v)
-        self.losses[sign < 0] += queue.size()
+        self.n_orphans[sign < 0] += queue.size()
         queue.clear()
         for depth in range(lowest, height):
-            self.spread(sign, depth)
-        for i in range(first, waiting[height].size()):
+            self.scan(sign, depth)
+        for i in range(first, waiting[height].size()):  # keep only those that are still at the frontier
             waiting[height][kept] = waiting[height][i]
             kept += level[waiting[height][i]] == sign * height
         waiting[height].resize(kept)
@@ -243,9 +274,10 @@ cdef class MaxFlow:
                 if inside[v]:
                     queue.push_back(v)
             while i < queue.size():
-                v, i = self.visit(queue, i), i + 1
+                v = self.visit(queue, i)
+                i += 1
                 for e in range(self.indptr[v], self.indptr[v + 1]):
-                    if not inside[self.indices[e]] and not self.full[e] & blocks(sign):
+                    if not inside[self.indices[e]] and not self.full[e] & blocking_bit(sign):
                         inside[self.indices[e]] = True
                         queue.push_back(self.indices[e])
         return result

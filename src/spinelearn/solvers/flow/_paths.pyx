@@ -1,4 +1,11 @@
-"""Shortest paths that can go on from an earlier search, stop at a target, and hear Ctrl-C."""
+"""Shortest paths that can go on from an earlier search, stop at a target, and hear Ctrl-C.
+
+Contract: no length is negative, and `distance` is infinite or the result of an earlier search on the same lengths.
+
+Invariant: vertices leave the queue by rising distance, which is then final. An outdated entry is skipped.
+
+Source: Dijkstra (1959).
+"""
 
 from libcpp.queue cimport priority_queue
 from libcpp.utility cimport pair
@@ -26,7 +33,8 @@ def shorten(const i32[::1] indptr, const i32[::1] indices, const double[::1] len
             if owner is not None:
                 owner[v] = v
         while not queue.empty():
-            reached, v = -queue.top().first, queue.top().second
+            reached = -queue.top().first
+            v = queue.top().second
             queue.pop()
             if v == target:
                 break
@@ -35,7 +43,8 @@ def shorten(const i32[::1] indptr, const i32[::1] indices, const double[::1] len
             for entry in range(indptr[v], indptr[v + 1]):
                 steps += 1
                 tick(steps)
-                other, offer = indices[entry], reached + lengths[entry]
+                other = indices[entry]
+                offer = reached + lengths[entry]
                 if offer < distance[other]:
                     distance[other] = offer
                     queue.push(Waiting(-offer, other))

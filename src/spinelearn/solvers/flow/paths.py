@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn._utils.arrays import Floats, Rows
+from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.checks import integer
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.solvers.flow._maxflow import mirror_entries
@@ -62,35 +62,83 @@ def resistance_diameter_bounds(graph: Graph, p: float) -> Floats:
 
 
 def wide_distance(graph: Any, a: Any, b: Any, k: int = 1) -> float:
-    """An upper bound on the k-wide distance: the least length that `k` edge-disjoint paths from `a` to `b` can all
-    keep to. It is the longest of the k such paths whose total length is least, and infinite if there are fewer.
+    """Bound the k-wide distance between two vertices from above.
 
-    >>> from spinelearn import generators
-    >>> [wide_distance(generators.cliques(1, 4)[0], 0, 1, k) for k in (1, 3, 4)]
+    The k-wide distance is the least length that `k` edge-disjoint paths from `a` to `b` can all keep to. The bound is
+    the longest of the k such paths whose total length is least. Lengths count edges, and ignore weights.
+
+    Parameters
+    ----------
+    graph : Graph or array_like
+        Anything that `Graph` takes.
+    a, b : hashable
+        The ids of the two vertices.
+    k : int, default=1
+        The number of paths. With 1, the result is the exact distance.
+
+    Returns
+    -------
+    float
+        The bound, or infinity if there are fewer than `k` edge-disjoint paths.
+
+    Notes
+    -----
+    The thesis uses wide distances in chapter 5, to bound p-resistances. The paths come from a minimum-cost flow, by
+    successive shortest paths (Suurballe 1974).
+
+    Examples
+    --------
+    In a clique of four, one edge and two detours join any two vertices:
+
+    >>> import spinelearn as sl
+    >>> [sl.wide_distance(sl.generators.cliques(1, 4)[0], 0, 1, k) for k in (1, 3, 4)]
     [1.0, 2.0, inf]
     """
-    graph, k = as_graph(graph), integer("k", k, 1)
-    start, end, n = graph.ids.row(a), graph.ids.row(b), graph.n_vertices
+    graph = as_graph(graph)
+    k = integer("k", k, 1)
+    start = graph.ids.row(a)
+    end = graph.ids.row(b)
     if start == end:
         return 0.0
-    indptr, heads, source = graph.indptr, graph.indices, np.array([start], np.int32)
-    degrees, mirror = np.diff(indptr), mirror_entries(indptr, heads)
-    flow, potential, via = np.zeros(len(heads), np.int8), np.zeros(n), np.empty(n, np.int32)
-    for _ in range(k):  # successive shortest paths, on lengths that the potentials keep from being negative
-        costs = np.array([1, np.inf, -1]).take(flow) + potential.repeat(degrees) - potential.take(heads)
-        distance = np.full(n, np.inf)
-        shorten(indptr, heads, costs, source, distance, via=via, target=end)
-        if distance[end] == np.inf:
-            return np.inf
-        potential, v = potential + np.minimum(distance, distance[end]), end
-        while v != start:
-            entry, back = via[v], mirror[via[v]]
-            flow[entry], flow[back], v = flow[entry] + 1, flow[back] - 1, heads[back]
-    longest = 0
+    flow = _cheapest_flow(graph, start, end, k)
+    if flow is None:
+        return np.inf
+    return float(max(_remove_path(graph, flow, start, end) for _ in range(k)))
+
+
+def _cheapest_flow(graph: Graph, start: int, end: int, k: int) -> Array | None:
+    """The flow, -1, 0 or 1 on each entry, of `k` edge-disjoint paths of least total length; None if there are fewer."""
+    indptr = graph.indptr
+    heads = graph.indices
+    degrees = np.diff(indptr)
+    mirror = mirror_entries(indptr, heads)
+    flow = np.zeros(len(heads), np.int8)
+    potential = np.zeros(graph.n_vertices)  # keeps the reduced costs from being negative
+    via = np.empty(graph.n_vertices, np.int32)
+    cost_by_flow = np.array([1, np.inf, -1])  # of an entry that is free, full, or used the other way
     for _ in range(k):
-        v, hops = start, 0
-        while v != end:
-            entry = indptr[v] + flow[indptr[v] : indptr[v + 1]].argmax()
-            flow[entry], v, hops = 0, heads[entry], hops + 1
-        longest = max(longest, hops)
-    return float(longest)
+        costs = cost_by_flow.take(flow) + potential.repeat(degrees) - potential.take(heads)
+        distance = np.full(graph.n_vertices, np.inf)
+        shorten(indptr, heads, costs, np.array([start], np.int32), distance, via=via, target=end)
+        if distance[end] == np.inf:
+            return None
+        potential += np.minimum(distance, distance[end])
+        v = end
+        while v != start:
+            back = mirror[via[v]]
+            flow[via[v]] += 1
+            flow[back] -= 1
+            v = heads[back]
+    return flow
+
+
+def _remove_path(graph: Graph, flow: Array, start: int, end: int) -> int:
+    """Take one path out of `flow`. Returns its length."""
+    v = start
+    hops = 0
+    while v != end:
+        entry = graph.indptr[v] + flow[graph.indptr[v] : graph.indptr[v + 1]].argmax()
+        flow[entry] = 0
+        v = graph.indices[entry]
+        hops += 1
+    return hops

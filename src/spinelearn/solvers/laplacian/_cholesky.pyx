@@ -19,7 +19,9 @@ from libc.string cimport memcpy, memset
 from libcpp.algorithm cimport sort
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport Random, bits_of, from_bits, i32, i64, poll, prefer_huge_pages, prefetch, u8, u32, u64
+from spinelearn._utils._common cimport (
+    Random, bits_of, from_bits, i32, i64, poll, prefer_huge_pages, prefetch, u8, u32, u64
+)
 
 cdef enum:
     SLOTS = 7  # edges in a chunk, which fills a cache line

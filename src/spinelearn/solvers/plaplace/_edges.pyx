@@ -1,4 +1,12 @@
-"""The loops over edges of Newton's method for sum w |d|^p, which is smoothed to sum w (d² + epsilon²)^(p/2)."""
+"""The loops over edges of Newton's method for sum w |d|^p, which is smoothed to sum w (d² + epsilon²)^(p/2).
+
+Contract: edge e runs from a[e] to b[e], weights are positive, and all arrays of edges have one length. Edges are
+independent, so threads may each take a slice.
+
+Invariant: for p > 1 every conductance is positive, as the flow is clipped to what the edge can carry.
+
+Source: the primal-dual linearisation of Chan, Golub and Mulet (1999), for any p.
+"""
 
 import numpy as np
 
@@ -42,19 +50,21 @@ def linearise(const double[::1] w, const double[::1] d, const double[::1] flow, 
 
     Below p = 2 the curvature comes from `flow`, the dual variable, which keeps steps from overshooting at a kink.
     """
-    cdef double energy = 0, t, a, slant
+    cdef double energy = 0, square, secant, capacity, bend
     cdef i64 e
     with nogil:
         for e in range(d.shape[0]):
             tick(e)
-            t = d[e] * d[e] + epsilon * epsilon
-            a = w[e] * power(t, p / 2 - 1)
+            square = d[e] * d[e] + epsilon * epsilon
+            secant = w[e] * power(square, p / 2 - 1)  # gradient / d
             if p < 2:
-                slant = max(-a * sqrt(t), min(a * sqrt(t), flow[e])) * d[e] / t
+                capacity = secant * sqrt(square)
+                bend = max(-capacity, min(capacity, flow[e])) * d[e] / square
             else:
-                slant = a * (d[e] * d[e] / t)
-            gradient[e], conductance[e] = a * d[e], a - (2 - p) * slant
-            energy += a * t
+                bend = secant * (d[e] * d[e] / square)
+            gradient[e] = secant * d[e]
+            conductance[e] = secant - (2 - p) * bend
+            energy += secant * square
     return energy
 
 

@@ -1,6 +1,9 @@
 from spinelearn._utils.arrays import Rows
 from spinelearn.graph.core import Graph
 
+NO_LABEL: int
+SEVERAL_LABELS: int
+
 class FreeComponents:
     def __init__(self, graph: Graph) -> None: ...
     def explore(self, label: Rows, seeds: Rows) -> tuple[Rows, Rows, Rows, Rows]: ...

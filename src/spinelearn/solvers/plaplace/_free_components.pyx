@@ -1,4 +1,12 @@
-"""The free vertices that labelled ones enclose, as problems of their own."""
+"""The components that remain once the labelled vertices are taken out. Each is a problem of its own.
+
+Contract: a label is a number from 0 up, or -1 for a free vertex. A call costs time only for the components that it
+visits. One object serves one thread.
+
+Invariant: `place` is UNSEEN everywhere but at the vertices listed in `queue` and `boundary`, so those alone are reset.
+
+Source: breadth-first search. That the components are independent is the Markov property of an energy on edges.
+"""
 
 import numpy as np
 
@@ -6,73 +14,88 @@ cimport cython
 
 from spinelearn._utils._common cimport i32, i64, tick
 
+cdef enum:
+    UNSEEN = -1
+    ON_BOUNDARY = -2
+
+NO_LABEL = -1
+SEVERAL_LABELS = -2
+
 
 @cython.final
 cdef class FreeComponents:
-    """Finds pieces: the components that remain once the vertices with a label are taken out.
-
-    A label is a number from 0 up, or -1 for a free vertex. A call costs time for the pieces that it visits alone.
-    """
+    """Searches one graph any number of times."""
 
     cdef const i32[::1] indptr, indices
-    cdef i32[::1] place, queue, rim  # place: in `queue`, or -1, or -2 for a labelled vertex in `rim`
-    cdef i32 n_queue, n_rim
+    cdef i32[::1] place, queue, boundary  # place: in `queue`, or UNSEEN, or ON_BOUNDARY
+    cdef i32 n_queue, n_boundary
 
     def __init__(self, graph):
-        self.indptr, self.indices = graph.indptr, graph.indices
-        self.place = np.full(graph.n_vertices, -1, np.int32)
-        self.queue, self.rim = np.empty((2, graph.n_vertices), np.int32)
+        self.indptr = graph.indptr
+        self.indices = graph.indices
+        self.place = np.full(graph.n_vertices, UNSEEN, np.int32)
+        self.queue, self.boundary = np.empty((2, graph.n_vertices), np.int32)
 
     cdef void forget(self) noexcept nogil:
         cdef i32 i
         for i in range(self.n_queue):
-            self.place[self.queue[i]] = -1
-        for i in range(self.n_rim):
-            self.place[self.rim[i]] = -1
-        self.n_queue = self.n_rim = 0
+            self.place[self.queue[i]] = UNSEEN
+        for i in range(self.n_boundary):
+            self.place[self.boundary[i]] = UNSEEN
+        self.n_queue = self.n_boundary = 0
 
     def explore(self, const i32[::1] label, const i32[::1] seeds):
-        """The vertices of the pieces that hold `seeds`, breadth-first; where each piece starts; the labelled
-        vertices around them; and for each piece the one label around it, or -1 for none, or -2 for several."""
-        starts, soles = np.empty(seeds.shape[0] + 1, np.int32), np.empty(seeds.shape[0], np.int32)
+        """Search from `seeds`. Returns the free vertices found, breadth-first; where each component starts among them;
+        the labelled vertices around them; and each component's one label around it, NO_LABEL or SEVERAL_LABELS."""
+        starts = np.empty(seeds.shape[0] + 1, np.int32)
+        soles = np.empty(seeds.shape[0], np.int32)
         cdef i32[::1] start = starts, sole = soles
-        cdef i32 s, head = 0, pieces = 0, e, v, found
+        cdef i32 s, head = 0, count = 0, e, v, found
+        cdef i32 none = NO_LABEL, several = SEVERAL_LABELS
         with nogil:
             self.forget()
             for s in range(seeds.shape[0]):
                 if label[seeds[s]] >= 0 or self.place[seeds[s]] >= 0:
                     continue
-                start[pieces], found = head, -1
-                self.place[seeds[s]], self.queue[head], self.n_queue = head, seeds[s], head + 1
+                start[count] = head
+                found = none
+                self.place[seeds[s]] = head
+                self.queue[head] = seeds[s]
+                self.n_queue = head + 1
                 while head < self.n_queue:
                     tick(head)
                     for e in range(self.indptr[self.queue[head]], self.indptr[self.queue[head] + 1]):
                         v = self.indices[e]
                         if label[v] >= 0:
-                            found = label[v] if found == -1 or found == label[v] else -2
-                            if self.place[v] == -1:
-                                self.place[v], self.rim[self.n_rim] = -2, v
-                                self.n_rim += 1
-                        elif self.place[v] == -1:
-                            self.place[v], self.queue[self.n_queue] = self.n_queue, v
+                            found = label[v] if found == none or found == label[v] else several
+                            if self.place[v] == UNSEEN:
+                                self.place[v] = ON_BOUNDARY
+                                self.boundary[self.n_boundary] = v
+                                self.n_boundary += 1
+                        elif self.place[v] == UNSEEN:
+                            self.place[v] = self.n_queue
+                            self.queue[self.n_queue] = v
                             self.n_queue += 1
                     head += 1
-                sole[pieces] = found
-                pieces += 1
-            start[pieces] = head
-        return np.array(self.queue[:head]), starts[:pieces + 1], np.array(self.rim[:self.n_rim]), soles[:pieces]
+                sole[count] = found
+                count += 1
+            start[count] = head
+        boundary = np.array(self.boundary[:self.n_boundary])
+        return np.array(self.queue[:head]), starts[:count + 1], boundary, soles[:count]
 
     def edges(self, const i32[::1] rows):
-        """(a, b, entry) for each edge at `rows`, a union of pieces. The ends are positions in `rows`, with b =
+        """(a, b, entry) for each edge at `rows`, a union of components. The ends are positions in `rows`, with b =
         len(rows) for a labelled vertex; `entry` is the edge's position in the row of a. Inner edges come first."""
         cdef i32 n = rows.shape[0], i, e, j
         cdef i64 room = 0, inner = 0, outer
         self.forget()
         for i in range(n):
-            self.place[rows[i]], self.queue[i] = i, rows[i]
+            self.place[rows[i]] = i
+            self.queue[i] = rows[i]
             room += self.indptr[rows[i] + 1] - self.indptr[rows[i]]
-        self.n_queue, outer = n, room
-        table = np.empty((3, room), np.int32)
+        self.n_queue = n
+        outer = room
+        table = np.empty((3, room), np.int32)  # inner edges fill it from the front, and outer ones from the back
         cdef i32[:, ::1] edge = table
         with nogil:
             for i in range(n):
@@ -80,11 +103,15 @@ cdef class FreeComponents:
                 for e in range(self.indptr[rows[i]], self.indptr[rows[i] + 1]):
                     j = self.place[self.indices[e]]
                     if j > i:
-                        edge[0, inner], edge[1, inner], edge[2, inner] = i, j, e
+                        edge[0, inner] = i
+                        edge[1, inner] = j
+                        edge[2, inner] = e
                         inner += 1
                     elif j < 0:
                         outer -= 1
-                        edge[0, outer], edge[1, outer], edge[2, outer] = i, n, e
+                        edge[0, outer] = i
+                        edge[1, outer] = n
+                        edge[2, outer] = e
         return tuple(np.concatenate([table[:, :inner], table[:, outer:]], axis=1))
 
 
@@ -98,7 +125,8 @@ def symmetric_rows(i32 n, const i32[::1] a, const i32[::1] b):
     with nogil:
         for e in range(a.shape[0]):
             tick(e)
-            index[cursor[a[e]]], index[cursor[b[e]]] = b[e], a[e]
+            index[cursor[a[e]]] = b[e]
+            index[cursor[b[e]]] = a[e]
             edge[cursor[a[e]]] = edge[cursor[b[e]]] = e
             cursor[a[e]] += 1
             cursor[b[e]] += 1
