@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import spinelearn as sl
-from spinelearn.semi_supervised import GraphClassifier, HideLabelsKFold, LabelPropagation, LabelSpreading
+from spinelearn.semi_supervised import GraphClassifier, HideLabelsKFold, LabelPropagation, LabelSpreading, directed
 
 BOTH = [LabelPropagation, LabelSpreading]
 ALL = [*BOTH, GraphClassifier]
@@ -201,3 +201,13 @@ def test_spreading_follows_the_direction_of_neighbours_as_scikit_learn_does(alph
 def test_points_that_choose_only_each_other_still_hear_those_that_choose_them():
     model = LabelSpreading("knn", n_neighbors=2).fit(column(0, 1, 3, 50, 51, 99, 100), [-1, -1, 7, 4, 4, -1, -1])
     assert model.transduction_.tolist() == [7, 7, 7, 4, 4, -1, -1]
+
+
+@pytest.mark.parametrize("dimension", [1, 2])
+def test_directed_spreading_by_solves_equals_pushing_far_from_the_labels(monkeypatch, dimension):
+    X = np.random.default_rng(0).random((3000, dimension))
+    X[:, 0] = np.arange(3000) / 300
+    y = np.r_[0, 1, 0, 1, 1, np.full(2995, -1)]
+    solved = LabelSpreading("knn", alpha=0.8).fit(X, y).label_distributions_
+    monkeypatch.setattr(directed, "FAST_DECAY", 1)
+    assert np.allclose(solved, LabelSpreading("knn", alpha=0.8).fit(X, y).label_distributions_, rtol=0, atol=1e-6)

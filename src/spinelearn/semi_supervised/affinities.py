@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn._utils.arrays import Array, Floats, real_array
+from spinelearn._utils.arrays import Floats, real_array
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.core import Graph
 from spinelearn.graph.neighbors.graphs import graph_of_neighbors
@@ -15,7 +15,7 @@ from spinelearn.graph.neighbors.search import Search
 from spinelearn.learners.laplacian.consistency import Consistency
 from spinelearn.learners.laplacian.harmonic import Harmonic
 from spinelearn.semi_supervised.base import Known, Transduction
-from spinelearn.solvers.laplacian import spreading
+from spinelearn.semi_supervised.directed import spread_directed
 
 
 class Affinity(Protocol):
@@ -47,7 +47,7 @@ class NeighborAffinity:
         chosen = self._search.own(self._k - 1).indices
         n, k = chosen.shape
         matrix = sp.csr_array((np.ones(n * k), chosen.ravel(), k * np.arange(n + 1)), shape=(n, n))
-        return _directed_spreading(matrix, known, alpha)
+        return Transduction(spread_directed(matrix, known.sources(n), alpha))
 
     def votes(self, queries: Any, distributions: Floats) -> Floats:
         return distributions[self._search.of(queries, self._k).indices].sum(axis=1)
@@ -68,7 +68,7 @@ class GivenAffinity:
         matrix = self._between(self._X)
         graph = self._graph(matrix)
         if self._kernel is not None and _is_directed(matrix):
-            return _directed_spreading(sp.csr_array(matrix), known, alpha)
+            return Transduction(spread_directed(sp.csr_array(matrix), known.sources(graph.n_vertices), alpha))
         return transduction_by(Consistency(graph, alpha, n_jobs=self._n_jobs), known)
 
     def votes(self, queries: Any, distributions: Floats) -> Floats:
@@ -103,28 +103,3 @@ def _is_directed(matrix: Any) -> bool:
     probe = np.random.default_rng(0).random(matrix.shape[0])
     with native_call():
         return not np.allclose(matrix @ probe, probe @ matrix, rtol=1e-4, atol=0)
-
-
-def _directed_spreading(matrix: sp.csr_array, known: Known, alpha: float) -> Transduction:
-    """Spreading in which point i listens to point j with the weight `matrix[i, j]`, as in scikit-learn.
-
-    Points that hear no label that way, where scikit-learn has no answer, listen along both directions.
-    """
-    n = matrix.shape[0]
-    field = _pushed(matrix.T, known.sources(n), alpha, held=np.zeros(n, bool))
-    reached = field.any(axis=1)
-    if not reached.all():
-        field = _pushed(matrix + matrix.T, field, alpha, held=reached)
-    return Transduction(field)
-
-
-def _pushed(listeners: Any, sources: Floats, alpha: float, held: Array) -> Floats:
-    """Row j of `listeners` has the points that listen to j, and its sum is j's degree."""
-    listeners = sp.csr_array(listeners - sp.diags_array(listeners.diagonal(), dtype=np.float64))
-    listeners.eliminate_zeros()
-    degrees = listeners.sum(axis=1)
-    log_degrees = np.log(np.where(degrees > 0, degrees, 1))
-    indptr = listeners.indptr.astype(np.int32)
-    indices = listeners.indices.astype(np.int32)
-    # Over-relaxation is sure to converge only on a symmetric matrix.
-    return spreading.push(indptr, indices, np.log(listeners.data), log_degrees, sources, alpha, held, relaxation=1.0)

@@ -359,7 +359,7 @@ def _solve_dual(curvature: Floats) -> Floats:
 
     def value_and_gradient(a: Floats) -> tuple[float, Floats]:
         margins = curvature @ a
-        return a @ (margins / 2 - 1), margins - 1
+        return float(a @ (margins / 2 - 1)), margins - 1
 
     m = len(curvature)
     options = {"ftol": 0, "gtol": 1e-9, "maxiter": 10**5, "maxfun": 10**5}

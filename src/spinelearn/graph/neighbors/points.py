@@ -67,7 +67,10 @@ def unit_rows(points: Any) -> Any:
 def group_equal_rows(points: Any) -> tuple[Rows, Array]:
     """The number of each row's group, in order of first appearance, and the first row of each group."""
     if not sp.issparse(points):
-        points = np.ascontiguousarray(points)
+        points = np.ascontiguousarray(points, np.float64)
+        checksums = np.sort(np.einsum("ij->i", points.view(np.uint64)))
+        if (checksums[1:] != checksums[:-1]).all():  # the usual case, found several times faster than by hashing
+            return np.arange(len(points), dtype=np.int32), np.arange(len(points))
         return _factorize.of_bytes(points.ravel().view(np.uint8), len(points), points[0].nbytes)
     points = points.copy()
     points.sum_duplicates()

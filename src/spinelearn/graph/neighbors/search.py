@@ -41,7 +41,7 @@ class Search:
     """
 
     def __init__(self, points: Any, metric: Any, threads: int, approximate: bool | None = False) -> None:
-        self.points = points if sp.issparse(points) else np.ascontiguousarray(points)
+        self.points: Any = points if sp.issparse(points) else np.ascontiguousarray(points)
         self.metric = metric
         self.threads = threads
         self.n, dimension = points.shape

@@ -1,0 +1,76 @@
+"""Label spreading on a directed graph, as scikit-learn defines it.
+
+Point i listens to point j with the weight W[i, j], and j's degree is the total weight of its listeners. The scores
+solve F = Y + alpha S F, where S = D^-½ W D^-½ without its diagonal.
+"""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.linalg import bicgstab
+
+from spinelearn._utils.arrays import Array, Floats
+from spinelearn.graph.neighbors.native import native_call
+from spinelearn.solvers.laplacian import spreading
+
+FAST_DECAY = 0.5  # an alpha up to which pushing alone is the faster
+ROUNDS = 20  # of linear solves, each of which reaches scores that are TRUSTED times smaller than the last
+
+
+def spread_directed(matrix: Any, sources: Floats, alpha: float) -> Floats:
+    """Rows that sum to 1, or to 0 where no source reaches.
+
+    Points that hear no label, where scikit-learn has no answer, listen along both directions.
+    """
+    field = _spread(matrix.T, sources, alpha, held=np.zeros(len(sources), bool))
+    reached = np.asarray(field.any(axis=1))
+    return field if reached.all() else _spread(matrix + matrix.T, field, alpha, held=reached)
+
+
+def _spread(listeners: Any, sources: Floats, alpha: float, held: Array) -> Floats:
+    """Row j of `listeners` has the points that listen to j. Rows in `held` keep their value in `sources`."""
+    listeners = sp.csr_array(listeners - sp.diags_array(listeners.diagonal(), dtype=np.float64))
+    listeners.eliminate_zeros()
+    degrees = listeners.sum(axis=1)
+    degrees[degrees == 0] = 1
+    if alpha > FAST_DECAY:
+        scaling = sp.diags_array(degrees**-0.5)
+        sources, held = _solve_large_rows(sp.csr_array(alpha * scaling @ listeners.T @ scaling), sources, held)
+    indptr = listeners.indptr.astype(np.int32)
+    indices = listeners.indices.astype(np.int32)
+    logs = np.log(listeners.data)
+    # Over-relaxation is sure to converge only on a symmetric matrix.
+    return spreading.push(indptr, indices, logs, np.log(degrees), sources, alpha, held, relaxation=1.0)
+
+
+def _solve_large_rows(coupling: sp.csr_array, sources: Floats, held: Array) -> tuple[Floats, Array]:
+    """`sources` and `held` with the rows added that linear solves give accurately, beside their own size."""
+    sources = sources.copy()
+    held = held.copy()
+    for _ in range(ROUNDS):
+        free = np.flatnonzero(~held)
+        rows = coupling[free]
+        inflow = sources[free] + rows @ (sources * held[:, None])
+        solution = _solve(sp.csr_array(sp.eye_array(len(free)) - rows[:, free]), inflow) if inflow.any() else None
+        if solution is None:
+            break
+        sizes = solution.sum(axis=1)
+        large = sizes >= spreading.TRUSTED * sizes.max()
+        sources[free[large]] = np.maximum(solution[large], 0)
+        held[free[large]] = True
+    return sources, held
+
+
+def _solve(system: sp.csr_array, sides: Floats) -> Floats | None:
+    """The solution for each column by BiCGSTAB, or None if that breaks down."""
+    scale = sides.max()
+    start = np.random.default_rng(0).random(len(sides)) * 1e-3  # a sparse first residual would break the method down
+    columns = []
+    for side in sides.T / scale:
+        with native_call(threads=1):
+            column, _ = bicgstab(system, side, start, rtol=0, atol=1e-12, maxiter=2000)
+        if not np.abs(system @ column - side).max() < 1e-11:
+            return None
+        columns.append(column)
+    return scale * np.column_stack(columns)
