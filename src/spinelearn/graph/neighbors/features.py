@@ -253,11 +253,13 @@ def _column_weights(blocks: list[Any], columns: Floats, steps: Floats, sources: 
     A longer step would keep all neighbours at one value of that column, and so split the graph. Columns that describe
     the same groups keep their weight. `sources` numbers the table's column that each of `columns` came from.
     """
+    if (steps < 2 / len(columns)).all():  # values that hardly repeat lie closer than ten neighbours can
+        return np.ones(len(steps))
     coarse = steps > 1 / FEW_VALUES
     agreeing = np.zeros(len(steps), bool)
     agreeing[coarse] = _agreeing(columns[:, coarse], sources[coarse])
     fine = [*blocks, columns[:, ~coarse | agreeing]]
-    radius = _neighbor_distance(fine) if len(steps) else 0
+    radius = _neighbor_distance(fine)
     if radius == 0:
         return np.ones(len(steps))
     return np.where(agreeing, 1, np.minimum(1, LONGEST_STEP * radius / steps))
