@@ -139,7 +139,14 @@ def test_it_resumes_a_learner_saved_from_python(stream):
 
 @pytest.mark.parametrize(
     "ids",
-    [[0, 1, 2], [1, 2, 3], [-1, 1, 10, 10**18], [1, 2**70], ["1", "a", "a 1", "a,b", " a", "1 ", "é", "=a", "#", "a;"]],
+    [
+        [0, 1, 2],
+        [1, 2, 3],
+        [-1, 1, 10, 10**18],
+        [1, 2**70],
+        ["1", "a", "é"],
+        ["1", "a", "a 1", "a,b", " a", "1 ", "é", "=a", "#", "a;"],
+    ],
 )
 def test_the_scanner_agrees_with_the_parser(ids):
     classes = ["a", "1", "a b", "a,b", "NULL", "NA", " a", "é", "e\u0301", "", "b;"]
