@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import public_api
 import pytest
 
 import spinelearn
@@ -48,3 +49,22 @@ def test_the_manuals_commands(tmp_path):
         "7,clerk"
         in subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     )
+
+
+def test_the_map_of_the_thesis_names_what_exists():
+    rows = [line for line in (ROOT / "docs" / "thesis.md").read_text(encoding="utf-8").splitlines() if line[:1] == "|"]
+    entries = set(re.findall("`([^`]+)`", "\n".join(rows)))
+    files = {entry for entry in entries if entry.endswith(".py")}
+    assert len(files) > 20
+    assert [name for name in files if not (ROOT / "tests" / name).exists()] == []
+    assert sorted(entries - files - set(public_api.spellings())) == []
+    assert [learner for learner in spinelearn.METHODS.values() if learner.__name__ not in entries] == [
+        spinelearn.Auto,
+        spinelearn.Committee,
+        spinelearn.Poisson,
+    ]
+
+
+def test_the_overview_names_all_of_the_top_module():
+    overview = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert [name for name in spinelearn.__all__ if not re.search(rf"`{name}\b", overview)] == []

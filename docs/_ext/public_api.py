@@ -55,3 +55,18 @@ def public_members(cls: type) -> Iterator[tuple[str, type]]:
         if is_property(member) or (inspect.isroutine(member) and is_ours(member)):
             documented = [base for base in owners if getattr(base, name).__doc__]
             yield name, (documented or owners)[0]
+
+
+@functools.cache
+def spellings() -> dict[str, str]:
+    """The full name for each way in which the manual may spell a public one. Earlier modules win."""
+    targets: dict[str, str] = {}
+    for module in MODULES:
+        for name, value in public_names(module).items():
+            full = f"{module}.{name}"
+            short = full.removeprefix("spinelearn.")
+            for spelling in (name, full, short, f"sl.{short}", short.removeprefix("study.")):
+                targets.setdefault(spelling, full)
+            for member, _ in public_members(value) if inspect.isclass(value) else ():
+                targets.setdefault(f"{name}.{member}", f"{full}.{member}")
+    return targets

@@ -1,6 +1,5 @@
 """A Sphinx extension that writes a reference page for each public name, and links the names in the manual to them."""
 
-import functools
 import inspect
 import re
 import sys
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from docutils import nodes
-from public_api import MODULES, is_ours, is_property, public_members, public_names
+from public_api import MODULES, is_ours, is_property, public_members, public_names, spellings
 from sphinx import addnodes
 from sphinx.application import Sphinx
 
@@ -109,24 +108,9 @@ def list_modules(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] += f"\n## Reference\n\n```{{toctree}}\n:maxdepth: 1\n\n{entries}```\n"
 
 
-@functools.cache
-def link_targets() -> dict[str, str]:
-    """The full name for each way in which the manual may spell a public one. Earlier modules win."""
-    targets: dict[str, str] = {}
-    for module in MODULES:
-        for name, value in public_names(module).items():
-            full = f"{module}.{name}"
-            short = full.removeprefix("spinelearn.")
-            for spelling in (name, full, short, f"sl.{short}", short.removeprefix("study.")):
-                targets.setdefault(spelling, full)
-            for member, _ in public_members(value) if inspect.isclass(value) else ():
-                targets.setdefault(f"{name}.{member}", f"{full}.{member}")
-    return targets
-
-
 def link_names(app: Sphinx, document: nodes.document) -> None:
     """Turn public names in code type into links."""
-    targets = link_targets()
+    targets = spellings()
     for literal in list(document.findall(nodes.literal)):
         text = literal.astext()
         spelling = text.partition("(")[0]
