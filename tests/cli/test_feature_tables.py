@@ -4,6 +4,7 @@ import csv
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 from spinelearn import generators
@@ -33,3 +34,43 @@ def test_label_from_features_and_from_an_attribute(tmp_path, capsys):
     nx.write_graphml(graph, "g.graphml")
     assert main(["label", "g.graphml"]) == 0
     assert [row[1] for row in csv.reader(capsys.readouterr().out.split()[1:])] == list("LLRR")
+
+
+def predicted(capsys, *words):
+    assert main(["label", *words]) == 0
+    return {row[0]: row[1] for row in csv.reader(capsys.readouterr().out.splitlines()[1:])}
+
+
+def test_units_ids_and_gaps_do_not_matter_and_the_order_stays(capsys):
+    rng = np.random.default_rng(0)
+    truth = np.arange(120) % 2
+    table = pd.DataFrame(
+        {
+            "metres": truth + rng.normal(0, 0.1, 120),
+            "grams": rng.normal(0, 1e4, 120),
+            "year": rng.integers(2007, 2010, 120),
+            "site": rng.choice(["north", "south", None], 120),
+            "item_id": rng.permutation(10**6)[:120],
+            "kind": [*"abab", *[None] * 116],
+        }
+    )
+    table.loc[50, "grams"] = np.nan
+    table.to_csv("table.csv")
+    found = predicted(capsys, "table.csv", "--features")
+    assert list(found) == list(map(str, table.item_id)) and "".join(found.values()) == "ab" * 60
+
+
+def test_vectors_and_metrics(tmp_path, capsys):
+    np.save("x.npy", [[1, 0], [100, 1], [0, 1], [1, 100], [90, 100], [0.8, 1.0]])
+    (tmp_path / "y.csv").write_text("id,label\n0,east\n2,north\n4,between\n")
+    found = predicted(capsys, "x.npy", "y.csv", "--features", "--metric", "cosine", "-k", "1")
+    assert list(found.values()) == ["east", "east", "north", "north", "between", "between"]
+    (tmp_path / "y.csv").write_text("id,label\n1,east\n3,north\n6,between\n")
+    assert main(["label", "x.npy", "y.csv", "--features"]) == 1 and "--first-id 1" in capsys.readouterr().err
+    found = predicted(capsys, "x.npy", "y.csv", "--features", "--metric", "cosine", "-k", "1", "--first-id", "1")
+    assert found["2"] == "east" and found["5"] == "between"
+
+
+def test_a_column_can_be_left_out(tmp_path, capsys):
+    (tmp_path / "t.csv").write_text("x,noise,label\n0,0,a\n0.1,bad,\n9,9,b\n9.1,0,\n")
+    assert "".join(predicted(capsys, "t.csv", "--features", "--ignore", "noise", "-k", "1").values()) == "aabb"

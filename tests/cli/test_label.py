@@ -70,6 +70,7 @@ def test_a_vertex_that_only_the_label_file_names_is_isolated(tmp_path, capsys):
         ("node,label\na,red\n", ["-m", "noisy-spine", "-P", "alpha=2"], "alpha must lie in"),
         ("node,label\na,red\n", ["-o", "known.csv"], "also an input"),
         ("node,label\na,red\n", ["-o", "no/such.csv"], "no/such.csv: No such file"),
+        ("node,label\na,red\n", ["-o", "out.xlsx"], "out.xlsx cannot be written"),
         ("node,label\na,red\n", ["--encoding", "klingon"], "klingon"),
     ],
 )
@@ -94,3 +95,34 @@ def test_formulas_are_inert_in_csv_and_verbatim_elsewhere(tmp_path):
     lines = [json.loads(line) for line in gzip.decompress((tmp_path / "out.jsonl.gz").read_bytes()).splitlines()]
     assert lines[2] == {"vertex": "=1+1", "label": "+SUM(A1)", "score": 1.0}
     assert pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pylist() == lines
+
+
+def test_standard_error_says_how_each_file_was_read(capsys):
+    assert main(["label", "edges.txt", "known.csv"]) == 0
+    assert capsys.readouterr().err.splitlines()[:2] == [
+        "edges.txt: an edge list, text split at blanks, no header, 4 rows; ends: 0, 1; weight: 2",
+        "known.csv: text split at commas, a header, 3 rows; ids: 'node'; labels: 'label'",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ids", "options", "expected"),
+    [((0, 2), [], "0123"), ((2, 4), [], "1234"), ((2, 3), ["--first-id", "1"], "1234"), ((2, 3), [], None)],
+)
+def test_matrix_market_ids_follow_the_label_file(tmp_path, capsys, ids, options, expected):
+    (tmp_path / "g.mtx").write_text("%%MatrixMarket matrix coordinate pattern symmetric\n4 4 2\n2 1\n4 3\n")
+    (tmp_path / "known.csv").write_text("{},a\n{},b\n".format(*ids))
+    code = main(["label", "g.mtx", "known.csv", *options])
+    out, err = capsys.readouterr()
+    if expected is None:
+        assert code == 1 and "--first-id" in err
+    else:
+        assert [tuple(row[:2]) for row in rows(out)[1:]] == list(zip(expected, "aabb"))
+        assert f"from {expected[0]}" in err
+
+
+def test_a_mark_for_unlabelled_rows(tmp_path, capsys):
+    (tmp_path / "known.csv").write_text("a,0\nb,-1\nc,-1\nd,1\nx,-1\n")
+    assert main(["label", "edges.txt", "known.csv"]) == 1 and "--missing=-1" in capsys.readouterr().err
+    assert main(["label", "edges.txt", "known.csv", "--missing=-1"]) == 0
+    assert [row[1] for row in rows(capsys.readouterr().out)[1:]] == ["0", "0", "1", "1", "", ""]

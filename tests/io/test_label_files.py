@@ -49,7 +49,9 @@ def test_label_files_as_people_write_them(write, text):
         ('"node","label"\n"a","NA"\n"b",NA\n"c","EU"\n', {"a": "NA", "c": "EU"}),
         ('"node" "label"\n"a" "NA"\n"b" NA\n"c" "EU"\n', {"a": "NA", "c": "EU"}),
         ("node,label\nnode1,label1\nnode2,label2\n", {"node1": "label1", "node2": "label2"}),
-        ("person,party\np1,red\np2,blue\n", {"p1": "red", "p2": "blue"}),
+        ("who,what\np1,red\np2,blue\n", {"p1": "red", "p2": "blue"}),
+        ("a,+\nb,-\n", {"a": "+", "b": "-"}),
+        ("member,faction\nann,x\nbob,y\n", {"ann": "x", "bob": "y"}),
         ("a,A\nb,a\n", {"a": "A", "b": "a"}),
         ("a,Zoe\u0308\nb,Zo\u00eb\n", {"a": "Zoë", "b": "Zoë"}),
         ("ml,31\ndb,45\nml,52\ndb,7\nml,8\n", {31: "ml", 45: "db", 52: "ml", 7: "db", 8: "ml"}),
@@ -68,6 +70,8 @@ def test_which_cells_are_classes(write, text, expected):
         ("a,0\nb,-1\nc,-1\nd,-1\ne,1\n", "'-1' may mean", -1),
         ("a,0.0\nb,-1.0\nc,-1.0\n", "'-1' may mean", -1),
         ("a,x\nb,unlabelled\nc,unlabelled\n", "'unlabelled' may mean", "unlabelled"),
+        ("a,0\nb,-1\nc,-1\nd,2\ne,1\n", "'-1' may mean", -1),
+        ("a,x\nb,-\nc,y\n", "'-' may mean", "-"),
         ("a,Red\nb,red\n", "differ only in case", "red"),
         ("a,red\nb,red.\n", "differ only in case or spelling", "red."),
     ],
@@ -84,14 +88,14 @@ def test_the_graph_settles_the_header_and_the_ids(write):
     expected = {"ann": "target", "cy": "other"}
     for text in (
         "ann,target\ncy,other\n",
-        "person,party\nann,target\ncy,other\n",
-        "party,person\ntarget,ann\nother,cy\n",
+        "who,what\nann,target\ncy,other\n",
+        "what,who\ntarget,ann\nother,cy\n",
         "target,ann\nother,cy\n",
         "id,name,label\n1,ann,target\n2,cy,other\n",
     ):
         assert read(write(text), graph=graph) == expected, text
     with pytest.raises(ValueError, match=r"line 1: .* could be a header"):
-        read(write("person,party\nann,x\nbob,x\ncy,y\ndi,y\n"))
+        read(write("who,what\nann,x\nbob,x\ncy,y\ndi,y\n"))
 
 
 def test_a_surrogate_key_is_not_taken_for_the_vertex(write):

@@ -69,6 +69,16 @@ def test_bare_matrices(write, tmp_path):
     assert edges(sl.read_graph(write("0 1 1\n1 2 1\n2 0 1\n"))) == {(0, 1): 1, (1, 2): 1, (0, 2): 1}
 
 
+@pytest.mark.parametrize("header", ['"","V1","V2","V3"', '"","X7","X8","X9"'])
+def test_column_names_that_r_made_up(write, header):
+    graph = sl.read_graph(write(header + '\n"7",0,1,0\n"8",1,0,2\n"9",0,2,0\n'))
+    assert edges(graph) == {(7, 8): 1, (8, 9): 2}
+
+
+def test_a_square_edge_list_is_no_matrix(write):
+    assert edges(sl.read_graph(write("source,target,weight,year,id\n" + "1,2,3,4,5\n" * 5))) == {(1, 2): 15}
+
+
 def test_a_cross_table(write):
     path = write(",b,c,d\na,1,0,0\nb,0,2,3\n")
     with pytest.raises(ValueError, match="format='adjacency'"):

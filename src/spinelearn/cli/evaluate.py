@@ -10,6 +10,7 @@ examples:
 
 import argparse
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -45,51 +46,62 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _budgets(text: str) -> list[float]:
-    try:
-        budgets = [(float(part.strip().removesuffix("%")), "%" in part) for part in text.split(",")]
-    except ValueError:
-        budgets = []
-    if not budgets or not all(
-        0 < x < 100 if share else 0 < x < 1 or (x > 0 and x.is_integer()) for x, share in budgets
-    ):
-        raise argparse.ArgumentTypeError(f"expected whole numbers or shares below 100%, such as 5,20%, not {text!r}")
-    return [x / 100 if share else x for x, share in budgets]
+    """Each is a number of labels for each class, or a share below 1."""
+    complaint = argparse.ArgumentTypeError(f"expected whole numbers or shares below 100%, such as 5,20%, not {text!r}")
+    budgets = []
+    for part in map(str.strip, text.split(",")):
+        is_percentage = part.endswith("%")
+        try:
+            budget = float(part[:-1]) / 100 if is_percentage else float(part)
+        except ValueError:
+            raise complaint from None
+        is_count = budget >= 1 and budget.is_integer() and not is_percentage
+        if not (is_count or 0 < budget < 1):
+            raise complaint
+        budgets.append(budget)
+    return budgets
 
 
 def run(arguments: argparse.Namespace) -> None:
     from spinelearn.study import compare_bounds, evaluation, plots
 
     params = options.method_params(arguments)
-    seed, budgets = params.pop("seed", 0), None if arguments.online else arguments.budgets
+    seed = params.pop("seed", 0)
+    budgets = None if arguments.online else arguments.budgets
     methods = options.chosen_methods(arguments.methods or (ONLINE if arguments.online else BATCH), params)
     for path in arguments.output, arguments.plot:
         outputs.refuse_overwriting(path, arguments.graph, arguments.labels)
+    n_runs = len(methods) * arguments.repeats * (len(budgets) if budgets else 1)
     with outputs.opened(arguments.output) as file, outputs.figure_file(arguments.plot) as save_figure:
-        with progress(1 + arguments.bounds + len(methods) * arguments.repeats * len(budgets or [0])) as begin:
+        with progress(1 + n_runs + arguments.bounds) as begin:
             begin("reading")
             problem = inputs.load_problem(arguments)
-            outcomes = evaluation.evaluate(*problem[:3], methods, budgets, arguments.repeats, seed, begin)
+            data = problem.graph, problem.vertices, problem.labels
+            outcomes = evaluation.evaluate(*data, methods, budgets, arguments.repeats, seed, begin)
+            rows = [
+                _row(method, "online" if budget is None else evaluation.describe_budget(budget), draws)
+                for (method, budget), draws in evaluation.grouped(outcomes).items()
+            ]
             if arguments.bounds:
                 begin("bounds")
-                guarantees = compare_bounds(*problem[:3], methods, budgets, seed=seed)
-        rows = []
-        for (method, budget), draws in evaluation.grouped(outcomes).items():
-            accuracies = [draw.accuracy for draw in draws]
-            rows.append(
-                {
-                    "method": method,
-                    "revealed": "online" if budget is None else evaluation.describe_budget(budget),
-                    "tested": len(draws[0].wrong),
-                    "mistakes": round(float(np.mean([draw.wrong.sum() for draw in draws])), 1),
-                    "accuracy": round(float(np.mean(accuracies)), 4),
-                    "std": round(float(np.std(accuracies)), 4),
-                    "balanced": round(float(np.mean([draw.balanced_accuracy for draw in draws])), 4),
-                    "seconds": round(float(np.mean([draw.seconds for draw in draws])), 4),
-                }
-            )
-        for row, guarantee in zip(rows, guarantees if arguments.bounds else []):
-            row |= guarantee
+                for row, guarantee in zip(rows, compare_bounds(*data, methods, budgets, seed=seed)):
+                    row |= guarantee
         outputs.write_report(file, rows, arguments.output, arguments.format)
         if arguments.plot:
             save_figure((plots.mistakes_over_time if arguments.online else plots.accuracy_by_budget)(outcomes))
     print(problem.summary(), file=sys.stderr)
+
+
+def _row(method: str, revealed: str, draws: list[Any]) -> dict[str, Any]:
+    """One method's means over its random draws."""
+    accuracies = [draw.accuracy for draw in draws]
+    return {
+        "method": method,
+        "revealed": revealed,
+        "tested": len(draws[0].wrong),
+        "mistakes": round(float(np.mean([draw.wrong.sum() for draw in draws])), 1),
+        "accuracy": round(float(np.mean(accuracies)), 4),
+        "std": round(float(np.std(accuracies)), 4),
+        "balanced": round(float(np.mean([draw.balanced_accuracy for draw in draws])), 4),
+        "seconds": round(float(np.mean([draw.seconds for draw in draws])), 4),
+    }

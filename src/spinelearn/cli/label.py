@@ -5,6 +5,7 @@ Writes the columns vertex, label and score. A vertex that no label can reach get
 examples:
   spinelearn label edges.csv known.csv -o predicted.csv
   spinelearn label points.csv --features --column species
+  spinelearn label embeddings.npy known.csv --features --metric cosine
 """
 
 import argparse
@@ -30,7 +31,8 @@ def run(arguments: argparse.Namespace) -> None:
             begin("reading")
             problem = inputs.load_problem(arguments)
             begin(arguments.method)
-            prediction = label(*problem[:3], arguments.method, **options.method_params(arguments))
+            params = options.method_params(arguments)
+            prediction = label(problem.graph, problem.vertices, problem.labels, arguments.method, **params)
         undetermined = prediction.codes < 0
         columns = {
             "vertex": prediction.vertices.tolist(),

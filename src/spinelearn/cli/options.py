@@ -9,6 +9,7 @@ from spinelearn.learners.methods import METHODS, parameters
 
 
 def add_method(parser: argparse.ArgumentParser, default: str | None, shown: str | None = None) -> None:
+    """The choice of one method, with its parameters. `shown` describes the default in the help."""
     group = parser.add_argument_group("method")
     help_text = f"one of those listed below (default: {shown or default})"
     group.add_argument("-m", "--method", type=str.lower, choices=METHODS, default=default, metavar="M", help=help_text)
@@ -17,6 +18,7 @@ def add_method(parser: argparse.ArgumentParser, default: str | None, shown: str 
 
 
 def add_parameters(group: Any) -> None:
+    """The options that `method_params` reads."""
     group.add_argument(
         "-P",
         "--param",
@@ -39,17 +41,19 @@ def methods_help() -> str:
 
 
 def method_params(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The parameters that the options give, by name."""
     common = {name: getattr(arguments, name) for name in ("seed", "n_jobs") if getattr(arguments, name) is not None}
     return common | dict(arguments.param)
 
 
 def chosen_methods(listed: str, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """Each parameter goes to the methods that have it."""
-    names = (
-        METHODS if listed == "all" else [option("method", name.strip().lower(), METHODS) for name in listed.split(",")]
-    )
-    for name in params.keys() - {"seed", "n_jobs"}.union(*map(parameters, names)):
-        raise ValueError(f"none of the methods has a parameter {name!r}")
+    names = list(METHODS)
+    if listed != "all":
+        names = [option("method", name.strip().lower(), METHODS) for name in listed.split(",")]
+    unknown = params.keys() - {"seed", "n_jobs"}.union(*map(parameters, names))
+    if unknown:
+        raise ValueError(f"none of the methods has a parameter {min(unknown)!r}")
     return {method: {name: value for name, value in params.items() if name in parameters(method)} for method in names}
 
 
@@ -57,7 +61,8 @@ def _assignment(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
-    name, value = name.strip().replace("-", "_"), value.strip()
+    name = name.strip().replace("-", "_")
+    value = value.strip()
     try:
         return name, ast.literal_eval(value.capitalize() if value.lower() in ("true", "false", "none") else value)
     except (ValueError, SyntaxError):

@@ -28,6 +28,7 @@ def configure(parser: argparse.ArgumentParser, default: str = "standard output")
 
 
 def refuse_overwriting(output: str | None, *inputs: str | None) -> None:
+    """Raise if `output` is one of the input files."""
     for path in inputs:
         if output and path and os.path.isfile(output) and os.path.exists(path) and os.path.samefile(output, path):
             raise ValueError(f"{output} is also an input: choose another file to write to")
@@ -57,7 +58,10 @@ def inert(cell: Any) -> Any:
 
 
 def write(file: BinaryIO, columns: Columns, output: str | None, form: str | None) -> None:
+    """Write `columns` in the format `form`, or in the one that the name `output` implies."""
     suffix = suffix_of(output or "out")[1:]
+    if form is None and (suffix in ("xlsx", "xls") or str(output).lower().endswith(".zip")):
+        raise ValueError(f"{output} cannot be written: name it .csv, .tsv, .jsonl or .parquet")
     form = form or {"ndjson": "jsonl", "pq": "parquet"}.get(suffix, suffix)
     compress = OPENERS.get(os.path.splitext(output or "")[1].lower())
     with compress(file, "wb") if compress else nullcontext(file) as target:
@@ -76,15 +80,19 @@ def write_report(file: BinaryIO, rows: list[dict[str, Any]], output: str | None,
     """As `write`; but with neither an output nor a format, aligned for reading."""
     columns = {name: [row.get(name) for row in rows] for name in dict.fromkeys(name for row in rows for name in row)}
     if output or form:
-        return write(file, columns, output, form)
-    texts = [[name, *("" if cell is None else str(cell) for cell in column)] for name, column in columns.items()]
-    aligns = [str.ljust if _has_text(column) else str.rjust for column in columns.values()]
-    padded = [[align(text, max(map(len, column))) for text in column] for column, align in zip(texts, aligns)]
+        write(file, columns, output, form)
+        return
+    padded = []
+    for name, column in columns.items():
+        texts = [name, *("" if cell is None else str(cell) for cell in column)]
+        align = str.ljust if _has_text(column) else str.rjust
+        width = max(map(len, texts))
+        padded.append([align(text, width) for text in texts])
     file.writelines(f"{'  '.join(line).rstrip()}\n".encode() for line in zip(*padded))
-    return None
 
 
 def delimited(rows: Iterable[Iterable[Any]], form: str) -> str:
+    """`rows` as CSV, or as TSV if that is `form`."""
     text = io.StringIO()
     csv.writer(text, delimiter="\t" if form == "tsv" else ",", lineterminator="\n").writerows(rows)
     return text.getvalue()

@@ -71,6 +71,7 @@ def rows(text: bytes, separator: str, comments: str, path: PathLike, start: int 
     """The rows from offset `start` on that hold something."""
     next_content = _patterns(comments).content.search
     next_line = re.compile(_LINE.encode()).match
+    padding = re.compile(rf'" +(?![^{re.escape(separator)}\r\n])')  # after a closing quote
     markers = set(comments)
     starts: list[int] = []  # of the lines of the row in hand: a quoted cell may span several
 
@@ -80,7 +81,10 @@ def rows(text: bytes, separator: str, comments: str, path: PathLike, start: int 
             starts.append(line.start())
             position = line.end()
             written = line[0].decode()
-            yield written.replace("\t", " ").strip() + "\n" if separator == BLANKS else written
+            if separator == BLANKS:
+                yield written.replace("\t", " ").strip() + "\n"
+            else:
+                yield padding.sub('"', written) if '" ' in written else written
 
     try:
         for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True):

@@ -21,6 +21,7 @@ from spinelearn.io.table import Column, Purpose, Table
 WEIGHT_ADVICE = "give weight=COLUMN (--weight), or weight=False (--no-weight)"
 ENDS_ADVICE = "say which columns are the source and the target (--source, --target)"
 HEADER_ADVICE = "give header=True (--header) to skip it, or header=False (--no-header) to read it"
+MAX_COLUMNS = 2000
 KONECT_BIPARTITE = re.compile(rb"%\s*bip\b")
 
 
@@ -61,8 +62,8 @@ def settle_header(table: Table) -> Table:
     if any(pc.index(column[1:], name).as_py() >= 0 for column in table.columns[:2] for name in first):
         return table
     numbered_ids = all("0" in pattern for pattern in patterns) and not re.search(r"\d", "".join(first))
-    usual = sum(names.stem(table.cell(0, i)) in names.ROLES | names.THINGS | names.KNOWN for i in table.positions[:9])
-    automatic = all(names.says_nothing(name) and name[-1:].isdigit() for name in first)
+    usual = sum(names.stem(table.cell(0, i)) in names.USUAL for i in table.positions[:9])
+    automatic = all(map(names.says_nothing, first))
     if numbered_ids or usual > 1 or automatic or names.are_twins(*first) or all(map(names.is_id, first)):
         return table.with_header()
     lone_pairs = sum(others.count(a) == others.count(b) == 1 for a, b in zip(others[::2], others[1::2]))
@@ -85,15 +86,16 @@ def from_table(table: Table, options: EdgeOptions) -> tuple[Graph, str]:
         raise table.error("an edge list needs two columns, separated by blanks, tabs, commas or semicolons")
     if table.n_rows == 0:
         raise table.error("there are no edges")
-    stated = None if options.weight is None or isinstance(options.weight, bool) else table.position(options.weight)
-    indexes = table.saved_indexes() or _unnamed_index(table, options)
-    free = [i for i in table.positions if i != stated and (i not in indexes or len(table.columns) - len(indexes) < 2)]
+    if len(table.columns) > MAX_COLUMNS:
+        raise table.error(f"with {len(table.columns):,} columns and {table.n_rows:,} rows, this is no edge list")
+    weight = None if options.weight is None or isinstance(options.weight, bool) else table.position(options.weight)
+    indexes = table.saved_indexes() or _counter(table, options)
+    free = [i for i in table.positions if i != weight and (i not in indexes or len(table.columns) - len(indexes) < 2)]
     ends = _end_columns(table, free, options)
-    weight = stated
-    if stated is None and options.weight is not False:
-        weight = _weight_column(table, [i for i in free if i not in ends], required=bool(options.weight))
-    weights = None if weight is None else _weights(table, weight, ends)
     kinds = _vertex_kinds(table, ends) if _is_bipartite(table, ends, options.bipartite) else None
+    if weight is None and options.weight is not False:
+        weight = _weight_column(table, ends, [i for i in free if i not in ends], required=bool(options.weight))
+    weights = None if weight is None else _weights(table, weight, ends)
     account = table.account({"ends": ends, "weight": [] if weight is None else [weight]})
     ids, (a, b) = _rows(table, ends, kinds)
     with blamed_on(table.path):
@@ -101,25 +103,27 @@ def from_table(table: Table, options: EdgeOptions) -> tuple[Graph, str]:
     return graph, f"{'a bipartite' if kinds else 'an'} edge list, {account}"
 
 
-def _unnamed_index(table: Table, options: EdgeOptions) -> list[int]:
-    """Without a header, a first column 0, 1, 2, ... may number the rows, or be one end of each edge.
-
-    Contact networks put the time there.
-    """
-    if table.names or len(table.columns) < 3 or options != EdgeOptions(bipartite=options.bipartite):
+def _counter(table: Table, options: EdgeOptions) -> list[int]:
+    """The first column, if it only numbers the rows. It is an error if that, or a time, could as well be an end."""
+    if len(table.columns) < 3 or options.source is not None or options.target is not None:
         return []
-    if len(table.cell(0, 0)) >= 9 > len(table.cell(0, 1)) + 2 and _looks_like_time(table.columns[0]):
+    counts = cells.counts_rows(table.columns[0])
+    if table.names:
+        name = table.names[0]
+        r_index = name == "X" and table.names[1] != "Y"
+        sparse_row = names.stem(table.names[1]) in ("col", "column")
+        return [0] if counts and (r_index or names.stem(name) in {"row", *names.IDENTIFIER}) and not sparse_row else []
+    if options.weight is not None:
+        return []
+    if len(table.cell(0, 0)) >= 9 and len(table.cell(0, 1)) < 7 and _looks_like_time(table.columns[0]):
         raise table.error(f"column 0 looks like a timestamp: {ENDS_ADVICE}")
-    if not cells.counts_rows(table.columns[0]):
-        return []
-    if not is_number(table.cell(0, 1)) and not is_number(table.cell(0, 2)) and _share_ids(table, 1, 2):
+    if counts and not is_number(table.cell(0, 1)) and not is_number(table.cell(0, 2)) and _share_ids(table, 1, 2):
         return [0]
     second, third = (cells.plain_integers(column[:1000]) for column in table.columns[1:3])
-    if table.n_rows < 5 or table.cell(0, 0) != "0" or second is None or third is None:
-        return []
-    is_path = np.mean(np.diff(second) == 1) > 0.5
-    if not is_path and len(np.unique(third)) > 2 and "blanks" not in table.kind:
-        raise table.error(f"column 0 could be a saved index: {ENDS_ADVICE}")
+    if counts and table.n_rows > 4 and table.cell(0, 0) == "0" and second is not None and third is not None:
+        is_path = np.mean(np.diff(second) == 1) > 0.5
+        if not is_path and len(np.unique(third)) > 2 and len(np.intersect1d(second, third)):
+            raise table.error(f"column 0 could be a saved index: {ENDS_ADVICE}")
     return []
 
 
@@ -173,7 +177,7 @@ def _stand_out(table: Table, possible: list[int]) -> bool:
     first, second, *rest = possible
     if all(map(names.is_id, map(table.name, (first, second)))) and not any(names.is_id(table.name(i)) for i in rest):
         return True
-    unnamed = all(names.says_nothing(table.name(i)) for i in possible)
+    unnamed = all(len(table.name(i)) == 1 or names.says_nothing(table.name(i)) for i in possible)
     return unnamed or _share_ids(table, first, second) or _differ_in_kind(table, [first, second])
 
 
@@ -185,12 +189,28 @@ def _share_ids(table: Table, first: int, second: int) -> bool:
 
 
 def _differ_in_kind(table: Table, ends: list[int]) -> bool:
-    """Whether the names of the ends speak of two kinds of vertex, as user_id and item_id do."""
-    said = [{names.stem(name), *names.words(name)} - {"id", "name", ""} for name in map(table.name, ends)]
-    one_kind = names.ROLES | names.SOURCE | names.TARGET | {"start", "end", "head", "tail", "node", "vertex"}
-    if said[0] & said[1] or (said[0] | said[1]) & one_kind:
+    """Whether the ends seem to be two kinds of vertex: by their names, as user_id and item_id, or by their ids."""
+    first, second = ({names.stem(name), *names.words(name)} - {"id", "name", ""} for name in map(table.name, ends))
+    said = first | second
+    one_kind = names.ROLES | names.SOURCE | names.TARGET | {"node", "vertex"}
+    if first & second or said & one_kind or (first & names.PEOPLE and second & names.PEOPLE):
         return False
-    return bool((said[0] | said[1]) & names.THINGS) or all(names.is_id(table.name(end)) and said[0] for end in ends)
+    if said & names.THINGS or (first and second and all(names.is_id(table.name(end)) for end in ends)):
+        return True
+    like_ratings = not table.names and len(table.columns) == 4
+    return (like_ratings or any(len(word) > 2 for word in said)) and _numbered_apart(table, ends)
+
+
+def _numbered_apart(table: Table, ends: list[int]) -> bool:
+    """Whether each end has all the numbers from the same start, but up to a different last one."""
+    ranges = []
+    for end in ends:
+        ids = cells.plain_integers(table.columns[end])
+        if ids is None or ids.min() not in (0, 1) or ids.max() > len(ids) or not np.bincount(ids)[ids.min() :].all():
+            return False
+        ranges.append(range(ids.min(), ids.max() + 1))
+    shorter, longer = sorted(ranges, key=len)
+    return shorter.start == longer.start and 1 < len(shorter) < 0.9 * len(longer)
 
 
 def _is_bipartite(table: Table, ends: list[int], stated: bool | None) -> bool:
@@ -206,29 +226,31 @@ def _vertex_kinds(table: Table, ends: list[int]) -> list[str]:
     return kinds if all(kinds) and kinds[0] != kinds[1] else ["left", "right"]
 
 
-def _weight_column(table: Table, others: list[int], required: bool) -> int | None:
+def _weight_column(table: Table, ends: list[int], others: list[int], required: bool) -> int | None:
     """The column named as a weight, else a number with no name. A number under another name is the user's call."""
-    for is_named in (
-        lambda name: names.stem(name) == "weight",
-        lambda name: names.stem(name) in names.WEIGHT,
-        lambda name: names.last_word(name) in ("weight", "score", "count", "similarity", "strength"),
-    ):
-        named = [i for i in others if is_named(table.name(i))]
-        if named:
-            others = named
-            break
-    else:
-        others = [i for i in others if _may_be_weight(table, i)]
-        times = [i for i in others if _looks_like_time(table.columns[i])]
-        others = [i for i in others if i not in times] or times
-        if len(others) == 1 and not required and (others == times or not names.says_nothing(table.name(others[0]))):
-            doubt = "looks like a timestamp or a year" if others == times else "may or may not be the weight"
-            raise table.error(f"column {table.listing(others)} {doubt}: {WEIGHT_ADVICE}")
-    if len(others) > 1:
-        raise table.error(f"say which column is the weight, of {table.listing(others)}: {WEIGHT_ADVICE}")
-    if required and not others:
-        raise table.error(f"no column holds weights; the columns are {table.listing()}")
-    return others[0] if others else None
+    named = (
+        [i for i in others if names.stem(table.name(i)) == "weight"]
+        or [i for i in others if names.stem(table.name(i)) in names.WEIGHT]
+        or [i for i in others if names.last_word(table.name(i)) in names.WEIGHT_ENDINGS]
+    )
+    numbers = [] if named else [i for i in others if _may_be_weight(table, i)]
+    found = named or [i for i in numbers if not _looks_like_time(table.columns[i])] or numbers
+    if len(found) > 1:
+        raise table.error(f"say which column is the weight, of {table.listing(found)}: {WEIGHT_ADVICE}")
+    if not found:
+        if required:
+            raise table.error(f"no column holds weights; the columns are {table.listing()}")
+        return None
+    (weight,) = found
+    mere_letters = all(len(table.name(i)) == 1 for i in [*ends, weight])
+    if named or required:
+        return weight
+    if _looks_like_time(table.columns[weight]):
+        raise table.error(f"column {table.listing(found)} looks like a timestamp or a year: {WEIGHT_ADVICE}")
+    numbers_edges = table.n_rows > 20 and cells.counts_rows(table.columns[weight])
+    if numbers_edges or not (mere_letters or names.says_nothing(table.name(weight))):
+        raise table.error(f"column {table.listing(found)} may or may not be the weight: {WEIGHT_ADVICE}")
+    return weight
 
 
 def _may_be_weight(table: Table, position: int) -> bool:

@@ -16,6 +16,7 @@ from spinelearn.io.source import FileError, PathLike, blamed_on
 from spinelearn.io.table import Column, Purpose, Table, TableOptions, read_table
 
 PURPOSE = Purpose(names_needed=1, sheets=("features", "data", "points", "nodes"))
+_USUAL_GAPS = pa.array(["", "NA", "NULL", "?", None])  # which spare a column the slower way
 TELLING_ROWS = 30  # from so many rows on, it is no accident that a column has no repeats
 
 
@@ -186,10 +187,11 @@ def _feature(table: Table, position: int, missing: set[str]) -> Array:
     what = f"column {table.name(position) or position} value"
     if pa.types.is_nested(column.type):
         return _vectors(table, column, what)
-    is_time = pa.types.is_temporal(column.type)
-    values = None if missing else cells.as_floats(column)
-    if values is None and is_time:
+    if pa.types.is_temporal(column.type):
         return column.to_numpy()
+    values = None if missing else cells.as_floats(column)
+    if values is None and not missing and cells.is_text(column):
+        values = cells.as_floats(pc.if_else(pc.is_in(column, _USUAL_GAPS), "nan", column))
     if values is None:
         values = _parsed(table, cells.as_text(column), missing, what)
     if values.dtype != object and np.isinf(values).any():

@@ -38,6 +38,7 @@ UNREADABLE = {
     "XGMML": (".xgmml", None),
     "XML or HTML": (".xml .html", rb"<(\?xml|!doctype|html)"),
     "JSON": (".json .jsonl .ndjson .cyjs .cx", rb"(\[\s*)?\{\s*\"|\[\s*\["),
+    "Python tuples": ("", rb"\[?\([^()\n]*,[^()\n]*\),?\s*\("),
     "SQL script": (".sql", rb"(--[^\n]*\n\s*)*(insert into|create table|drop table|begin transaction|pragma)\s"),
     "SQLite": (".sqlite", rb"SQLite format 3"),
     "ARFF": (".arff", rb"@relation\s"),

@@ -90,7 +90,8 @@ def _label_table(source: Source, options: LabelOptions, layout: TableOptions, gr
         if any(_count_hits(rest, i, graph) > 0.9 * min(rest.n_rows, HIT_ROWS) for i in rest.positions[:20]):
             return rest
     numbered = [any(map(str.isdigit, table.cell(row, 0))) for row in range(min(table.n_rows, 100))]
-    if (all(numbered[1:]) and not numbered[0] and table.n_rows > 2) or names.is_id(first_row[0]):
+    usual = all(names.stem(name) in names.USUAL for name in first_row) or names.is_id(first_row[0])
+    if usual or (all(numbered[1:]) and not numbered[0] and table.n_rows > 2):
         return table.with_header()
     _, codes = cells.distinct_texts(table.columns[1][1:])
     if np.bincount(codes).min() > 1 and table.n_rows > 4:
@@ -163,7 +164,8 @@ def _id_column(table: Table, free: list[int], graph: Graph | None) -> int:
         ranked = [position for position, count in zip(ranked, hits) if count > max(hits) / 2] or ranked
     best, *others = ranked
     rivals = [i for i in others if names.is_id(table.name(i)) and unlikeliness(i) == (False, 2)]
-    if rivals and names.stem(table.name(best)) == "id" and cells.counts_rows(table.columns[best]):
+    surrogate_key = table.n_rows and table.cell(0, best) == "1" and cells.counts_rows(table.columns[best])
+    if rivals and names.stem(table.name(best)) == "id" and surrogate_key:
         raise table.error(f"say which column holds the vertex ids (--labels-id), of {table.listing([best, *rivals])}")
     return best
 
@@ -253,13 +255,22 @@ def _masked(distinct: list[Any], codes: Array, options: LabelOptions, marks_miss
     return labels
 
 
+def _may_mean_unlabelled(text: str, share: float, shares: dict[str, float], marks_missing: bool) -> bool:
+    if text in ("NA", "None"):
+        return not marks_missing
+    if text in ("-1", "-9", "-99", "-100", "-999"):
+        beside_codes = "0" in shares and "2" in shares and "-2" not in shares
+        return set(shares) != {"-1", "1"} and (share > 0.5 or (beside_codes and share == max(shares.values())))
+    if text.lower() in ("na", "none", "unknown"):
+        return share > 0.5
+    return marks.may_be_missing(text) and "+" not in shares
+
+
 def _refuse_doubtful(shares: dict[str, float], marks_missing: bool) -> None:
     """Refuse a class that may mean "unlabelled", and two that may be one. `shares` are those of the rows."""
     spellings: dict[str, str] = {}
     for text, share in shares.items():
-        always = text in ("NA", "None") and not marks_missing
-        filler = marks.may_be_missing(text) or (text == "-1" and set(shares) != {"-1", "1"})
-        if always or (filler and share > 0.5 and text != "NA"):
+        if _may_mean_unlabelled(text, share, shares, marks_missing):
             advice = f"give missing=[{text!r}] (--missing={text}) if so, or verbatim=True (--verbatim) if it is a class"
             raise ValueError(f"the label {text!r} may mean that a row is unlabelled: {advice}")
         other = spellings.setdefault(marks.loose_text(text), text)

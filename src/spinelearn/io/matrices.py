@@ -3,6 +3,7 @@
 import inspect
 import io
 import re
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -60,34 +61,46 @@ def check_size(n: int, size: int) -> None:
 
 def is_adjacency(table: Table) -> bool:
     """Whether a table is a matrix, and no edge list. It is an error if it could as well be either."""
-    width = len(table.columns)
-    if width < 3 or not width - 1 <= table.n_rows <= width + 1:
-        return False
-    if table.names and table.n_rows == width - 1:
-        return {normal_text(table.cell(row, 0)) for row in range(table.n_rows)} == set(table.names[1:])
     table = _with_numbered_header(table)
-    columns = [cells.as_floats(column) for column in table.columns]
-    if table.n_rows != width or any(column is None for column in columns):
+    n = table.n_rows
+    named_rows = bool(table.names) and len(table.columns) == n + 1
+    if n < 2 or len(table.columns) != n + named_rows:
+        return False
+    if named_rows:
+        rows = [normal_text(table.cell(row, 0)) for row in range(n)]
+        if set(rows) == set(table.names[1:]):
+            return True
+        if not table.saved_indexes() or not _same_vertices(rows, table.names[1:]):
+            return False
+    columns = [cells.as_floats(column) for column in table.columns[named_rows:]]
+    if n == 2 or any(column is None for column in columns) or _names_ends(table):
         return False
     matrix = np.array(columns)
-    diagonal = set(matrix.diagonal().tolist())
     symmetric = np.array_equal(matrix, matrix.T)
-    if not (diagonal == {0} or (symmetric and diagonal == {1}) or (width > 3 and symmetric) or width > 4):
-        return bool(np.isin(matrix, (0, 1)).all()) and width > 3
-    if width == 3 and not symmetric and (table.names or not np.isin(matrix, (0, 1)).all()):
-        return False
-    if width == 3 and not table.names:
+    usual_diagonal = not matrix.diagonal().any() or (symmetric and (matrix.diagonal() == 1).all())
+    if n == 3 and usual_diagonal and not (table.names and symmetric):
         advice = "give format='adjacency' or 'edges' (--graph-format)"
         raise table.error(f"this could be an adjacency matrix or a list of three edges: {advice}")
-    return True
+    return bool(usual_diagonal or n > 4 or (n == 4 and (symmetric or np.isin(matrix, (0, 1)).all())))
+
+
+def _same_vertices(rows: list[Any], columns: list[str]) -> bool:
+    """Whether the columns stand for the rows in order, under names that R has made up or mended: V1, X7, New.York."""
+    mended = [re.sub(r"\W", ".", str(name)) for name in rows]
+    made_up = columns == [f"{letter}{i + 1}" for letter in columns[0][:1] for i in range(len(rows))]
+    return (made_up and columns[0] in ("V1", "X1")) or [name.removeprefix("X") for name in columns] == mended
+
+
+def _names_ends(table: Table) -> bool:
+    """Whether the header is that of an edge list."""
+    return len({names.stem(name) for name in table.names} & names.KNOWN) > 1
 
 
 def refuse_crosstab(table: Table) -> None:
     """A matrix whose rows and columns have different names would pass for a saved index and two columns of ids."""
     if len(table.columns) < 3 or not table.n_rows or table.saved_indexes() != [0] or is_number(table.cell(0, 0)):
         return
-    known = any(names.stem(name) in names.KNOWN for name in table.names)
-    if not known and all(is_number(table.cell(0, i) or "0") for i in table.positions[1:]):
+    if not _names_ends(table) and all(is_number(table.cell(0, i) or "0") for i in table.positions[1:]):
         advice = "give format='adjacency' (--graph-format), or the source and the target"
         raise table.error(f"this may be an adjacency table, but its rows and columns have different names: {advice}")
 
@@ -110,6 +123,8 @@ def from_table(table: Table, bipartite: bool) -> tuple[Graph, str]:
         raise table.error(f"an adjacency matrix must be square, not {table.n_rows} by {len(values)}")
     row_ids = cells.ids(table, 0).tolist() if named_rows else None
     column_ids = [without_point(table.names[i]) for i in values] if table.names else None
+    if row_ids and column_ids and not bipartite and _same_vertices(row_ids, column_ids):
+        column_ids = row_ids
     if bipartite:
         row_ids = [f"row:{name}" for name in row_ids or range(table.n_rows)]
         column_ids = [f"column:{name}" for name in column_ids or range(len(values))]
@@ -120,7 +135,7 @@ def from_table(table: Table, bipartite: bool) -> tuple[Graph, str]:
     matrix = sp.coo_array(np.column_stack([cells.numbers(table, i, "entry", blank=0) for i in values]))
     with blamed_on(table.path):
         graph = Graph(canonical.from_rows(ids, rank[matrix.row], rank[table.n_rows + matrix.col], matrix.data))
-    return graph, f"an adjacency table, {table.account({}, unused='columns')}"
+    return graph, f"an adjacency table, {table.account({'ids': [0] * named_rows, 'columns': list(values)})}"
 
 
 def first_id(graph: Graph, vertices: Array, path: PathLike) -> int:

@@ -22,24 +22,29 @@ NOT_WEIGHT = _set(
     "label name id suid key index color colour width penwidth sign direction directed note notes comment "
     "distance dist cost length"
 )
+WEIGHT_ENDINGS = _set("weight score count similarity strength rating intensity correlation multiplicity")
 IDENTIFIER = _set("id uid uuid guid key index idx no nr number code")  # as the last word of a name
-# Either end of an edge between vertices of one kind.
+# These say that the other end of an edge is a vertex of the same kind.
 ROLES = _set(
-    "friend follower followee followed following parent child manager employee mentor student neighbor neighbour "
-    "head caller callee left right other related reply contact partner winner loser"
+    "friend follower followee followed following parent child neighbor neighbour caller callee left right other "
+    "related reply reference contact partner winner loser head tail start end"
 )
+PEOPLE = _set("person member manager employee boss mentor student teacher author actor customer buyer seller player")
 # A second kind of vertex, beside the people who buy, rate, write or join it.
 THINGS = _set(
     "item product movie film book song track artist album paper article document doc page post video game business "
     "tag topic term word group project repo course event venue disease drug"
 )
+KINDS = _set("type kind topic genre subject faction party team club role species gender status department country")
 KNOWN = (SOURCE | TARGET | VERTEX | WEIGHT | LABEL | {"start", "end", "tail"}) - {"n", "val", "sim"}
+
+USUAL = KNOWN | ROLES | PEOPLE | THINGS | KINDS  # too common as words to mark a header on their own
 
 _FILLERS = _set("node vertex edge id name")
 _SAVED_INDEX = re.compile(
     r"|unnamed: ?\d+(\.\d+)?|\.\.\.1|index|level_0|row[ ._]?(names?|num|number|id)", re.IGNORECASE
 )
-_AUTOMATIC = re.compile(r"(v|x|_c|col|column|field|var|\.\.\.)?[ _]?\d+|[a-su-z]|", re.IGNORECASE)
+_AUTOMATIC = re.compile(r"(v|x|_c|col|column|field|var|\.\.\.)?[ _]?\d+|", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
@@ -70,7 +75,7 @@ def is_saved_index(name: str) -> bool:
 
 
 def says_nothing(name: str) -> bool:
-    """Whether a name is a mere placeholder, such as V3, _c2 or c."""
+    """Whether a name is a mere placeholder, such as V3, _c2 or 2."""
     return _AUTOMATIC.fullmatch(name) is not None
 
 
@@ -83,4 +88,4 @@ def are_twins(first: str, second: str) -> bool:
     """Whether two names differ as gene1 and gene2 do, or "Person A" and "Person B"."""
     differences = [pair for pair in zip(first.lower(), second.lower()) if pair[0] != pair[1]]
     alike = len(first) == len(second) and differences in ([("1", "2")], [("a", "b")], [("x", "y")], [("i", "j")])
-    return alike and not says_nothing(first)
+    return alike and len(first) > 1 and not says_nothing(first)

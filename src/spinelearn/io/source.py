@@ -17,7 +17,7 @@ OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".
 ARCHIVE_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 
 # A packed file may unpack to this many bytes, plus so many for each of its own. Edge lists pack about fourfold.
-FREE_BYTES = 2**23
+FREE_BYTES = 2**22
 MAX_EXPANSION = 200
 
 

@@ -95,10 +95,10 @@ class Table:
         shown = [repr(self.name(i)) if self.name(i) else str(i) for i in positions or self.positions]
         return ", ".join(shown[:12]) + (f" and {len(shown) - 12:,} more" if len(shown) > 12 else "")
 
-    def account(self, roles: dict[str, list[int]], unused: str = "ignored") -> str:
+    def account(self, roles: dict[str, list[int]]) -> str:
         """How the table was read, in words, given the columns in each role."""
         used = {position for positions in roles.values() for position in positions}
-        roles = roles | {unused: [position for position in self.positions if position not in used]}
+        roles = roles | {"ignored": [position for position in self.positions if position not in used]}
         parts = [f"{role}: {self.listing(positions)}" for role, positions in roles.items() if positions]
         return "; ".join([f"{self.kind}, {'a' if self.names else 'no'} header, {self.n_rows:,} rows", *parts])
 
