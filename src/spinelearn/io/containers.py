@@ -7,7 +7,9 @@ import re
 import warnings
 import zipfile
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -67,6 +69,12 @@ def _read_parquet_folder(path: PathLike) -> Any:
 def _plain_type(column: Any) -> Any:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
+    if column.type == pa.float16():
+        return column.cast(pa.float32())
+    if pa.types.is_fixed_size_binary(column.type) or column.type in (pa.binary(), pa.large_binary()):
+        with suppress(pa.ArrowInvalid):  # some programs store text as bytes
+            return column.cast(pa.string())
+        return pa.chunked_array([[cell and cell.hex() for cell in column.to_pylist()]], pa.string())
     is_text = column.type in (pa.large_string(), pa.null()) or str(column.type) == "string_view"
     return column.cast(pa.string()) if is_text else column
 
@@ -110,7 +118,7 @@ def _has_table(page: Any) -> bool:
 def read_array(source: Source) -> Array | sp.sparray:
     """The array of an .npy file, or the sparse matrix or only array of an .npz file."""
     file = io.BytesIO(source.data)
-    with blamed_on(source.path, *ARCHIVE_ERRORS, KeyError, TypeError, SyntaxError):
+    with blamed_on(source.path, *ARCHIVE_ERRORS, KeyError, TypeError, SyntaxError, TokenError):
         if source.format == "npy":
             if not source.data.startswith(b"\x93NUMPY"):
                 raise ValueError("this is not an .npy file")
