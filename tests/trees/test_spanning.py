@@ -176,3 +176,9 @@ def test_bottlenecks_are_the_least_weights_between_spine_neighbours():
     graph = sl.Graph.from_edges([0, 1, 0], [1, 2, 3], [2, 5, 3])
     assert spanning_forest(graph, "dfs").bottlenecks(graph).tolist() == [0, 2, 5, 2]
     assert spanning_forest(weighted_path([4, 4]), "dfs").weights(weighted_path([4, 4])).tolist() == [0, 4, 4]
+
+
+def test_walks_end_at_the_heaviest_vertex_where_they_cannot_be_trapped(monkeypatch):
+    monkeypatch.delattr("spinelearn.trees.spanning.by_weight")  # what a trapped walk falls back on
+    graph = sl.Graph.from_edges([0, 1, 2], [1, 2, 0], [1, 1e15, 1])
+    assert (1, 2) in edges_of(spanning_forest(graph, "random"))

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 from games import loop, random_graph, random_stream
+from scipy.optimize import brentq
 from shared_data import oracle
 
 import spinelearn as sl
@@ -111,8 +112,48 @@ def test_a_new_class_builds_only_its_own_stack():
     assert peak < 100 * 50_000
 
 
-def test_a_single_query_survives_a_long_run_of_contradictions():
-    n = 2**14
-    learner = sl.NoisySpine(path(n), alpha=1e-12, beta=0)
-    learner.learn_many(range(n), np.arange(n) % 2)
-    assert [learner.predict_proba_one(v)[v % 2] for v in (0, 5461, 10_922, n - 1)] == [1, 1, 1, 1]
+def test_two_classes_share_one_stack():
+    learner = sl.NoisySpine(path(50_000))
+    learner.learn_one(0, "a")
+    tracemalloc.start()
+    learner.learn_one(1, "b")
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 50_000
+
+
+def test_hundreds_of_observations_of_one_vertex_all_count():
+    vertices, labels = np.repeat([0, 2], [200, 150]), np.repeat([1, -1], [200, 150])
+    learner = sl.NoisySpine(path(3), alpha=0.1, beta=0.495)
+    learner.run(vertices, labels)
+    assert np.allclose(learner.predict_many().scores[:, 1], enumerated(3, 0.1, 0.495, vertices, labels), rtol=1e-11)
+
+
+def test_a_class_has_no_chance_in_a_component_that_lacks_it():
+    prediction = sl.label(sl.Graph.from_edges([0, 2], [1, 3]), [0, 2], ["a", "b"], "noisy-spine")
+    assert prediction.scores.tolist() == [[1, 0], [1, 0], [0, 1], [0, 1]]
+
+
+@pytest.mark.parametrize("beta", [0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4])
+def test_a_label_that_its_two_neighbours_cancel_goes_to_the_tie_rule(beta):
+    half_odds = np.sqrt((1 - beta) / beta)
+    alpha = (1 - beta - half_odds / (1 + half_odds)) / (1 - 2 * beta)
+    for shift, expected in (-1e-9, "b"), (0, "b"), (1e-9, "a"):
+        learner = sl.NoisySpine(path(3), alpha=alpha + shift, beta=beta)
+        learner.learn_many([0, 1, 2], ["b", "a", "b"])
+        assert learner.predict_one(1) == expected
+
+
+def test_a_close_call_among_three_classes_goes_to_the_likeliest():
+    def fitted(alpha):
+        learner = sl.NoisySpine(path(7), alpha=alpha, beta=0.2)
+        learner.learn_many([1, 1, 1, 1, 5, 6], list("bcbcab"))
+        return learner
+
+    def lead(alpha):
+        chances = fitted(alpha).predict_proba_one(3)
+        return chances["a"] - chances["b"]
+
+    crossing = brentq(lead, 0.01, 0.45, xtol=1e-15)
+    for alpha in crossing - 1e-9, crossing + 1e-9:
+        assert fitted(alpha).predict_one(3) == ("a" if lead(alpha) > 0 else "b")

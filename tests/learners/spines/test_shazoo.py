@@ -75,3 +75,21 @@ def test_heavy_messages_that_come_and_go_leave_no_trace(seed):
         learner.run(rng.integers(100, 400, size=200), rng.integers(2, size=200))
         fresh = sl.Shazoo.restore(learner.state())
         assert learner.predict_many().labels.tolist() == fresh.predict_many().labels.tolist()
+
+
+def test_shazoo_copes_with_a_sweep_down_from_the_top_of_a_chain():
+    order = np.r_[0, 299_999, 1:299_999]
+    assert sl.Shazoo(generators.path(300_000)[0]).run(order, order == 0).mistakes <= 3
+
+
+def test_a_label_is_not_passed_along_a_long_row_of_forks_that_it_cannot_change():
+    n = 100_000
+    comb = sl.Graph.from_edges(np.r_[0 : n - 1, 0:n], np.r_[1:n, n : 2 * n])
+    truth = np.arange(n) >= n // 2
+    assert np.array_equal(sl.label(comb, range(n, 2 * n), truth, "shazoo").labels[:n], truth)
+
+
+def test_weights_too_faint_to_invert_still_have_a_length():
+    learner = sl.Shazoo(weighted_path([1e150] + [1e-170] * 5))
+    learner.learn_many([1, 6], ["b", "a"])
+    assert learner.predict_many().labels.tolist() == list("bbbbaaa")
