@@ -4,8 +4,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import spinelearn as sl
-from spinelearn.io import delimited
 from spinelearn.io.features import read_features
+from spinelearn.io.tables import delimited
 
 fuzz = settings(
     max_examples=400, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)

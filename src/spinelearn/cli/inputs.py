@@ -13,7 +13,7 @@ from spinelearn.graph.core import Graph
 from spinelearn.io.source import FileError, suffix_of
 
 if TYPE_CHECKING:  # the parsers are imported on first use, which keeps --help quick
-    from spinelearn.io.table import TableOptions
+    from spinelearn.io.tables.table import TableOptions
 
 GRAPH_HELP = "an edge list or adjacency table (text, Excel, Parquet), or .mtx, .graphml, .gexf, .gml, .net, .sif, .npz"
 RAW_METRICS = ("haversine", "precomputed")  # their columns have a fixed meaning, and are not scaled
@@ -87,7 +87,7 @@ def _read_graph(arguments: argparse.Namespace) -> tuple[Graph, str]:
 
 def _layout(arguments: argparse.Namespace) -> "TableOptions":
     """What the options say about the table GRAPH."""
-    from spinelearn.io.table import TableOptions
+    from spinelearn.io.tables.table import TableOptions
 
     return TableOptions(**{option.name: getattr(arguments, option.name) for option in fields(TableOptions)})
 

@@ -8,12 +8,12 @@ from spinelearn._utils.arrays import Array
 from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
 from spinelearn.graph.ids import VertexIds
-from spinelearn.io import names
-from spinelearn.io.cells import typed
 from spinelearn.io.formats import Source
 from spinelearn.io.marks import normal_text
 from spinelearn.io.networks import TITLES, Network, parse
 from spinelearn.io.source import blamed_on
+from spinelearn.io.tables import names
+from spinelearn.io.tables.cells import typed
 
 
 def read_network(source: Source, weight: Any, id_attribute: str | None, encoding: str) -> tuple[Graph, str]:

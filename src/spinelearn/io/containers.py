@@ -18,9 +18,9 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array
 from spinelearn._utils.checks import optional_module
-from spinelearn.io import names
 from spinelearn.io.formats import Source
 from spinelearn.io.source import ARCHIVE_ERRORS, FileError, PathLike, blamed_on, check_expansion, check_zip
+from spinelearn.io.tables import names
 
 
 def read_parquet(source: Source) -> tuple[list[str], list[Any]]:

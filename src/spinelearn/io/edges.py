@@ -13,10 +13,10 @@ from spinelearn._utils.parallel import parallel_map, thread_count
 from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
 from spinelearn.graph.ids import VertexIds, number_ids
-from spinelearn.io import cells, names
 from spinelearn.io.marks import is_number, may_be_missing
 from spinelearn.io.source import blamed_on
-from spinelearn.io.table import Column, Purpose, Table
+from spinelearn.io.tables import cells, names
+from spinelearn.io.tables.table import Column, Purpose, Table
 
 WEIGHT_ADVICE = "give weight=COLUMN (--weight), or weight=False (--no-weight)"
 ENDS_ADVICE = "say which columns are the source and the target (--source, --target)"

@@ -8,12 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spinelearn._utils.arrays import Array, Floats, factorize
-from spinelearn.io import cells, containers, marks, names
+from spinelearn.io import containers, marks
 from spinelearn.io.formats import Source, open_source
 from spinelearn.io.labels import LabelOptions, label_column, named_as_labels
 from spinelearn.io.matrices import check_size
 from spinelearn.io.source import FileError, PathLike, blamed_on
-from spinelearn.io.table import Column, Purpose, Table, TableOptions, read_table
+from spinelearn.io.tables import cells, names
+from spinelearn.io.tables.reading import read_table
+from spinelearn.io.tables.table import Column, Purpose, Table, TableOptions
 
 PURPOSE = Purpose(names_needed=1, sheets=("features", "data", "points", "nodes"))
 _USUAL_GAPS = pa.array(["", "NA", "NULL", "?", None])  # which spare a column the slower way

@@ -7,7 +7,8 @@ from spinelearn.graph.core import Graph
 from spinelearn.io import attributes, edges, formats, matrices, networks
 from spinelearn.io.edges import EdgeOptions
 from spinelearn.io.source import PathLike
-from spinelearn.io.table import TableOptions, read_table
+from spinelearn.io.tables.reading import read_table
+from spinelearn.io.tables.table import TableOptions
 
 TABLES = ("edges", "adjacency")
 FORMATS = (*TABLES, "mtx", *networks.TITLES)
@@ -30,10 +31,8 @@ def load_graph(
     if source.format in networks.TITLES:
         return attributes.read_network(source, columns.weight, id_attribute, layout.encoding)
     if source.format in ("mtx", "npz", "npy"):
-        graph, account = _read_matrix(source, columns.weight is not False, layout.encoding, first_id)
-    else:
-        graph, account = _read_table(source, columns, layout, stated)
-    return graph, account
+        return _read_matrix(source, columns.weight is not False, layout.encoding, first_id)
+    return _read_table(source, columns, layout, stated)
 
 
 def _read_matrix(source: formats.Source, weighted: bool, encoding: str, first_id: int | None) -> tuple[Graph, str]:

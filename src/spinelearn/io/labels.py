@@ -10,10 +10,12 @@ import pyarrow.compute as pc
 
 from spinelearn._utils.arrays import Array, as_values, factorize, is_missing
 from spinelearn.graph.core import Graph
-from spinelearn.io import attributes, cells, containers, marks, names, networks
+from spinelearn.io import attributes, containers, marks, networks
 from spinelearn.io.formats import Source, open_source
 from spinelearn.io.source import FileError, PathLike, blamed_on
-from spinelearn.io.table import Column, Purpose, Table, TableOptions, read_table
+from spinelearn.io.tables import cells, names
+from spinelearn.io.tables.reading import read_table
+from spinelearn.io.tables.table import Column, Purpose, Table, TableOptions
 
 PURPOSE = Purpose(names_needed=1, sheets=("labels", "label", "nodes", "vertices", "classes"))
 _SURE_NAMES = frozenset(["node", "vertex", "id", "name", "label", "labels", "class"])  # no row of data has these

@@ -12,11 +12,12 @@ from spinelearn._utils.arrays import Array
 from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
 from spinelearn.graph.ids import number_ids
-from spinelearn.io import cells, containers, names
+from spinelearn.io import containers
 from spinelearn.io.formats import Source
 from spinelearn.io.marks import is_number, normal_text, without_point
 from spinelearn.io.source import FileError, PathLike, blamed_on
-from spinelearn.io.table import Table
+from spinelearn.io.tables import cells, names
+from spinelearn.io.tables.table import Table
 
 BANNER = re.compile(rb"\s*%+\s*MatrixMarket", re.IGNORECASE)
 FREE_VERTICES = 10**6  # that a file may declare, besides 16 for each of its bytes

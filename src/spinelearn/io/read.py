@@ -83,7 +83,7 @@ def read_graph(
     """
     from spinelearn.io.edges import EdgeOptions
     from spinelearn.io.graphs import load_graph
-    from spinelearn.io.table import TableOptions
+    from spinelearn.io.tables.table import TableOptions
 
     columns = EdgeOptions(source, target, weight, bipartite)
     layout = TableOptions(header, separator, comments, encoding, sheet, verbatim)
@@ -161,7 +161,7 @@ def read_labels(
     """
     from spinelearn.io.labels import LabelOptions, load_labels
     from spinelearn.io.matrices import UnsettledGraph, first_id
-    from spinelearn.io.table import TableOptions
+    from spinelearn.io.tables.table import TableOptions
 
     marks = [missing] if isinstance(missing, str | int | float) else missing
     layout = TableOptions(header, separator, comments, encoding, sheet, verbatim)

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spinelearn._utils.arrays import Array, Floats, as_values
-from spinelearn.io import _digits
 from spinelearn.io.marks import is_number, is_plain_integer, may_be_missing, normal_text, without_point
-from spinelearn.io.table import Table
+from spinelearn.io.tables import _digits
+from spinelearn.io.tables.table import Table
 
 _SURE_ID_MARKS = frozenset(["NULL", "\\N", "#N/A"])
 _ID_MARKS = _SURE_ID_MARKS | {"null", "NaN", "nan", "None", "N/A", "NA"}  # these are names, except among numbers

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Collection
 
-from spinelearn.io import names
 from spinelearn.io.marks import is_number, is_plain_integer, may_be_missing
+from spinelearn.io.tables import names
 
 Cells = list[str]
 

@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from spinelearn._utils.parallel import thread_count
-from spinelearn.io.header import TOP_ROWS, Cells, known_names
 from spinelearn.io.marks import SPREADSHEET_ERRORS, is_number
 from spinelearn.io.source import FileError, PathLike, line_at
+from spinelearn.io.tables.header import TOP_ROWS, Cells, known_names
 
 BLANKS = " "  # as a separator, any run of spaces and tabs
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", BLANKS: "blanks"}  # in order of preference
@@ -101,6 +101,8 @@ def rows(text: bytes, separator: str, comments: str, path: PathLike, start: int 
 
 def first_rows(text: bytes, separator: str | None, comments: str, path: PathLike) -> tuple[str, list[Row]]:
     """The separator, found unless it is given, and the first rows."""
+    if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n'):
+        raise ValueError(f"separator must be one ASCII character other than a quote, not {separator!r}")
     candidates = [separator] if separator else [mark for mark in SEPARATORS if mark == BLANKS or ord(mark) in text]
     samples: dict[str, list[Row]] = {}
     for candidate in candidates:
@@ -129,9 +131,12 @@ def _fitness(sample: list[Cells], separator: str) -> float:
     return share + gives_header
 
 
-def quotes_all_text(sample: str, separator: str) -> bool:
-    """Whether every word is in quotes, needed or not, as R writes a table."""
-    parts = sample.split('"')
+def quotes_all_text(text: bytes, sample: list[Row], separator: str) -> bool:
+    """Whether every word of the first rows is in quotes, needed or not, as R writes a table."""
+    if not sample:
+        return False
+    last_line = re.compile(_LINE.encode()).match(text, sample[-1].start)
+    parts = text[sample[0].start : last_line.end() if last_line else None].decode().split('"')
     if not any(re.fullmatch(rf"[^\r\n\t{re.escape(separator)}]+", cell) for cell in parts[1::2]):
         return False
     bare = re.sub(r"\b(NA|NaN|Inf|TRUE|FALSE)\b|\de[-+]", "", " ".join(parts[::2]))
@@ -152,16 +157,16 @@ def comment_above(text: bytes, start: int, separator: str, comments: str) -> Cel
     return _split(comment[1].decode().lstrip(comments), separator) if comment else []
 
 
-def comment_like_data(text: bytes, layout: Layout) -> int | None:
-    """The line of the first comment that has the shape of a row, such as "#python,#java"."""
+def refuse_comments_like_data(text: bytes, layout: Layout, path: PathLike) -> None:
+    """Where the first column is text, a comment that has the shape of a row, such as "#python,#java", may be one."""
     start = 0 if layout.header is None else layout.start
     if not _has_marker(text, layout.comments, start):
-        return None
+        return
     for comment in _patterns(layout.comments).comment.finditer(text, start):
         remark = comment[1].decode()
-        if re.match(r"\w", remark) and len(_split(remark, layout.separator)) == layout.width:
-            return line_at(text, comment.start())
-    return None
+        if remark[:1].isalnum() and len(_split(remark, layout.separator)) == layout.width:
+            advice = "give comments='#%' to skip such lines, or '' to read them (--comments)"
+            raise FileError(f"this line could be a comment or data: {advice}", path, line_at(text, comment.start()))
 
 
 def data_rows(text: bytes, layout: Layout, path: PathLike) -> Iterator[Row]:

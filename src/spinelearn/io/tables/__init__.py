@@ -1,0 +1,1 @@
+"""Tables of any kind: their layout, their column names and their cells."""

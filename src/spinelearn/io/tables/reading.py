@@ -1,0 +1,141 @@
+"""Read a table from text, Excel or Parquet."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import pyarrow.compute as pc
+
+from spinelearn.io import containers
+from spinelearn.io.formats import Source, open_source
+from spinelearn.io.marks import is_number, may_be_missing, normal_text
+from spinelearn.io.source import FileError, PathLike, line_at
+from spinelearn.io.tables import delimited, header
+from spinelearn.io.tables.delimited import BLANKS, Layout, Row
+from spinelearn.io.tables.table import Purpose, Table, TableOptions
+
+MAX_COLUMNS = 2**16
+
+_DECIMAL_COMMA = re.compile(r"-?(0,\d+|[\d.]*\d,(\d\d?|\d{4,}))")  # a comma that cannot group thousands
+
+
+def read_table(source: Source, options: TableOptions, purpose: Purpose, asked: Iterable[Any] = ()) -> Table:
+    """The table in `source`. The names among the columns `asked` for help to find the header."""
+    path = source.path
+    expected = [column for column in asked if isinstance(column, str) and not column.isdecimal()]
+
+    def text_of(opened: Source) -> bytes:
+        return purpose.prepare(opened.take_utf8(options.encoding))
+
+    def again() -> bytes:
+        return text_of(open_source(path, "text")) if os.path.isfile(path) else b""  # a pipe can be read only once
+
+    if source.format == "text":
+        table = _from_text(text_of(source), again, path, options, purpose, expected)
+    elif source.format == "excel":
+        title, text = containers.read_sheet(source, options.sheet, purpose.sheets)
+        as_tabs = replace(options, separator="\t", comments=options.comments or "")
+        table = _from_text(text, lambda: text, path, as_tabs, purpose, expected)
+        table.kind = f"Excel sheet {title!r}"
+    elif source.format == "parquet":
+        table = Table(path, *containers.read_parquet(source), kind="Parquet", marks_missing=True)
+    else:
+        raise FileError(f"expected a table, but the format is {source.format}", path)
+    if not table.columns:
+        raise FileError("there are no columns", path)
+    table.verbatim = options.verbatim
+    _refuse_total(table)
+    return table
+
+
+def _from_text(
+    text: bytes,
+    again: Callable[[], bytes],
+    path: PathLike,
+    options: TableOptions,
+    purpose: Purpose,
+    expected: list[str],
+) -> Table:
+    """`again` gives the text once more, so that it need not be kept for the line numbers of errors."""
+    comments = "#%" if options.comments is None else options.comments
+    separator, sample = delimited.first_rows(text, options.separator, comments, path)
+    if any(len(row.cells) > MAX_COLUMNS for row in sample):
+        raise FileError(f"a text table may have at most {MAX_COLUMNS:,} columns: save it as .npy or .npz", path)
+    quoted = delimited.quotes_all_text(text, sample, separator)
+    if quoted:
+        text = delimited.without_bare_na(text, separator)
+
+    layout = _find_layout(text, sample, Layout(separator, comments, None, 0, 2), options, purpose, expected)
+    names = list(map(normal_text, layout.header or []))
+    head = [row.cells for row in sample if row.start >= layout.start]
+    if layout.header and head and header.has_row_names(layout.header, head, quoted):
+        names = ["", *names]
+        layout = layout._replace(width=len(names))
+    columns = delimited.parse_regular(text, layout) or delimited.parse_any(text, layout, path)
+    if options.comments is None and not (head and is_number(head[0][0])):
+        delimited.refuse_comments_like_data(text, layout, path)
+
+    def line_of(row: int) -> int | None:
+        whole = again()
+        found = next(islice(delimited.data_rows(whole, layout, path), row, None), None)
+        return None if found is None else line_at(whole, found.start)
+
+    kind = f"text split at {delimited.SEPARATORS.get(separator, repr(separator))}"
+    with_commas = (cell for cells in head for cell in cells[: header.COLUMNS] if "," in cell)
+    decimal_comma = separator != "," and any(map(_DECIMAL_COMMA.fullmatch, with_commas))
+    return _without_empty_columns(Table(path, names, columns, kind, line_of, quoted, decimal_comma))
+
+
+def _find_layout(
+    text: bytes, sample: list[Row], layout: Layout, options: TableOptions, purpose: Purpose, expected: list[str]
+) -> Layout:
+    """`layout`, with its header, start and width filled in."""
+    if not sample:
+        return layout
+    rows = [row.cells for row in sample]
+    width = header.usual_width(rows)
+    above = delimited.comment_above(text, sample[0].start, layout.separator, layout.comments)
+    if options.header is not False and len(above) == width and header.known_names(rows[0], rows[1:]) < 2:
+        needed = 2 if layout.separator == BLANKS else purpose.names_needed
+        if header.known_names(above, rows) >= needed or set(expected) & set(above):
+            return layout._replace(header=above, start=sample[0].start, width=width)
+    at = None
+    if options.header is not False:
+        at = header.find_header(rows, purpose.names_needed, expected, certain=bool(options.header))
+    if at is None:
+        first = header.count_titles(rows)
+        widest = width if layout.separator == BLANKS else max(map(len, rows[first:]))
+        return layout._replace(start=sample[first].start, width=widest)
+    start = sample[min(at + 1, len(sample) - 1)].start  # a header that comes again is skipped
+    fits = any(len(cells) == len(rows[at]) for cells in rows[at + 1 :]) or header.known_names(rows[at], [])
+    bare_words = layout.separator == BLANKS and not text.startswith(b'"', sample[at].start)
+    if bare_words and not (fits or options.header or expected) and width < 4:  # a title of several words
+        return layout._replace(start=start, width=width)
+    return layout._replace(header=rows[at], start=start, width=len(rows[at]))
+
+
+def _without_empty_columns(table: Table) -> Table:
+    """A spreadsheet leaves columns with neither a name nor a value beside its table."""
+    kept = [i for i, column in enumerate(table.columns) if table.name(i) or _has_content(column)]
+    if len(kept) < 2:
+        return table
+    return replace(
+        table, names=table.names and [table.names[i] for i in kept], columns=[table.columns[i] for i in kept]
+    )
+
+
+def _has_content(column: Any) -> bool:
+    return len(column) == 0 or bool(column[0].as_py()) or bool(pc.max(pc.binary_length(column)).as_py())
+
+
+def _refuse_total(table: Table) -> None:
+    """A spreadsheet's row of totals would pass for data."""
+    if not table.names or table.n_rows < 3 or table.verbatim:
+        return
+    label, *rest = (table.cell(-1, position) for position in table.positions[: header.COLUMNS])
+    sums = len(rest) > 1 and all(is_number(cell) or may_be_missing(cell) for cell in rest)
+    if sums and label.lower().rstrip(":") in ("total", "totals", "grand total", "sum", "average", "mean"):
+        raise table.error(f"the row {label!r} sums up the others: delete it", table.n_rows - 1)

@@ -1,0 +1,97 @@
+"""A table of named columns, and the options for reading one."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from spinelearn.io.marks import normal_text
+from spinelearn.io.source import FileError, PathLike
+from spinelearn.io.tables import names
+
+Column = str | int  # a name, or a position from 0
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """What the user has said about a table. None leaves a matter to the reader."""
+
+    header: bool | None = None
+    separator: str | None = None
+    comments: str | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    verbatim: bool = False  # whether NULL and the like are ordinary ids and labels
+
+
+class Purpose(NamedTuple):
+    """What a kind of table usually looks like."""
+
+    names_needed: int  # so many well-known names mark a header
+    sheets: Collection[str]  # usual names of its worksheet
+    prepare: Callable[[bytes], bytes] = bytes  # may rewrite the text, line for line
+
+
+@dataclass
+class Table:
+    """Columns of Arrow arrays. Cells from text stay text, so that ids keep their spelling."""
+
+    path: PathLike
+    names: list[str]  # empty without a header
+    columns: list[Any]
+    kind: str  # of file, in words
+    line_of: Callable[[int], int | None] = field(default=lambda row: None)  # may read the file again
+    marks_missing: bool = False  # whether missing cells were told apart from the text NA
+    decimal_comma: bool = False
+    verbatim: bool = False
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.columns[0])
+
+    @property
+    def positions(self) -> range:
+        return range(len(self.columns))
+
+    def name(self, position: int) -> str:
+        return self.names[position] if self.names else ""
+
+    def cell(self, row: int, position: int) -> str:
+        value = self.columns[position][row].as_py()
+        return "" if value is None else str(value)
+
+    def saved_indexes(self) -> list[int]:
+        """The leading columns that hold the row labels of a data frame."""
+        return list(range(next((i for i, name in enumerate(self.names) if not names.is_saved_index(name)), 0)))
+
+    def position(self, column: Column) -> int:
+        """The position of a column that is given by name, in any case, or by number from 0."""
+        if isinstance(column, str):
+            for spelling in (normal_text, lambda name: normal_text(name).casefold()):
+                spelt = list(map(spelling, self.names))
+                if spelling(column) in spelt:
+                    return spelt.index(spelling(column))
+        if str(column).isdecimal() and int(column) < len(self.columns):
+            return int(column)
+        raise self.error(f"there is no column {column!r}; the columns are {self.listing()}")
+
+    def with_header(self) -> "Table":
+        """This table, with its first row as the header."""
+        first = [self.cell(0, position) for position in self.positions]
+        rest = [column[1:] for column in self.columns]
+        return replace(self, names=first, columns=rest, line_of=lambda row: self.line_of(row + 1))
+
+    def listing(self, positions: Iterable[int] | None = None) -> str:
+        """Columns as a message shows them."""
+        shown = [repr(self.name(i)) if self.name(i) else str(i) for i in positions or self.positions]
+        return ", ".join(shown[:12]) + (f" and {len(shown) - 12:,} more" if len(shown) > 12 else "")
+
+    def account(self, roles: dict[str, list[int]]) -> str:
+        """How the table was read, in words, given the columns in each role."""
+        used = {position for positions in roles.values() for position in positions}
+        roles = roles | {"ignored": [position for position in self.positions if position not in used]}
+        parts = [f"{role}: {self.listing(positions)}" for role, positions in roles.items() if positions]
+        return "; ".join([f"{self.kind}, {'a' if self.names else 'no'} header, {self.n_rows:,} rows", *parts])
+
+    def error(self, message: str, row: int | None = None) -> FileError:
+        line = None if row is None else self.line_of(row)
+        return FileError(message if line or row is None else f"row {row + 1}: {message}", self.path, line)
