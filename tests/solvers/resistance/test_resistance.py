@@ -9,6 +9,7 @@ from shared_data import oracle
 
 import spinelearn as sl
 from spinelearn import generators
+from spinelearn.solvers.resistance.p_resistance import between_rows
 
 pytestmark = pytest.mark.usefixtures("either_engine")
 
@@ -142,3 +143,11 @@ def test_the_diameter(p, extra):
 def test_bad_questions_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         sl.resistance(generators.path(6000)[0], **options)
+
+
+@pytest.mark.parametrize("threads", [1, 3, 8])
+def test_any_number_of_threads_share_the_cuts_of_many_pairs(threads):
+    graph = generators.grid(12, 12)[0]
+    a = np.arange(40, dtype=np.int32)
+    b = 143 - a
+    assert np.array_equal(between_rows(graph, a, b, 1, threads), 1 / np.minimum(graph.degrees[a], graph.degrees[b]))

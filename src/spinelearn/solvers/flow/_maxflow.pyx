@@ -57,7 +57,8 @@ cdef class MaxFlow:
     cdef vector[i32] orphans[2]
     cdef vector[i32] path
     cdef i64 n_orphans[2]  # so far
-    cdef i64 visits
+    cdef readonly i64 visits  # to a vertex or a path, so far
+    cdef readonly i64 arcs_read  # in tracing paths and dropping orphans, so far
 
     def __init__(self, indptr, indices, weights, mirror, side):
         self.indptr = indptr
@@ -136,13 +137,14 @@ cdef class MaxFlow:
         """Fill every shortest path from the frontier into the other region."""
         cdef vector[i32]* frontier = &self.waiting[sign < 0].back()
         cdef i32 v, e, top = sign * self.height(sign)
+        cdef u8 bit = blocking_bit(sign)
         cdef size_t i
         for i in range(frontier.size()):
             v = self.visit(frontier[0], i)
             if self.level[v] != top:
                 continue
             for e in range(self.indptr[v], self.indptr[v + 1]):
-                while sign * self.level[self.indices[e]] < 0 and not self.full[e] & blocking_bit(sign) and self.level[v]:
+                while sign * self.level[self.indices[e]] < 0 and not self.full[e] & bit and self.level[v]:
                     self.augment(v, e, sign)
         return 0
 
@@ -168,6 +170,7 @@ cdef class MaxFlow:
             e = self.indptr[v] + self.arc[v]
             while self.level[self.indices[e]] != below or self.full[e] & blocking_bit(-sign):
                 e += 1
+            self.arcs_read += e - self.indptr[v] - self.arc[v] + 1
             self.path.push_back(e)
             self.arc[v] = e - self.indptr[v]
             amount = min(amount, self.room(e, -sign))
@@ -212,6 +215,7 @@ cdef class MaxFlow:
             if above - sign == top:  # nothing rests on the frontier, and the next scan may find `v` again
                 self.arc[v] = -1
                 continue
+            self.arcs_read += self.indptr[v + 1] - self.indptr[v]
             for e in range(self.indptr[v], self.indptr[v + 1]):
                 other = indices[e]
                 rests = (level[other] == above) & (full[e] & bit == 0)

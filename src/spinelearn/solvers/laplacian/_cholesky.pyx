@@ -136,8 +136,7 @@ cdef class Stage:
         cdef i32 done = 0, kept, i, v, round = 0
         cdef i32 unsorted = 0  # the first column that is yet to be sorted by length
         cdef i64 total_degree = 0  # of those that wait
-        cdef i64 limit  # on the degree in this round: the mean, and some slack after a round that took none
-        cdef i64 slack = 0
+        cdef i64 limit  # on the degree in this round: the mean, which is exact after a round that took none
         cdef i64 effort = 0  # since the last look for Ctrl-C
         with nogil:
             for i in range(count):
@@ -147,7 +146,7 @@ cdef class Stage:
             work.slab_size = min(16 + total_degree // 64, SLAB)
             while count:
                 poll()
-                limit = (total_degree + count - 1) // count + slack
+                limit = (total_degree + count - 1) // count
                 round += 1
                 kept = total_degree = 0
                 for i in range(count):
@@ -174,7 +173,6 @@ cdef class Stage:
                     if effort > 100000:
                         effort = 0
                         poll()
-                slack = 2 * slack + 1 if kept == count else 0  # degrees have outgrown the last round's mean
                 count = kept
                 unsorted = work.sort_columns(&order[0], &length[0], &scale[0], unsorted, done)
 
