@@ -51,7 +51,7 @@ def settle_header(table: Table) -> Table:
     if len(table.columns) < 2 or table.n_rows < 2:
         return table
     first = [table.cell(0, 0), table.cell(0, 1)]
-    if any(map(is_number, first)):
+    if any(is_number(table.cell(0, i)) for i in table.positions[:3]):
         _refuse_sizes(table)
         return table
     others = [table.cell(row, side) for row in range(1, min(table.n_rows, 100)) for side in (0, 1)]
@@ -74,7 +74,8 @@ def settle_header(table: Table) -> Table:
 
 def _refuse_sizes(table: Table) -> None:
     """Many programs open an edge list with the numbers of vertices and of edges."""
-    if table.n_rows > 3 and table.cell(0, 1) == str(table.n_rows - 1):
+    has_weight = len(table.columns) > 2 and table.cell(0, 2)
+    if table.n_rows > 3 and table.cell(0, 1) == str(table.n_rows - 1) and not has_weight:
         first, second = map(cells.plain_integers, table.columns[:2])
         if first is not None and second is not None and first[0] - max(first[1:].max(), second[1:].max()) in (0, 1):
             raise table.error(f"this could be a header that counts the vertices and the edges: {HEADER_ADVICE}", 0)

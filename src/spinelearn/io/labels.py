@@ -96,7 +96,8 @@ def _label_table(source: Source, options: LabelOptions, layout: TableOptions, gr
     if usual or (all(numbered[1:]) and not numbered[0] and table.n_rows > 2):
         return table.with_header()
     _, codes = cells.distinct_texts(table.columns[1][1:])
-    if np.bincount(codes).min() > 1 and table.n_rows > 4:
+    like_the_rest = all(numbered) or len(first_row[1]) == 1
+    if np.bincount(codes).min() > 1 and table.n_rows > 4 and not like_the_rest:
         raise table.error(f"{first_row} could be a header, as no other row has that label: {HEADER_ADVICE}", 0)
     return table
 

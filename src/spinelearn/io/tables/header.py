@@ -38,8 +38,10 @@ def find_header(rows: list[Cells], names_needed: int, expected: Collection[str],
         below = [other for other in rows[at + 1 :] if other != cells]
         known = known_names(cells, [other for other in rows if other != cells])
         fullest = all(_filled(above) < _filled(cells) for above in rows[:at])
-        named = known >= names_needed and not is_number(cells[0])
-        if known >= 2 or (fullest and (named or _differs_in_kind(cells, below))):
+        named = known >= names_needed and not is_number(cells[0]) and bool(below)
+        sure = sum(names.stem(cell) in names.SURE for cell in cells) >= 2
+        under_preamble = known >= 2 and (sure or len(cells) > 3)
+        if under_preamble or (fullest and (named or known >= 2 or _differs_in_kind(cells, below))):
             marked.append((known, _filled(cells), -at))
         elif _is_data(cells, below):
             break
@@ -49,11 +51,15 @@ def find_header(rows: list[Cells], names_needed: int, expected: Collection[str],
 
 
 def known_names(cells: Cells, below: list[Cells]) -> int:
-    """How many of `cells` are well-known names of columns. None is, if all look like data: node1 above node7."""
+    """How many of `cells` are well-known names of columns, or 0 if the row is like the others: node1 above node7."""
     known = [cell for cell in cells if names.stem(cell) in names.KNOWN]
     if not known or [cell.lower() for cell in known[:2]] == ["source", "target"]:
         return len(known)
-    data = {cell for other in below[:30] for cell in other[:3]}
+    data = {cell for other in below for cell in other[:2]}
+    words = [cell for cell in cells[:2] if cell and not is_number(cell) and names.stem(cell) not in names.SURE]
+    one_number = len(cells) <= 3 and sum(map(is_number, cells)) == 1 and cells[1:] != ["0"]  # pandas names a Series 0
+    if one_number or not data.isdisjoint(words):
+        return 0
     stems = set(map(names.stem, data))
     like_data = [cell in data or (cell[-1].isdigit() and names.stem(cell) in stems) for cell in known]
     return 0 if all(like_data) else len(known)
@@ -91,8 +97,9 @@ def _column(rows: list[Cells], position: int) -> Cells:
 
 
 def _is_data(cells: Cells, below: list[Cells]) -> bool:
-    """Whether a row is surely no part of a preamble: it holds only numbers, or its first cell comes again."""
-    return all(map(is_number, filter(None, cells))) or any(cells[0] in other[:2] for other in below if cells[0])
+    """Whether a row is surely no part of a preamble: it holds only numbers, or an id in it comes again."""
+    words = {cell for cell in cells[:2] if cell and not is_number(cell)}
+    return all(map(is_number, filter(None, cells))) or any(not words.isdisjoint(other[:2]) for other in below)
 
 
 def _differs_in_kind(cells: Cells, below: list[Cells]) -> bool:

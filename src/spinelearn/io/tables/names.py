@@ -38,6 +38,7 @@ THINGS = _set(
 KINDS = _set("type kind topic genre subject faction party team club role species gender status department country")
 KNOWN = (SOURCE | TARGET | VERTEX | WEIGHT | LABEL | {"start", "end", "tail"}) - {"n", "val", "sim"}
 
+SURE = _set("source target src dst from to node vertex id label labels class weight")  # hardly ever data
 USUAL = KNOWN | ROLES | PEOPLE | THINGS | KINDS  # too common as words to mark a header on their own
 
 _FILLERS = _set("node vertex edge id name")
