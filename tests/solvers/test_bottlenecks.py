@@ -100,6 +100,14 @@ def test_currents_that_cancel_in_one_clique_leave_the_rest_at_one_potential(leng
     assert sl.label(graph, range(60), np.arange(60) % 3, "poisson").labels[:60].tolist() == [0, 1, 2] * 20
 
 
+@pytest.mark.parametrize("bridge", [1e-9, 1e-12])
+def test_a_dipole_far_from_ground_sends_no_current_over_the_bridge(bridge):
+    sides = np.zeros(200)
+    sides[[3, 4]] = 1, -1
+    x = sl.LaplacianSolver(barbell(100, 1, bridge), np.arange(200) == 199).solve(sides, 1e-10)
+    assert np.allclose(x, sides / 100, rtol=0, atol=1e-9)
+
+
 @pytest.mark.parametrize("bridge", [1e-6, 1e-9])
 def test_resistances_within_and_across_cliques_over_a_faint_bridge(bridge):
     graph = barbell(100, 1, bridge)

@@ -156,13 +156,28 @@ def test_an_error_below_float64_ends_at_its_floor():
     assert np.allclose(assembled(matrix) @ solve(matrix, Accuracy(error=1e-30)), noise(900), rtol=0, atol=1e-11)
 
 
+def test_a_residual_within_rounding_of_its_limit_is_not_accepted():
+    """The caller's own check rounds differently, and must pass too."""
+    matrix = grounded(grid(60, 60))
+    engine = Engine(matrix)
+    sides = np.ones((3600, 1))
+    x = engine.solve(sides, Accuracy(residual=1e-9))
+    residual = np.linalg.norm(assembled(matrix) @ x - sides) / np.linalg.norm(sides)
+    engine.solve(sides, Accuracy(residual=1.001 * residual), x)
+    assert engine.steps > 0
+
+
 @pytest.mark.parametrize("faint", [1e-12, 1e-16])
-def test_entries_stay_accurate_beside_a_huge_one(faint):
+@pytest.mark.parametrize("size", [1, 40])
+def test_entries_stay_accurate_beside_huge_ones(size, faint):
+    """A leaf or a clique, all of whose edges are faint, hangs on a grid."""
     a, b, _ = grid(20, 20).edges()
-    graph = sl.Graph.from_edges(np.r_[a, 7], np.r_[b, 400], np.r_[np.ones(len(a)), faint])  # a faint leaf
-    sides = np.zeros((401, 2))
-    sides[[400, 399], 0] = sides[[0, 250], 1] = 1, -1
-    exact = exact_potentials(graph, np.eye(401)[0], sides)
+    c, d = np.triu_indices(size, 1)
+    weights = np.r_[np.ones(len(a)), np.full(1 + len(c), faint)]
+    graph = sl.Graph.from_edges(np.r_[a, 7, 400 + c], np.r_[b, 400, 400 + d], weights)
+    sides = np.zeros((400 + size, 2))
+    sides[[-1, 399], 0] = sides[[0, 250], 1] = 1, -1
+    exact = exact_potentials(graph, np.arange(400 + size) == 0, sides)
     exact -= graph.degrees @ exact / graph.degrees.sum()
     x = Engine(SDDM.of(graph)).solve(sides, Accuracy(error=1e-12, entrywise=True))
     assert np.allclose(x, exact.astype(float), rtol=1e-9, atol=1e-9)

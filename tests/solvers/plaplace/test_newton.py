@@ -62,8 +62,8 @@ def test_the_certified_flow_is_conserved():
 
 def test_a_load_converges_as_quickly_as_a_boundary():
     edges = edge_map(grid(10), VALUES)
-    solver = converged(edges, 1.2, load=np.random.default_rng(0).normal(size=edges.n))
-    assert solver.gap <= 1e-10 and solver.steps <= 30
+    solver = converged(edges, 1.2, load=30 * np.random.default_rng(0).normal(size=edges.n))
+    assert solver.gap <= 1e-10 and solver.steps <= 20
 
 
 def test_a_projection_can_undo_another():

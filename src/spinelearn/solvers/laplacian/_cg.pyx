@@ -262,8 +262,8 @@ cdef class Iteration:
             self.column[c].peak_rr = max(self.column[c].peak_rr, self.sweeps.dot[c])
 
     cdef void replace_residual(self, bint x_is_zero) noexcept nogil:
-        """r = b - A x. Where that is far larger than the recurrence's, rounding has caught up: the search starts
-        anew, and a residual at the floor of float64 will do."""
+        """r = b - A x. Where that is far larger than the recurrence's, rounding has caught up, and a residual
+        at the floor of float64 will do."""
         cdef double old_rr[MAX_WIDTH]
         cdef double noise[MAX_WIDTH]  # what rounding x alone leaves in the norm of r
         cdef Column* column
@@ -291,7 +291,6 @@ cdef class Iteration:
             column.active = True
             column.peak_rr = column.rr
             if self.steps and column.rr > 4 * old_rr[c]:
-                column.old_rz = 0
                 column.floor = 2 * (noise[c] + DBL_EPSILON * column.b_norm)
             column.limit = max(column.asked - noise[c], column.asked / 2, column.floor)
 

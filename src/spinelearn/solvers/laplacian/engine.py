@@ -113,7 +113,7 @@ class Engine:
             stronger = self._strategy.stronger_than(system)
             if stronger is None:
                 raise ConvergenceError(
-                    "the Laplacian solver did not converge, as can happen with weights more than 1e18 apart; "
+                    "the Laplacian solver did not converge, as can happen with weights more than 1e16 apart; "
                     "the methods 'auto', 'harmonic' and 'consistency' take any weights"
                 )
             system = stronger

@@ -108,7 +108,7 @@ class LaplacianSolver:
         ValueError
             If there is no solution.
         ConvergenceError
-            If the tolerance cannot be met, as can happen with weights more than 1e18 apart.
+            If the tolerance cannot be met, as can happen with weights more than 1e16 apart.
         """
         rtol = number("rtol", rtol, 0, 1)
         engine = self._engine
