@@ -56,7 +56,7 @@ def test_the_map_of_the_thesis_names_what_exists():
     entries = set(re.findall("`([^`]+)`", "\n".join(rows)))
     files = {entry for entry in entries if entry.endswith(".py")}
     assert len(files) > 20
-    assert [name for name in files if not (ROOT / "tests" / name).exists()] == []
+    assert sorted(files - {path.name for path in ROOT.glob("tests/**/*.py")}) == []
     assert sorted(entries - files - set(public_api.spellings())) == []
     assert [learner for learner in spinelearn.METHODS.values() if learner.__name__ not in entries] == [
         spinelearn.Auto,

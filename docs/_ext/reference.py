@@ -113,7 +113,7 @@ def link_names(app: Sphinx, document: nodes.document) -> None:
     targets = spellings()
     for literal in list(document.findall(nodes.literal)):
         text = literal.astext()
-        spelling = text.partition("(")[0]
+        spelling = re.sub(r"\([^()]*\)$", "", text)
         is_plain_word = re.fullmatch("[a-z]+", text) and app.env.docname not in LISTS_OF_NAMES
         can_link = isinstance(literal.parent, nodes.paragraph | nodes.strong | nodes.emphasis)
         if spelling in targets and can_link and not is_plain_word:
