@@ -3,9 +3,7 @@
 That form is symmetric CSR with sorted rows, and no loops, repeats or zeros.
 """
 
-import sys
-from collections.abc import Callable, Iterable
-from itertools import chain, compress
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,37 +28,14 @@ class Adjacency(NamedTuple):
     unit: float
 
 
-def from_any(adjacency: Any) -> Adjacency:
-    """The adjacency of a matrix, a pandas table or a networkx graph."""
-    networkx = sys.modules.get("networkx")
-    if networkx is not None and isinstance(adjacency, networkx.Graph):
-        return _from_networkx(adjacency)
-    names = None
-    if hasattr(adjacency, "columns") and hasattr(adjacency, "iloc"):
-        adjacency, names = _aligned_frame(adjacency)
+def from_matrix(adjacency: Any, names: Array | None = None) -> Adjacency:
+    """The adjacency of a square matrix, dense or sparse."""
     matrix = square_matrix(adjacency)
     ids = VertexIds(matrix.shape[0], names)
     if matrix.format in ("csr", "csc"):  # the two directions merge, so a transpose is the same graph
         return from_csr(ids, matrix.indptr, matrix.indices, matrix.data)
     weight = None if matrix.dtype == bool and matrix.data.all() else matrix.data
     return from_rows(ids, _in_range(matrix.row, ids.n), _in_range(matrix.col, ids.n), weight)
-
-
-def _aligned_frame(frame: Any) -> tuple[Any, Array | None]:
-    """A pandas table with its columns in the order of its rows, and their names if both sides have them."""
-    if frame.shape[0] != frame.shape[1]:
-        return frame, None
-    rows = [str(name) for name in frame.index]  # read_csv makes numbers of the index, and leaves the header text
-    position = {str(name): column for column, name in enumerate(frame.columns)}
-    if position.keys() == set(rows) and len(position) == len(rows):
-        matrix = frame.to_numpy(np.float64)[:, [position[name] for name in rows]]
-        return matrix, as_values(frame.index.tolist(), "the index")
-    numbered = [str(row) for row in range(len(rows))]
-    if numbered in (rows, list(position)):
-        return frame, None
-    odd = sorted(position.keys() ^ set(rows))
-    cause = f"{odd[0]!r} is on one side only" if odd else "a name is repeated"
-    raise ValueError(f"an adjacency table's index and columns must name the same vertices, once each, but {cause}")
 
 
 def square_matrix(matrix: Any) -> Any:
@@ -220,25 +195,3 @@ def _check_range(indices: Array, n: int) -> None:
         raise ValueError("malformed sparse matrix: its indices must be a vector of integers")
     if len(indices) and (indices.min() < 0 or indices.max() >= n):
         raise ValueError(f"malformed sparse matrix: index {indices[(indices < 0) | (indices >= n)][0]} is out of range")
-
-
-def _from_networkx(graph: Any) -> Adjacency:
-    """Parallel edges add, and an edge without a `weight` attribute weighs 1."""
-    nodes = list(graph)
-    ids = VertexIds(len(nodes), as_values(nodes, "nodes"))
-    row = dict(zip(nodes, range(len(nodes))))
-    # A filtered view lists adjacency in an order of its own, so rows are looked up and not counted.
-    neighbors_of = dict(graph.adjacency())
-    degrees = np.fromiter(map(len, neighbors_of.values()), np.int64, len(neighbors_of))
-    source = np.repeat(np.fromiter(map(row.__getitem__, neighbors_of), np.int32, len(neighbors_of)), degrees)
-    target = np.fromiter(map(row.__getitem__, chain.from_iterable(neighbors_of.values())), np.int32, len(source))
-    edges: Iterable[Any] = chain.from_iterable(neighbors.values() for neighbors in neighbors_of.values())
-    if not graph.is_directed():  # both ends list an edge, and reading its attributes is the slow part
-        once = source <= target
-        source, target = source[once], target[once]
-        edges = compress(edges, once.tolist())
-    if graph.is_multigraph():
-        weights = [sum(edge.get("weight", 1) for edge in bundle.values()) for bundle in edges]
-    else:
-        weights = [edge.get("weight", 1) for edge in edges]
-    return from_rows(ids, source, target, as_weights(weights))

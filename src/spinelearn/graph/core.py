@@ -7,9 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, Rows, as_values, frozen, sums_by
+from spinelearn._utils.checks import optional_module
 from spinelearn._utils.parallel import cached_property
-from spinelearn.graph import _csr, canonical
-from spinelearn.graph.ids import VertexIds, number_ids
+from spinelearn.graph import _csr, canonical, inputs
+from spinelearn.graph.ids import VertexIds
 
 
 class Components(NamedTuple):
@@ -42,14 +43,23 @@ class Graph:
 
     Parameters
     ----------
-    adjacency : sparse matrix, array-like, DataFrame, networkx graph or Graph
-        A square matrix of weights, which is copied. Its ids are its row numbers. A networkx graph keeps its nodes as
-        ids, and a pandas table whose index and columns have the same names, in any order, keeps those.
+    adjacency : matrix, table, edge_index or graph
+        It is copied, and may be:
+
+        - A square matrix of weights, dense or sparse, whose ids are its row numbers. A pandas table whose index and
+          columns have the same names, in any order, keeps those.
+        - A pandas, Polars or Arrow table of edges, with columns named like source, target and perhaps weight, or with
+          just two columns. It is read as by `from_edges`.
+        - A networkx or igraph graph. The ids are its nodes, or its attribute "name". Edges weigh their attribute
+          "weight" or 1, and parallel edges add.
+        - PyTorch Geometric's ``edge_index``, a tensor or array of integers of shape (2, m), whose vertices are 0 to the
+          highest in it. Or its ``Data``, which also gives ``num_nodes`` and ``edge_weight``. Integers of shape (2, 2)
+          could be a matrix too: such a tensor is refused, and such an array is read as a matrix, with a warning.
 
     Raises
     ------
     ValueError
-        If the matrix is not square, or a weight is negative or not finite.
+        If the matrix is not square, a table has no one reading, or a weight is negative or not finite.
     TypeError
         If it is no matrix of real numbers.
 
@@ -67,7 +77,7 @@ class Graph:
     def __init__(self, adjacency: Any) -> None:
         if isinstance(adjacency, Graph):
             adjacency = adjacency._canonical
-        self._canonical = adjacency if isinstance(adjacency, canonical.Adjacency) else canonical.from_any(adjacency)
+        self._canonical = adjacency if isinstance(adjacency, canonical.Adjacency) else inputs.from_any(adjacency)
 
     @classmethod
     def from_edges(cls, source: Any, target: Any, weight: Any = None, vertices: Any = None) -> "Graph":
@@ -98,9 +108,7 @@ class Graph:
         >>> Graph.from_edges(["b", "a"], ["c", "b"], vertices=["z"]).vertices.tolist()
         ['a', 'b', 'c', 'z']
         """
-        extra = as_values([] if vertices is None else vertices, "vertices")
-        ids, (a, b, _) = number_ids([as_values(source, "source"), as_values(target, "target"), extra])
-        return cls(canonical.from_rows(ids, a, b, None if weight is None else canonical.as_weights(weight)))
+        return cls(inputs.from_edges(source, target, weight, vertices))
 
     @property
     def n_vertices(self) -> int:
@@ -183,6 +191,63 @@ class Graph:
         (array([0, 1], dtype=int32), array([1, 2], dtype=int32), array([3., 5.]))
         """
         return _csr.edge_list(self.indptr, self.indices, self.weights)
+
+    def laplacian(self, normalized: bool = False) -> sp.csr_array:
+        """The Laplacian D - W, for the degrees D and the weights W.
+
+        Parameters
+        ----------
+        normalized : bool, default=False
+            Whether to divide each row and each column by the square root of its degree. A vertex without edges keeps
+            its zeros.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+            A new matrix, in row order.
+
+        Examples
+        --------
+        >>> from spinelearn import Graph
+        >>> Graph.from_edges([0, 1], [1, 2], [2, 3]).laplacian().toarray()
+        array([[ 2., -2.,  0.],
+               [-2.,  5., -3.],
+               [ 0., -3.,  3.]])
+        """
+        matrix = sp.diags_array(self.degrees, format="csr") - self.adjacency
+        if normalized:
+            roots = np.sqrt(self.degrees)
+            matrix.data /= roots.repeat(np.diff(matrix.indptr)) * roots[matrix.indices]
+        return matrix
+
+    def to_networkx(self) -> Any:
+        """This graph in networkx.
+
+        Returns
+        -------
+        networkx.Graph
+            Its nodes are the ids, in row order. Edges have the attribute "weight" unless all weigh 1.
+
+        Raises
+        ------
+        ImportError
+            If networkx is not installed.
+
+        Examples
+        --------
+        >>> from spinelearn import Graph
+        >>> list(Graph.from_edges(["a"], ["b"], [2]).to_networkx().edges(data=True))
+        [('a', 'b', {'weight': 2.0})]
+        """
+        graph = optional_module("networkx", "networkx", "to_networkx").Graph()
+        graph.add_nodes_from(self.vertices.tolist())
+        low, high, weight = self.edges()
+        ends = self.ids.take(low).tolist(), self.ids.take(high).tolist()
+        if weight is not None:
+            graph.add_weighted_edges_from(zip(*ends, weight.tolist()))
+        else:
+            graph.add_edges_from(zip(*ends), **({} if self.unit == 1 else {"weight": self.unit}))
+        return graph
 
     def with_vertices(self, vertices: Any) -> "Graph":
         """This graph with more vertices, which have no edges.

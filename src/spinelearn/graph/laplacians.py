@@ -1,17 +1,13 @@
-"""A graph's Laplacian as an explicit matrix, which only the dense methods need."""
+"""A graph's Laplacian as a dense matrix, which only the dense methods need."""
 
 from itertools import pairwise
 
 import numpy as np
-import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Floats
 from spinelearn.graph.core import Graph
 
-
-def sparse_laplacian(graph: Graph) -> sp.csr_array:
-    """D - W."""
-    return sp.diags_array(graph.degrees, format="csr") - graph.adjacency
+sparse_laplacian = Graph.laplacian
 
 
 def dense_laplacian(graph: Graph) -> Floats:
