@@ -5,11 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn._utils.arrays import Array, Floats
+from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.checks import integer
 from spinelearn._utils.parallel import thread_count
-from spinelearn.graph.core import as_graph
-from spinelearn.labelling.diffusion import Diffusion
+from spinelearn.graph.core import Graph, as_graph
+from spinelearn.labelling.diffusion import Diffusion, canonical_order, leak_factor
+from spinelearn.solvers.laplacian.dirichlet import reach_of
+
+LEAK = 0.1  # of the walks from the seeds
+GROUPS = 24  # of seeds that share a column of the solve
+SATURATION = 0.1  # of the density expected in the class, beyond which one seed counts ever less
+SMOOTHING = 0.004  # the leak of the smoothing, times the class's share of the vertices
+USUAL_SHARE = 0.1  # where one seed cannot tell
+ERROR = 1e-9
+RESOLVED = 1e-7  # of the largest score
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +102,12 @@ def rank(graph: Any, seeds: Any, *, n_jobs: int | None = None) -> Ranking:
     ValueError
         If there are no seeds, or one is not in the graph.
 
+    Notes
+    -----
+    Personalised PageRank adds up the walks from all seeds, so being next to one outweighs being near many. Here the
+    logarithms of their densities are added instead. The rank that each seed gets from the others tells how large the
+    class is, and so how far the sum is then smoothed over the graph. It assumes that members tend to be neighbours.
+
     Examples
     --------
     Two triangles are joined by one edge. The seed's own comes first.
@@ -106,6 +121,45 @@ def rank(graph: Any, seeds: Any, *, n_jobs: int | None = None) -> Ranking:
     is_seed[graph.ids.rows(seeds)] = True
     if not is_seed.any():
         raise ValueError("no seeds were given: at least one member of the class is needed")
-    diffusion = Diffusion(graph, 0.01, thread_count(n_jobs))
-    potentials = np.maximum(diffusion.potentials(is_seed[:, None].astype(np.float64), 1e-10)[:, 0], 0)
-    return Ranking(graph.vertices, np.where(is_seed, 1, potentials / potentials.max()), is_seed)
+    scores = _likeness(graph, np.flatnonzero(is_seed).astype(np.int32), thread_count(n_jobs))
+    scores = _resolved(graph, is_seed, scores)
+    return Ranking(graph.vertices, np.where(is_seed, 1.0, scores / (1 + scores)), is_seed)
+
+
+def _likeness(graph: Graph, seeds: Rows, threads: int) -> Floats:
+    """The mean over the seeds of the logarithm of their walks' density, smoothed as far as the class seems to reach."""
+    seeds = seeds[canonical_order(graph, seeds, np.zeros(len(seeds)))]
+    groups = np.arange(len(seeds)) % GROUPS
+    factor = leak_factor(graph, seeds, graph.n_vertices // 10)
+    blocks = Diffusion(graph, LEAK * factor, threads).densities(seeds, groups, ERROR)
+    densities = np.hstack([block for _, block in blocks]) / np.bincount(groups)
+    share = _class_share(np.log1p(densities), seeds, groups)
+    # Walks that stayed within the class would have a density of 1 / share there.
+    votes = np.log1p(densities * share / SATURATION).mean(axis=1, keepdims=True)
+    return Diffusion(graph, SMOOTHING * factor / share, threads).smoothed(votes, ERROR)[:, 0]
+
+
+def _class_share(votes: Floats, seeds: Rows, groups: Array) -> float:
+    """The share of the vertices that the other groups' `votes` rank above a typical seed."""
+    if len(seeds) == 1:
+        return USUAL_SHARE
+    total = votes.sum(axis=1)
+    above = []
+    for group, own in enumerate(votes.T):
+        others = np.sort(total - own)
+        members = seeds[groups == group]
+        above.append(len(others) - others.searchsorted((total[members] - own[members]) * (1 - 1e-6)))
+    return float(np.median(np.concatenate(above))) / len(total)
+
+
+def _resolved(graph: Graph, is_seed: Array, scores: Floats) -> Floats:
+    """`scores`, but those that are too small for a solve to tell apart fall with the hops to the nearest seed."""
+    least = RESOLVED * scores.max()
+    reached = reach_of(graph.components.of, np.flatnonzero(is_seed).astype(np.int32))
+    faint = reached & (scores < least)
+    if faint.any():
+        from scipy.sparse.csgraph import dijkstra
+
+        hops = dijkstra(graph.adjacency, indices=np.flatnonzero(is_seed), unweighted=True, min_only=True)
+        scores = np.where(faint, least / (1 + hops), scores)
+    return np.where(reached, scores, 0)

@@ -1,62 +1,125 @@
-"""Which vertices to label next: those that stand for the most vertices that are uncertain and unlike any label."""
+"""Which vertices to label next: those that stand for the most vertices that are uncertain and unlike any label.
+
+Each vertex is a point on a sphere, near those whose random walks end in the same places. A vertex is covered as far as
+it is like its nearest label, and the batch greedily raises the cover, weighted by uncertainty: the facility location
+problem. Random samples of the candidates and of the vertices to be covered keep a round's cost nearly constant.
+"""
 
 from collections.abc import Callable
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn.graph.core import Graph
-from spinelearn.labelling.diffusion import Diffusion
+from spinelearn.labelling.diffusion import Diffusion, leak_factor
 
-COLUMNS = 64
+COLUMNS = 64  # of the random projection that stands for the walks
+LEAK = 0.05
 CANDIDATES = 1000
-TARGETS = 2000
-PICKS = 250
+TARGETS = 3000
+PICKS = 200  # from one sample of each
+CURIOSITY = 0.02  # the uncertainty that even a confident vertex has, as its class may not have been seen
+POPULARITY = 0.15  # the power of its degree by which a candidate is preferred: its label reaches further
+CANDIDATE_UNCERTAINTY = 0.5
+FEATURES = 1.0
+UNREACHED = 3.0  # the gain for each vertex of a component that gets its first label, beside at most 1 elsewhere
+BLOCK = 2000  # labels that are compared with the targets at a time
 
-_kept: WeakKeyDictionary[Graph, tuple[int, Array]] = WeakKeyDictionary()
+_points_of: WeakKeyDictionary[Graph, tuple[int, Array]] = WeakKeyDictionary()
 
 
-def unit_rows(columns: Array) -> Array:
-    return (columns / np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-30)).astype(np.float32)
+class Situation(NamedTuple):
+    """What a learner knows. `uncertainty` gives a number from 0 to 1 for each of some rows."""
+
+    graph: Graph
+    known: Rows
+    uncertainty: Callable[[Rows], Floats]
+    features: Array | None = None  # a row for each vertex, if the learner reaches across components by them
 
 
-def coordinates(graph: Graph, seed: int, threads: int) -> Array:
-    """Rows of length 1, whose inner products say how alike the walks from two vertices are."""
-    kept = _kept.get(graph)
+def choose(situation: Situation, allowed: Rows, count: int, seed: int, threads: int) -> Rows:
+    """`count` of the unlabelled rows `allowed`, best first."""
+    points = _walk_points(situation.graph, seed, threads)
+    rng = np.random.default_rng([seed, len(situation.known), 1])
+    taken = situation.known
+    while (missing := len(situation.known) + count - len(taken)) > 0:
+        picks = _pick(situation, points, taken, allowed, min(missing, PICKS), rng)
+        taken = np.concatenate([taken, picks])
+        allowed = allowed[~np.isin(allowed, picks)]
+    return taken[len(situation.known) :]
+
+
+def _walk_points(graph: Graph, seed: int, threads: int) -> Array:
+    """Rows of length 1, whose inner products say how alike two vertices' walks are. They last as long as the graph."""
+    kept = _points_of.get(graph)
     if kept is None or kept[0] != seed:
-        diffusion = Diffusion(graph, 0.05, threads)
-        degrees = diffusion.degrees[:, None]
-        columns = np.random.default_rng(seed).standard_normal((graph.n_vertices, COLUMNS)) / np.sqrt(degrees)
-        for _ in range(2):
-            columns -= (columns * degrees).sum(axis=0) / degrees.sum()
-            columns = diffusion.potentials(columns * degrees, 1e-3)
-        kept = _kept[graph] = seed, unit_rows(columns)
+        n = graph.n_vertices
+        rng = np.random.default_rng([seed, 0])
+        diffusion = Diffusion(graph, LEAK * leak_factor(graph, rng.permutation(n), n // 10), threads)
+        columns = rng.standard_normal((n, COLUMNS)) / np.sqrt(diffusion.degrees)[:, None]
+        columns -= np.einsum("i,ij->j", diffusion.degrees / diffusion.degrees.sum(), columns)
+        columns = diffusion.smoothed(diffusion.smoothed(columns, 1e-2), 1e-3)
+        kept = _points_of[graph] = seed, _unit_rows(columns)
     return kept[1]
 
 
-def choose(
-    graph: Graph, known: Rows, allowed: Rows, count: int, uncertainty: Callable[[Rows], Floats], seed: int, threads: int
-) -> Rows:
-    """`count` of the rows `allowed`, best first."""
-    points = coordinates(graph, seed, threads)
-    rng = np.random.default_rng([seed, len(known)])
+def _unit_rows(columns: Array) -> Array:
+    lengths = np.sqrt(np.einsum("ij,ij->i", columns, columns))
+    return (columns / np.where(lengths > 0, lengths, 1)[:, None]).astype(np.float32)
+
+
+def _pick(situation: Situation, points: Array, taken: Rows, allowed: Rows, count: int, rng: np.random.Generator) -> Rows:
+    """The next `count` rows after those `taken`, from one sample of candidates and one of targets."""
+    graph = situation.graph
+    component = graph.components.of
     popularity = np.diff(graph.indptr) + 1.0
-    chosen: list[int] = []
-    while len(chosen) < count:
-        taken = np.append(known, chosen).astype(np.int32)
-        left = np.setdiff1d(allowed, taken)
-        candidates = left[np.argsort(rng.exponential(size=len(left)) / popularity[left])[:CANDIDATES]]
-        targets = rng.permutation(np.delete(np.arange(graph.n_vertices, dtype=np.int32), taken))[:TARGETS]
-        weights = uncertainty(targets).astype(np.float32) + 1e-3
-        preference = popularity[candidates] ** 0.3 * np.sqrt(uncertainty(candidates) + 1e-3)
-        likeness = points[candidates] @ points[targets].T
-        covered = (points[taken] @ points[targets].T).max(axis=0, initial=0)
-        picks: list[int] = []
-        for _ in range(min(count - len(chosen), PICKS)):
-            gains = np.maximum(likeness - covered, 0) @ weights * preference
-            gains[picks] = -1
-            picks.append(int(gains.argmax()))
-            covered = np.maximum(covered, likeness[picks[-1]])
-        chosen += candidates[picks].tolist()
-    return np.array(chosen, np.int32)
+    unreached = graph.components.sizes * (situation.features is None)
+    unreached[component[taken]] = 0
+    candidates = _candidates(allowed, popularity, component, unreached, count, rng)
+    free = np.delete(np.arange(graph.n_vertices, dtype=np.int32), taken)
+    targets = rng.choice(free, min(TARGETS, len(free)), replace=False)
+
+    def likeness(rows: Rows) -> Array:
+        """A row for each target and a column for each of `rows`, of at most 1."""
+        by_walks = points[targets] @ points[rows].T
+        if graph.n_components > 1:
+            by_walks *= component[targets, None] == component[rows]
+        if situation.features is None:
+            return by_walks
+        by_features = _unit_rows(situation.features[targets]) @ _unit_rows(situation.features[rows]).T
+        return (1 - FEATURES) * by_walks + FEATURES * by_features
+
+    cover = np.zeros(len(targets), np.float32)
+    for start in range(0, len(taken), BLOCK):
+        np.maximum(cover, likeness(taken[start : start + BLOCK]).max(axis=1), out=cover)
+    uncertainty = situation.uncertainty(np.concatenate([targets, candidates])) + CURIOSITY
+    weights = uncertainty[: len(targets)] * len(free) / len(targets)
+    preference = uncertainty[len(targets) :] ** CANDIDATE_UNCERTAINTY
+    preference *= (popularity[candidates] / popularity.mean()) ** POPULARITY
+
+    surplus = np.maximum(likeness(candidates) - cover[:, None], 0)  # what each candidate would add to each cover
+    gains = np.einsum("t,tc->c", weights, surplus)
+    picks: list[int] = []
+    for _ in range(count):
+        worth = gains * preference + UNREACHED * unreached[component[candidates]]
+        worth[picks] = -np.inf
+        best = int(worth.argmax())
+        picks.append(best)
+        unreached[component[candidates[best]]] = 0
+        raised = np.flatnonzero(surplus[:, best])
+        lost = np.minimum(surplus[raised], surplus[raised, best, None])
+        surplus[raised] -= lost
+        gains -= np.einsum("t,tc->c", weights[raised], lost)
+    return candidates[picks]
+
+
+def _candidates(
+    allowed: Rows, popularity: Floats, component: Rows, unreached: Array, count: int, rng: np.random.Generator
+) -> Rows:
+    """A sample of `allowed` by popularity, with a vertex of each of the `count` largest `unreached` components."""
+    drawn = allowed[np.argsort(rng.exponential(size=len(allowed)) / popularity[allowed])]
+    offered, first = np.unique(component[drawn], return_index=True)
+    largest = np.argsort(-unreached[offered], kind="stable")[:count]
+    return drawn[np.union1d(np.arange(min(CANDIDATES, len(drawn))), first[largest])]

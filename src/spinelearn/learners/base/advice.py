@@ -7,9 +7,10 @@ import numpy as np
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.checks import integer, random_seed
 from spinelearn._utils.parallel import thread_count
+from spinelearn.graph.neighbors.native import native_call
 from spinelearn.labelling import influence
 from spinelearn.labelling.doubt import doubts
-from spinelearn.labelling.selection import choose
+from spinelearn.labelling.selection import Situation, choose
 
 if TYPE_CHECKING:
     from spinelearn.learners.base.learner import Learner
@@ -79,8 +80,9 @@ def suggest(self: "Learner", count: int, among: Any = None) -> Array:
             raise ValueError(f"count is {count:,}, but only {len(allowed):,} {which} are unlabelled")
         if not count:
             return graph.ids.take(allowed[:0])
-        rows = choose(graph, known, allowed, count, lambda rows: _uncertainty(self, rows), _seed(self), _threads(self))
-        return graph.ids.take(rows)
+        situation = Situation(graph, known, lambda rows: _uncertainty(self, rows))
+        with native_call(_threads(self)):
+            return graph.ids.take(choose(situation, allowed, count, _seed(self), _threads(self)))
 
 
 def suspects(self: "Learner") -> Suspects:
@@ -105,7 +107,7 @@ def suspects(self: "Learner") -> Suspects:
         graph = self.graph
         rows = np.sort(self._revealed.labelled_rows())
         classes = _in_sorted_order(self, self._revealed.labels[rows])
-        doubt = doubts(graph, rows, classes, _seed(self), _threads(self)) if classes.any() else np.zeros(len(rows))
+        doubt = doubts(graph, rows, classes, _threads(self)) if classes.any() else np.zeros(len(rows))
         order = np.argsort(-doubt, kind="stable")
         return Suspects(graph.ids.take(rows[order]), doubt[order])
 
