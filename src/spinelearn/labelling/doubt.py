@@ -9,16 +9,16 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn.graph.core import Graph
-from spinelearn.labelling.diffusion import Diffusion, canonical_order, leak_factor
+from spinelearn.labelling.diffusion import MOST_CENTRES, Diffusion, canonical_order, leak_factor
 
-LEAKS = (0.1, 0.01)  # of short walks and of long ones
+LEAK = 0.15  # the chance that a step ends a walk
 GROUPS = 64  # of labels that share a column of a solve; up to this many labels, each is left out alone
 FEWEST_GROUPS = 4  # of a class
 LABELS_IN_REACH = 10
 SATURATION = 10.0  # the density beyond which one group counts ever less: its nearest label may be wrong too
 BACKGROUND = 0.03  # a density that every class is taken to have everywhere
 USUAL_NOISE = 0.1  # the share of wrong labels that the fit starts from
-NOISE_LABELS = 20  # that this guess is worth
+NOISE_LABELS = 100  # that this guess is worth
 ERROR = 1e-5
 
 
@@ -31,9 +31,9 @@ def doubts(graph: Graph, rows: Rows, classes: Array, threads: int, held_out: Flo
     rows = rows[order]
     classes = classes[order]
     groups = _dealt(classes)
-    spread_out = rows[:: len(rows) // 16 + 1]
+    spread_out = rows[:: len(rows) // MOST_CENTRES + 1]
     factor = leak_factor(graph, spread_out, min(LABELS_IN_REACH * graph.n_vertices // len(rows), graph.n_vertices))
-    evidence = [_log_densities(Diffusion(graph, leak * factor, threads), rows, classes, groups) for leak in LEAKS]
+    evidence = [_log_densities(Diffusion(graph, LEAK * factor, threads), rows, classes, groups)]
     if held_out is not None:
         evidence.append(np.nan_to_num(np.log(held_out[order] + 1e-4)))
     doubt = np.empty(len(rows))

@@ -70,7 +70,9 @@ def _unit_rows(columns: Array) -> Array:
     return (columns / np.where(lengths > 0, lengths, 1)[:, None]).astype(np.float32)
 
 
-def _pick(situation: Situation, points: Array, taken: Rows, allowed: Rows, count: int, rng: np.random.Generator) -> Rows:
+def _pick(
+    situation: Situation, points: Array, taken: Rows, allowed: Rows, count: int, rng: np.random.Generator
+) -> Rows:
     """The next `count` rows after those `taken`, from one sample of candidates and one of targets."""
     graph = situation.graph
     component = graph.components.of
