@@ -30,6 +30,13 @@ struct ClassScores {
         of[code] += amount;
     }
 
+    // Share out `amount` in the proportions of `other`.
+    void add_share(const ClassScores& other, double amount) {
+        double total = 0;
+        for (int32_t code : other.positive) total += other.of[code];
+        for (int32_t code : other.positive) add(code, amount * (other.of[code] / total));
+    }
+
     double top() const {
         double top = 0;
         for (int32_t code : positive) top = std::max(top, of[code]);

@@ -7,6 +7,8 @@ from spinelearn import bounds, kernels
 from spinelearn.graph import generators
 from spinelearn.graph.core import Graph
 from spinelearn.graph.cuts import conductance, cut, ratio_cut, sparsity, volume_ratio_cut
+from spinelearn.labelling.audit import Audit, Certificate
+from spinelearn.labelling.ranking import Ranking, rank
 from spinelearn.learners.auto.auto import Auto
 from spinelearn.learners.base.learner import Learner
 from spinelearn.learners.base.results import Prediction, Trials
@@ -67,7 +69,9 @@ __version__ = "0.1.0"
 
 __all__ = [
     "METHODS",
+    "Audit",
     "Auto",
+    "Certificate",
     "Committee",
     "Consistency",
     "ConvergenceError",
@@ -85,6 +89,7 @@ __all__ = [
     "Poisson",
     "Pounce",
     "Prediction",
+    "Ranking",
     "Regularized",
     "ScoredLearner",
     "Seminorm",
@@ -107,6 +112,7 @@ __all__ = [
     "load",
     "make_learner",
     "radius_graph",
+    "rank",
     "ratio_cut",
     "read_graph",
     "read_labels",

@@ -15,6 +15,7 @@ from spinelearn.bounds.cover_search import covers, interpolation_mistakes
 from spinelearn.bounds.mistakes import (
     committee_mistakes,
     cover_mistakes,
+    growing_mistakes,
     noisy_spine_mistakes,
     perceptron_mistakes,
     seminorm_mistakes,
@@ -58,6 +59,7 @@ __all__ = [
     "gibbs_catoni",
     "gibbs_divergence",
     "gibbs_kl",
+    "growing_mistakes",
     "heuristic_regularization",
     "interpolation_mistakes",
     "karger_gap",

@@ -195,6 +195,58 @@ def committee_mistakes(n: int, cut: float, classes: int = 2) -> Bound:
     return Bound(2 * one_spine + COMMITTEE_SLACK + 1, f"twice {one_spine.theorem}, plus 9", n)
 
 
+def growing_mistakes(
+    n: int, cut: float, builds: int, components: int, touched: int, classes: int = 2, committee: bool = False
+) -> Bound:
+    """The most mistakes of `Spine` in hops, or of `Committee`, on a graph that grows.
+
+    Parameters
+    ----------
+    n : int
+        The number of vertices of the final graph.
+    cut : float
+        The number of its edges that join different classes.
+    builds : int
+        How often the spines were built, the first time included.
+    components : int
+        The number of components at each build, summed.
+    touched : int
+        The number of vertices that were added or given an edge and then waited for a build, summed.
+    classes : int, default=2
+        The number of classes.
+    committee : bool, default=False
+        Whether the learner is `Committee`.
+
+    Returns
+    -------
+    Bound
+        ``builds × B + components + touched`` for `Spine`, where B is (4.18) less one. `Committee` doubles the first two
+        terms, and adds ``9 × builds × cut``.
+
+    Notes
+    -----
+    Between two builds, a vertex that no addition touches is predicted by the spines of a subgraph of the final graph,
+    and any other costs at most one mistake. The bound for one component is concave and rises with n and the cut, so its
+    sum over the components is at most its value on the whole, plus one for each component. With more than two
+    classes B is `spine_mistakes_any_classes` at 1.5 times the cut, as each component with a cut has one more stretch.
+
+    Examples
+    --------
+    With no cut, only first trials and touched vertices can be wrong.
+
+    >>> from spinelearn import bounds
+    >>> float(bounds.growing_mistakes(1000, 0, builds=3, components=3, touched=20))
+    23.0
+    """
+    builds = integer("builds", builds, 1)
+    cut = amount("cut", cut)
+    each_build = spine_mistakes(n, cut) - 1 if classes <= 2 else spine_mistakes_any_classes(n, 1.5 * cut)
+    by_spines = builds * each_build + integer("components", components)
+    if committee:
+        by_spines = 2 * by_spines + (COMMITTEE_SLACK + 1) * builds * cut
+    return Bound(by_spines + integer("touched", touched), "the sum over rebuilds", n)
+
+
 def perceptron_mistakes(cut: float, diameter: float) -> Bound:
     """The most mistakes of `Perceptron`, whose kernel is L⁺ + R.
 

@@ -85,7 +85,7 @@ def _refuse_other_parameters(learner: Learner, asked: dict[str, Any], path: str)
     saved = {"method": learner.method, **learner.params}
     for name, value in asked.items():
         has_no_effect = name == "n_jobs" or (name == "seed" and name not in saved)
-        was_resolved = (name, value) == ("p", "auto")  # the file has the p that this gave
+        was_resolved = (name, value) == ("p", "auto")  # a file of format 1 has the p that this gave
         if saved.get(name) != value and not has_no_effect and not was_resolved:
             raise FileError(f"it was saved with {name}={saved.get(name)}, not {value}", path)
 

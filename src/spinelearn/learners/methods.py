@@ -1,8 +1,10 @@
 """Learners by name, and batch labelling in one call."""
 
 import inspect
+import warnings
 from typing import Any
 
+from spinelearn._utils.arrays import plain
 from spinelearn._utils.checks import option
 from spinelearn.learners.auto.auto import Auto
 from spinelearn.learners.base.learner import Learner
@@ -117,6 +119,11 @@ def label(graph: Any, vertices: Any, labels: Any, method: str = DEFAULT_METHOD, 
         If there are no labels, a vertex is not in the graph, a label is missing, or a vertex has two labels and the
         method does not count repeats.
 
+    Warns
+    -----
+    UserWarning
+        If all labels are of one class, for which `rank` is the tool.
+
     Examples
     --------
     Two triangles are joined by one edge, and each has one label.
@@ -130,4 +137,10 @@ def label(graph: Any, vertices: Any, labels: Any, method: str = DEFAULT_METHOD, 
     prediction = learner.predict_many()
     if not len(prediction.classes):
         raise ValueError("no labels were given: at least one vertex needs a label")
+    if len(prediction.classes) == 1:
+        warnings.warn(
+            f"all labels are {plain(prediction.classes[0])!r}, so every vertex that they reach gets that class: "
+            "label some vertices of another class, or use spinelearn.rank to find those most like these",
+            stacklevel=2,
+        )
     return prediction

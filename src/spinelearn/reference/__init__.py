@@ -1,6 +1,7 @@
 """Pure-Python twins of the kernels, short enough to check against the thesis by eye, behind the same interface."""
 
 from spinelearn.reference.comb import NoisySpine
+from spinelearn.reference.growth import local_vote
 from spinelearn.reference.harmonic import Harmonic
 from spinelearn.reference.interpolation import interpolate
 from spinelearn.reference.laplacian import LaplacianSolver
@@ -22,6 +23,7 @@ __all__ = [
     "distances",
     "interpolate",
     "linearize",
+    "local_vote",
     "minimum_cut",
     "svm_dual",
 ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, as_values
 from spinelearn.graph import canonical
-from spinelearn.graph.core import Graph
+from spinelearn.graph.core import Graph, as_graph
 from spinelearn.io.source import FileError, PathLike
 from spinelearn.learners.base.learner import Learner, State
 from spinelearn.learners.methods import METHODS
@@ -21,7 +21,8 @@ _LEARNER = "learner/"  # starts the names of a learner's arrays
 
 def write(file: BinaryIO, item: Graph | Learner) -> None:
     """Write `item` as it is now."""
-    graph = item if isinstance(item, Graph) else item.graph
+    state = item.state() if isinstance(item, Learner) else None
+    graph = as_graph(item) if state is None else state.graph
     document: dict[str, Any] = {"unit": graph.unit}
     arrays: dict[str, Array] = {"indptr": graph.indptr, "indices": graph.indices}
     if graph.weights is not None:
@@ -31,8 +32,7 @@ def write(file: BinaryIO, item: Graph | Learner) -> None:
         arrays["ids"] = ids
     elif ids is not None:
         document["ids"] = values.encode(list(ids))
-    if isinstance(item, Learner):
-        state = item.state()
+    if isinstance(item, Learner) and state is not None:
         document["learner"] = values.encode({"method": item.method, "params": state.params, "classes": state.classes})
         arrays |= {_LEARNER + name: array for name, array in state.arrays.items()}
     container.write(file, document, arrays)

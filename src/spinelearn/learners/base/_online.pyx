@@ -13,6 +13,7 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.number cimport PyIndex_Check
 
 from spinelearn._utils._common cimport i32, i64, poll
+from spinelearn.learners.base._class_scores cimport ClassScores
 from spinelearn.learners.base._revealed cimport RevealedLabels
 
 cdef enum:
@@ -35,6 +36,13 @@ cdef class Kernel:
 
     cdef i32 predict(self, i32 row) except -2 nogil:
         raise NotImplementedError
+
+    cdef i32 distribute(self, i32 row, ClassScores* shares) except -2 nogil:
+        """`predict`, and share out one vote among the classes, if there is a prediction."""
+        cdef i32 code = self.predict(row)
+        if code >= 0:
+            shares.add(code, 1)
+        return code
 
     cdef int learn(self, i32 row, i32 code) except -1 nogil:
         """Take in a label, and record it in `revealed`."""
@@ -60,6 +68,28 @@ cdef class Kernel:
 
     def predict_rows(self, const i32[::1] rows):
         return sweep(self, rows, None, PREDICT)
+
+    def shares(self, const i32[::1] rows):
+        """Codes, and each class's share of the vote."""
+        codes = np.empty(rows.shape[0], np.int32)
+        scores = np.zeros((rows.shape[0], self.revealed.n_classes))
+        cdef i32[::1] guess = codes
+        cdef double[:, ::1] score = scores
+        cdef ClassScores shares
+        cdef i64 t
+        cdef i32 code
+        shares.make_room(self.revealed.n_classes)
+        with nogil:
+            for t in range(rows.shape[0]):
+                if t % self.batch == 0:
+                    poll()
+                if t + 8 < rows.shape[0]:
+                    self.look_ahead(rows[t + 8], rows[t + 4])
+                shares.clear()
+                guess[t] = self.distribute(rows[t], &shares)
+                for code in shares.positive:
+                    score[t, code] = shares.of[code]
+        return codes, scores
 
     def learn_rows(self, const i32[::1] rows, const i32[::1] codes):
         sweep(self, rows, codes, LEARN)
@@ -122,11 +152,12 @@ cdef class Shortcut:
     cdef CountingLock lock
     cdef object row_of
     cdef i64 numbered  # the number of vertices whose id is their row
+    cdef public bint retired  # once the learner has another
 
-    def __init__(self, Kernel kernel not None, CountingLock lock not None, ids):
+    def __init__(self, Kernel kernel not None, CountingLock lock not None, ids, row_of=None):
         self.kernel = kernel
         self.lock = lock
-        self.row_of = ids.row
+        self.row_of = row_of or ids.row
         self.numbered = ids.n if ids.values is None else 0
 
     cdef inline i32 row(self, vertex) except -1:
@@ -142,7 +173,7 @@ cdef class Shortcut:
 def predict_one(self, vertex):
     cdef Shortcut shortcut = self._shortcut
     cdef i32 row = shortcut.row(vertex)
-    if shortcut.lock.holders:
+    if shortcut.lock.holders or shortcut.retired:
         return self._predict_in_turn(vertex)
     cdef i32 code = shortcut.kernel.predict(row)
     return None if code < 0 else shortcut.kernel.revealed.classes[code]
@@ -152,7 +183,7 @@ def learn_one(self, vertex, label):
     cdef Shortcut shortcut = self._shortcut
     cdef i32 row = shortcut.row(vertex)
     code = shortcut.kernel.revealed.code_of.get(label)
-    if code is None or shortcut.lock.holders:
+    if code is None or shortcut.lock.holders or shortcut.retired:
         self._learn_in_turn(vertex, label)
     else:
         shortcut.kernel.observe(row, code)

@@ -17,6 +17,7 @@ cdef class RevealedLabels:
     cdef const i32[::1] component
     cdef unordered_map[u64, i64] earlier, local
 
+    cdef int count_locally(self, i32 row, i32 code, i64 times) except -1 nogil
     cdef int record_fully(self, i32 row, i32 code) except -1 nogil
     cdef bint competes(self, i32 row, i32 code) noexcept nogil
     cdef i32 best(self, i32 row, const double* score, double tolerance) noexcept nogil

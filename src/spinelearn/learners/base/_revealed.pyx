@@ -43,6 +43,14 @@ cdef class RevealedLabels:
         self.component = component
         self.global_classes = False
 
+    def reserve(self, i64 n):
+        """Make room for rows up to `n`, which `labels` does not show, and which belong to no component."""
+        cdef i64 room = self.label.shape[0]
+        if n > room:
+            longer = np.pad(self.label, (0, max(n - room, room)), constant_values=-1)
+            self.label = longer
+            self.labels = longer[:len(self.labels)]
+
     # Classes
 
     @property
@@ -77,12 +85,13 @@ cdef class RevealedLabels:
             np.asarray(self.rank)[[self.code_of[label] for label in self.in_order]] = np.arange(total)
 
     def _rank_between_neighbours(self, label):
-        """Rank one new class and leave the others' ranks alone. False if float64 has no room for it."""
+        """Rank the newest class and leave the others' ranks alone. False if float64 has no room for it."""
         cdef i64 place = bisect_left(self.in_order, label), size = len(self.in_order)
         if size == 0:
             return False
-        cdef double below = self.rank[self.code_of[self.in_order[max(place - 1, 0)]]]
-        cdef double above = self.rank[self.code_of[self.in_order[min(place, size - 1)]]]
+        cdef i32 before = self.code_of[self.in_order[max(place - 1, 0)]]
+        cdef i32 after = self.code_of[self.in_order[min(place, size - 1)]]
+        cdef double below = self.rank[before], above = self.rank[after]
         if place == 0:
             below -= 2
         elif place == size:
@@ -90,11 +99,16 @@ cdef class RevealedLabels:
         cdef double middle = (below + above) / 2
         if not below < middle < above:
             return False
-        self.rank[self.code_of[label]] = middle
+        self.rank[self.n_classes - 1] = middle
         self.in_order.insert(place, label)
         return True
 
     # Observations
+
+    cdef int count_locally(self, i32 row, i32 code, i64 times) except -1 nogil:
+        if not self.global_classes and row < self.component.shape[0]:
+            self.local[pair_key(self.component[row], code)] += times
+        return 0
 
     cdef int record_fully(self, i32 row, i32 code) except -1 nogil:
         cdef i32 old = self.label[row]
@@ -102,10 +116,8 @@ cdef class RevealedLabels:
             self.earlier[pair_key(row, old)] += 1
         elif old >= 0:
             self.count[old] -= 1
-            if not self.global_classes:
-                self.local[pair_key(self.component[row], old)] -= 1
-        if not self.global_classes:
-            self.local[pair_key(self.component[row], code)] += 1
+            self.count_locally(row, old, -1)
+        self.count_locally(row, code, 1)
         self.label[row] = code
         self.count[code] += 1
         return 0
@@ -121,7 +133,10 @@ cdef class RevealedLabels:
                 self.record(rows[t], codes[t])
 
     def labelled_rows(self):
-        return np.flatnonzero(self.labels >= 0).astype(np.int32)
+        return np.flatnonzero(np.asarray(self.label) >= 0).astype(np.int32)
+
+    def codes_at(self, rows):
+        return np.asarray(self.label)[rows]
 
     def repeats(self):
         """(row, code, times) of the observations that stand besides each row's latest."""
@@ -137,8 +152,7 @@ cdef class RevealedLabels:
             row, code, times = repeats[t, 0], repeats[t, 1], repeats[t, 2]
             self.earlier[pair_key(row, code)] += times
             self.count[code] += times
-            if not self.global_classes:
-                self.local[pair_key(self.component[row], code)] += times
+            self.count_locally(row, code, times)
 
     def observations(self, among=None):
         """The rows, codes and multiplicities of all observations that stand, or of those at the rows `among`."""
@@ -148,7 +162,7 @@ cdef class RevealedLabels:
             repeats = repeats[np.isin(repeats[:, 0], rows)]
         return (
             np.concatenate([rows, repeats[:, 0].astype(np.int32)]),
-            np.concatenate([self.labels[rows], repeats[:, 1].astype(np.int32)]),
+            np.concatenate([self.codes_at(rows), repeats[:, 1].astype(np.int32)]),
             np.concatenate([np.ones(len(rows), np.int64), repeats[:, 2]]),
         )
 

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from spinelearn._utils.arrays import Array, as_values, factorize, is_missing, plain
+from spinelearn.graph._additions import Additions
 from spinelearn.graph.ids import VertexIds
 
 
 class Batch:
     """Vertex `rows[i]` has the label `distinct[which[i]]`."""
 
-    def __init__(self, ids: VertexIds, vertices: Any, labels: Any) -> None:
+    def __init__(self, ids: VertexIds | Additions, vertices: Any, labels: Any) -> None:
         if isinstance(vertices, set | frozenset) or isinstance(labels, set | frozenset):
             raise TypeError("vertices and labels are paired by position, so neither can be a set")
         self._ids = ids

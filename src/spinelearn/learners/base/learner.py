@@ -7,7 +7,10 @@ import numpy as np
 from spinelearn._utils.arrays import Array, Floats, Rows, as_values, is_missing
 from spinelearn._utils.parallel import fork_safe_lock
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.graph.core import as_graph
+from spinelearn.graph._additions import Additions, Staged
+from spinelearn.graph.core import Graph, as_graph
+from spinelearn.graph.ids import VertexIds
+from spinelearn.learners.base import advice, growth
 from spinelearn.learners.base._online import CountingLock
 from spinelearn.learners.base._revealed import RevealedLabels
 from spinelearn.learners.base.batch import Batch, missing_label, unsortable_labels
@@ -31,8 +34,6 @@ class Learner:
 
     Attributes
     ----------
-    graph : Graph
-        The graph.
     params : dict
         The parameters, as the constructor takes them.
     method : str
@@ -56,14 +57,25 @@ class Learner:
 
     method: ClassVar[str]
     traits: Traits = Traits()
+    _lets_edges_wait: ClassVar[bool] = False  # it answers around added edges, where others are rebuilt first
 
     def __init__(self, graph: Any, **params: Any) -> None:
         saved = graph if isinstance(graph, Saved) else None
-        self.graph = as_graph(graph) if saved is None else saved.graph
+        self._built = as_graph(graph) if saved is None else saved.graph  # the graph that `_prepare` sees
+        self._additions: Additions | None = None  # since then
+        self._earlier_builds = growth.Builds()
         self.params = params
         self._lock = CountingLock(fork_safe_lock())
-        self._revealed = RevealedLabels(self.graph.n_vertices, self.traits.counts_repeats)
+        self._revealed = RevealedLabels(self._built.n_vertices, self.traits.counts_repeats)
         self._prepare(saved)
+
+    @property
+    def graph(self) -> Graph:
+        """The graph, with all that `add_edges` has added."""
+        if self._additions is None:
+            return self._built
+        with self._lock:
+            return self._built if self._additions is None else self._additions.graph()
 
     @property
     def classes(self) -> Array:
@@ -89,12 +101,17 @@ class Learner:
             If the label does not sort with the others.
         """
         with self._lock:
-            row = self.graph.ids.row(vertex)
+            row = self._ids.row(vertex)
             if label not in self._revealed.code_of:
                 if is_missing(label):
-                    raise missing_label(label, self.graph.ids.name(row))
+                    raise missing_label(label, self._ids.name(row))
                 self._admit([label])
-            self._learn_row(row, self._revealed.code_of[label])
+            code = self._revealed.code_of[label]
+            if self._can_put_off_labels():
+                self._revealed.record_one(row, code)
+            else:
+                self._catch_up()
+                self._learn_row(row, code)
 
     def predict_one(self, vertex: Any) -> Any:
         """Predict the label of one vertex.
@@ -115,7 +132,9 @@ class Learner:
             If the vertex is not in the graph.
         """
         with self._lock:
-            code = self._predict_row(self.graph.ids.row(vertex))
+            row = self._ids.row(vertex)
+            self._catch_up()
+            code = self._predict_row(row)
             return None if code < 0 else self._revealed.classes[code]
 
     def learn_many(self, vertices: Any, labels: Any) -> None:
@@ -137,11 +156,15 @@ class Learner:
             If the labels do not sort together.
         """
         with self._lock:
-            batch = Batch(self.graph.ids, vertices, labels)
+            batch = Batch(self._ids, vertices, labels)
             if not self.traits.counts_repeats:
                 batch.refuse_contradictions()
             self._admit(batch.distinct, in_sorted_order=True)
-            self._learn_rows(batch.rows, self._codes_of(batch))
+            if self._can_put_off_labels():
+                self._revealed.record_many(batch.rows, self._codes_of(batch))
+            else:
+                self._catch_up()
+                self._learn_rows(batch.rows, self._codes_of(batch))
 
     def predict_many(self, vertices: Any = None) -> Prediction:
         """Predict the labels of many vertices.
@@ -162,7 +185,8 @@ class Learner:
             If a vertex is not in the graph.
         """
         with self._lock:
-            ids = self.graph.ids
+            self._catch_up()
+            ids = self._ids
             rows = np.arange(ids.n, dtype=np.int32) if vertices is None else ids.rows(vertices)
             return self._prediction(rows)
 
@@ -187,7 +211,8 @@ class Learner:
         if not self.traits.probabilities:
             raise TypeError(f"{type(self).__name__} gives no probabilities: see predict_many(...).scores")
         with self._lock:
-            rows = np.array([self.graph.ids.row(vertex)], np.int32)
+            rows = np.array([self._ids.row(vertex)], np.int32)
+            self._catch_up()
             present = self._revealed.sorted_codes().tolist()
             codes, scores = self._predict_rows(rows) if present else ([-1], None)
             if scores is None or codes[0] < 0:
@@ -217,15 +242,71 @@ class Learner:
             If the labels do not sort together.
         """
         with self._lock:
-            batch = Batch(self.graph.ids, vertices, labels)
+            batch = Batch(self._ids, vertices, labels)
+            self._catch_up()
             self._admit(batch.distinct)
             codes = self._codes_of(batch)
             guesses = self._play(batch.rows, codes)
             classes = as_values(self._revealed.classes, "labels")
             return Trials(masked_labels(classes, guesses, self._revealed.favourite()), guesses != codes)
 
+    def add_edges(
+        self,
+        source: Any,
+        target: Any,
+        weight: Any = None,
+        *,
+        vertices: Any = None,
+        features: Any = None,
+        base_scores: Any = None,
+    ) -> None:
+        """Add edges to the graph, and the vertices that are new among their ends.
+
+        Labels are kept, and components may merge. `graph` becomes the grown graph; the old one is unchanged. The
+        learners on spines and trees answer around new edges at once, and rebuild when the graph has doubled. Every
+        other answers as a new fit on the grown graph would.
+
+        Parameters
+        ----------
+        source, target : array_like of shape (m,), or one id
+            The ends of the edges. One id stands for every edge. New ids become vertices, in order of first appearance.
+        weight : array_like of shape (m,) or float, default=None
+            Adds to the weight of an existing edge. With None, a new edge weighs 1 and an existing one stays as it is.
+        vertices : array_like, default=None
+            Further ids, which no edge need name. They come first in the order of the new vertices.
+        features, base_scores : array_like, default=None
+            A row for each new vertex, in their order. A learner that was given these needs them, and any other refuses.
+
+        Raises
+        ------
+        ValueError
+            If the lengths differ, an id is missing, or a weight is negative or not finite. Nothing is then added.
+
+        Examples
+        --------
+        >>> import spinelearn as sl
+        >>> learner = sl.Committee(sl.Graph.from_edges(["ann"], ["bo"]))
+        >>> learner.learn_one("ann", "red")
+        >>> learner.add_edges("cy", ["ann", "bo"])
+        >>> learner.predict_one("cy"), learner.graph.n_edges
+        ('red', 3)
+        """
+        with self._lock:
+            additions = self._additions or self._begin_additions()
+            staged = additions.stage(source, target, weight, vertices)
+            self._take_vertex_data(staged, features, base_scores)
+            self._commit(additions, staged)
+            if self._is_due_for_rebuild(additions):
+                self._rebuild(additions)
+
+    suggest = advice.suggest
+    suspects = advice.suspects
+    explain = advice.explain
+
     def mistake_bound(self, labels: Any) -> Bound:
         """Bound the mistakes that a fresh learner like this one makes, in any order of trials.
+
+        Once the graph has grown, the bound is for one that is given the same additions in the same calls.
 
         Parameters
         ----------
@@ -244,7 +325,12 @@ class Learner:
         """
         if self.params.get("priors") is not None:
             raise NotApplicable("no mistake bound holds with priors")
-        return self._mistake_bound(labels)
+        with self._lock:
+            self._catch_up()
+            if self._has_grown():
+                touched = self._additions.n_touched(with_latest=True) if self._additions else 0
+                return self._growing_mistake_bound(labels, self._earlier_builds.plus(self._built, touched))
+            return self._mistake_bound(labels)
 
     def state(self) -> State:
         """Take a snapshot from which `restore` rebuilds this learner.
@@ -255,10 +341,17 @@ class Learner:
             The graph, the parameters, the classes, and copies of the arrays that `save` writes.
         """
         with self._lock:
+            self._catch_up()
             revealed = self._revealed
+            graph = self._built
             rows = revealed.labelled_rows()
-            arrays = {"rows": rows, "codes": revealed.labels[rows], "repeats": revealed.repeats()}
-            return State(self.graph, dict(self.params), list(revealed.classes), arrays | self._own_state())
+            arrays = {"rows": rows, "codes": revealed.codes_at(rows), "repeats": revealed.repeats()}
+            if self._earlier_builds.number:
+                arrays["builds"] = np.array(self._earlier_builds, np.int64)
+            if self._additions is not None and self._additions.size:
+                graph = graph.with_vertices(self._additions.new_ids)
+                arrays |= growth.waiting_arrays(self._additions)
+            return State(graph, dict(self.params), list(revealed.classes), arrays | self._own_state())
 
     @classmethod
     def restore(cls, state: State) -> Self:
@@ -280,7 +373,9 @@ class Learner:
             If the arrays do not fit the graph or each other.
         """
         saved = Saved(state, cls.__name__)
-        learner = cls._rebuilt(saved, state.params)
+        saved.graph = growth.built_part(saved)
+        learner = cls._from_saved(saved, state.params)
+        learner._earlier_builds = growth.saved_builds(saved)
         learner._admit(state.classes)
         n = state.graph.n_vertices
         k = learner._revealed.n_classes
@@ -288,7 +383,16 @@ class Learner:
         rows = saved.array("rows", np.int32, (None,), n)
         codes = saved.array("codes", np.int32, rows.shape, k)
         repeats = saved.array("repeats", np.int64, (None, 3), np.array([n, k, most_repeats]))
-        learner._resume(saved, rows, codes, repeats)
+        built = rows < saved.graph.n_vertices
+        built_repeats = repeats[:, 0] < saved.graph.n_vertices
+        learner._resume(saved, rows[built], codes[built], repeats[built_repeats])
+        if "n_built" in saved:
+            additions = learner._begin_additions()
+            learner._commit(additions, additions.stage(**growth.saved_additions(saved, state.graph)))
+            if not cls._lets_edges_wait or additions.n != n:
+                raise ValueError(f"the saved {cls.__name__} is damaged: its waiting edges do not fit")
+            learner._learn_rows(rows[~built], codes[~built])
+            learner._revealed.add_repeats(repeats[~built_repeats])
         return learner
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -345,6 +449,31 @@ class Learner:
     def _mistake_bound(self, labels: Any) -> Bound:
         raise NotApplicable(f"the thesis gives no mistake bound for {type(self).__name__}")
 
+    # Hooks for growth
+
+    def _on_graph(self, graph: Graph) -> Self:
+        """A fresh learner like this one on `graph`, which has grown from its own."""
+        return type(self)(graph, **self.params)
+
+    def _take_vertex_data(self, staged: Staged, features: Any, base_scores: Any) -> None:
+        """Check and keep the rows for the vertices that are about to be added."""
+        if features is not None or base_scores is not None:
+            raise ValueError(f"this {type(self).__name__} was built without features or base scores, so it takes none")
+
+    def _expect(self, additions: Additions) -> None:
+        """Prepare for the first additions since the build."""
+
+    def _is_due_for_rebuild(self, additions: Additions) -> bool:
+        """Whether to rebuild now. A learner that lets no edges wait is rebuilt when it is next asked."""
+        return False
+
+    def _succeed(self, old: Self) -> None:
+        """Become ready to take the place of `old`."""
+        self._lock = old._lock
+
+    def _growing_mistake_bound(self, labels: Any, builds: growth.Builds) -> Bound:
+        raise NotApplicable(f"no mistake bound is known for {type(self).__name__} on a graph that has grown")
+
     # Hooks for saving
 
     def _own_state(self) -> dict[str, Array]:
@@ -352,7 +481,7 @@ class Learner:
         return {}
 
     @classmethod
-    def _rebuilt(cls, saved: Saved, params: dict[str, Any]) -> Self:
+    def _from_saved(cls, saved: Saved, params: dict[str, Any]) -> Self:
         """The saved learner as it was before any label."""
         return cls(saved, **params)
 
@@ -360,6 +489,47 @@ class Learner:
         """Take in the saved labels, and whatever `_own_state` gave that depends on them."""
         self._learn_rows(rows, codes)
         self._revealed.add_repeats(repeats)
+
+    # Growth
+
+    @property
+    def _ids(self) -> VertexIds | Additions:
+        return self._additions or self._built.ids
+
+    def _has_grown(self) -> bool:
+        return bool(self._earlier_builds.number or (self._additions and self._additions.size))
+
+    def _begin_additions(self) -> Additions:
+        additions = Additions(self._built)
+        self._expect(additions)
+        self._additions = additions
+        return additions
+
+    def _commit(self, additions: Additions, staged: Staged) -> None:
+        self._revealed.reserve(additions.n + len(staged.new_rows))
+        additions.commit(staged)
+
+    def _is_behind(self) -> bool:
+        """Whether a rebuild must come before the next prediction."""
+        return self._additions is not None and not self._lets_edges_wait and self._additions.size > 0
+
+    def _can_put_off_labels(self) -> bool:
+        return self._is_behind() and not self.traits.depends_on_order
+
+    def _catch_up(self) -> None:
+        if self._additions is not None and self._is_behind():
+            self._rebuild(self._additions)
+
+    def _rebuild(self, additions: Additions) -> None:
+        """Build a learner on the grown graph, give it the labels as a batch, and become it in one step."""
+        fresh = self._on_graph(additions.graph())
+        fresh._admit(self._revealed.classes)
+        rows, codes, times = self._revealed.observations()
+        fresh._learn_rows(np.repeat(rows, times)[::-1].copy(), np.repeat(codes, times)[::-1].copy())  # the latest last
+        if len(rows):
+            fresh._earlier_builds = self._earlier_builds.plus(self._built, additions.n_touched(with_latest=False))
+        fresh._succeed(self)
+        self.__dict__ = fresh.__dict__
 
     # Between users' labels and codes
 
@@ -372,6 +542,7 @@ class Learner:
     def _replay(self, rows: Rows, codes: Rows) -> Rows:
         """`_predict_or_learn`, for a caller that has turned a block of a stream into rows and codes."""
         with self._lock:
+            self._catch_up()
             return self._predict_or_learn(rows, codes)
 
     def _admit(self, labels: list[Any], in_sorted_order: bool = False) -> None:
@@ -396,7 +567,7 @@ class Learner:
         revealed = self._revealed
         present = revealed.sorted_codes()
         if not len(present):
-            return Prediction(self.graph.ids.take(rows), self._class_values(present), np.full(len(rows), -1, np.int32))
+            return Prediction(self._ids.take(rows), self._class_values(present), np.full(len(rows), -1, np.int32))
         codes, scores = self._predict_rows(rows)
         column = np.full(revealed.n_classes + 1, -1, np.int32)  # the last is for the code -1
         column[present] = np.arange(len(present))
@@ -406,4 +577,4 @@ class Learner:
         if scores is not None and self.traits.probabilities:
             scores[codes < 0] = revealed.counts[present] / revealed.counts.sum()
         filler = int(column[revealed.favourite()])
-        return Prediction(self.graph.ids.take(rows), self._class_values(present), codes, scores, filler)
+        return Prediction(self._ids.take(rows), self._class_values(present), codes, scores, filler)

@@ -72,7 +72,7 @@ cdef class Push:
         self.full_indptr, self.full_indices = indptr, indices
         is_leaf = np.diff(indptr) == 1
         if is_leaf.any():
-            is_leaf[is_leaf] = ~is_leaf[indices[indptr[:-1][is_leaf]]]  # the ends of a lone edge stay
+            is_leaf[is_leaf] = ~is_leaf[indices[indptr[np.flatnonzero(is_leaf)]]]  # the ends of a lone edge stay
             kept = ~is_leaf[indices]
             indptr = np.append(0, np.cumsum(kept))[indptr].astype(np.int32)
             indices = indices[kept]

@@ -65,7 +65,7 @@ class PProjection(MistakeDrivenLearner):
         return self.graph.ids.take(np.array(self._hypothesis.rows, np.int32))
 
     def _new_hypothesis(self) -> Anchors:
-        self.p = self.params["p"] = chosen_p(self.graph, self.params["p"])
+        self.p = chosen_p(self.graph, self.params["p"])
         if self.p > 2:
             raise ValueError(f"p must be at most 2 for a projection, not {self.p:g}: use PSeminorm")
         if self.p == 2:

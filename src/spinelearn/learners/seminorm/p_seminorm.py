@@ -89,7 +89,7 @@ class PSeminorm(ScoredLearner):
 
     def _prepare(self, saved: Saved | None) -> None:
         super()._prepare(saved)
-        self.p = self.params["p"] = chosen_p(self.graph, self.params["p"])
+        self.p = chosen_p(self.graph, self.params["p"])
         self._p_harmonic = PHarmonicScores(self.graph, self.p, checked_tolerance(self.params["tol"]), self._threads)
         labels = self._revealed.labels
         self._fitted = labels.copy() if self.params["conservative"] else labels  # the labels that the scores obey

@@ -11,6 +11,7 @@ from spinelearn.bounds.cover_search import ALL_PAIRS, covers_of, least_over
 from spinelearn.bounds.mistakes import seminorm_mistakes
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph import generators
+from spinelearn.graph._additions import Additions
 from spinelearn.learners.base.components import LabelledComponent, sum_over_components
 from spinelearn.learners.base.problem import Problem, independent_classes, with_mirror_image
 from spinelearn.learners.base.saved import Saved
@@ -93,12 +94,15 @@ class Seminorm(ScoredLearner):
         best = least_over(covers_of(distances), lambda sets, rho: seminorm_mistakes(sets, rho, norm, self.p))
         return Bound(best + 1, best.theorem)
 
+    def _expect(self, additions: Additions) -> None:
+        raise TypeError("a Seminorm has a linear map and no graph, so it takes no edges")
+
     def _own_state(self) -> dict[str, Array]:
         entries = self.psi[np.diff(self.psi.indptr) > 0].tocoo()
         return {"psi_data": entries.data, "psi_rows": entries.row, "psi_columns": entries.col}
 
     @classmethod
-    def _rebuilt(cls, saved: Saved, params: dict[str, Any]) -> Self:
+    def _from_saved(cls, saved: Saved, params: dict[str, Any]) -> Self:
         n = saved.graph.n_vertices
         data = saved.array("psi_data", np.float64, (None,))
         rows = saved.array("psi_rows", np.integer, data.shape, len(data))

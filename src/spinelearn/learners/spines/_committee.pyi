@@ -1,4 +1,4 @@
-from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.arrays import Array, Floats
 from spinelearn.graph.core import Graph
 from spinelearn.learners.base._online import Kernel
 from spinelearn.learners.base._revealed import RevealedLabels
@@ -18,4 +18,3 @@ class CommitteeKernel(Kernel):
     @property
     def hubs_with_totals(self) -> list[int]: ...
     def make_room(self, n_classes: int) -> None: ...
-    def shares(self, rows: Rows) -> tuple[Rows, Floats]: ...

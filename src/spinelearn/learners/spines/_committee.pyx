@@ -9,18 +9,16 @@ Source: the spines are those of thesis 4.4.2. A vote of random spanning trees is
 and Zappella (2010).
 """
 
-import numpy as np
-
 cimport cython
 from cpython.ref cimport PyObject
 from libc.math cimport sqrt
 from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport i32, i64, poll, prefetch
+from spinelearn._utils._common cimport i32, i64, prefetch
 from spinelearn.learners.base._online cimport Kernel
 from spinelearn.learners.base._revealed cimport RevealedLabels
-from spinelearn.learners.spines._class_scores cimport ClassScores, top_class
+from spinelearn.learners.base._class_scores cimport ClassScores, top_class
 from spinelearn.learners.spines._labelled_spine cimport LabelledSpine, Neighbours
 
 cdef double TIE = 1e-9
@@ -195,6 +193,14 @@ cdef class CommitteeKernel(Kernel):
         self.vote(row)
         return self.by_vote if self.trusts_vote(row) else self.by_spine
 
+    cdef i32 distribute(self, i32 row, ClassScores* shares) except -2 nogil:
+        cdef i32 code = self.predict(row)
+        if self.votes.positive.size() and self.trusts_vote(row):
+            shares.add_share(self.votes, 1)
+        elif code >= 0:
+            shares.add(code, 1)
+        return code
+
     cdef int learn(self, i32 row, i32 code) except -1 nogil:
         cdef size_t i
         self.neighbours.relabel(row, code)
@@ -222,29 +228,3 @@ cdef class CommitteeKernel(Kernel):
         prefetch(&self.neighbours.scale[near])
         prefetch(&self.revealed.label[near])
         prefetch(&self.component[near])
-
-    def shares(self, const i32[::1] rows):
-        """Codes, and each class's share of the vote."""
-        codes = np.empty(rows.shape[0], np.int32)
-        scores = np.zeros((rows.shape[0], self.revealed.n_classes))
-        cdef i32[::1] guess = codes
-        cdef double[:, ::1] score = scores
-        cdef i64 t
-        cdef i32 code
-        cdef double total
-        with nogil:
-            for t in range(rows.shape[0]):
-                if t % 256 == 255:
-                    poll()
-                if t + 8 < rows.shape[0]:
-                    self.look_ahead(rows[t + 8], rows[t + 4])
-                guess[t] = self.predict(rows[t])
-                if self.votes.positive.size() and self.trusts_vote(rows[t]):
-                    total = 0
-                    for code in self.votes.positive:
-                        total += self.votes.of[code]
-                    for code in self.votes.positive:
-                        score[t, code] = self.votes.of[code] / total
-                elif guess[t] >= 0:
-                    score[t, guess[t]] = 1
-        return codes, scores

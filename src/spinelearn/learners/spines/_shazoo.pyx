@@ -18,7 +18,7 @@ from libcpp.vector cimport vector
 from spinelearn._utils._common cimport i32, i64, prefetch, tick
 from spinelearn.learners.base._online cimport Kernel
 from spinelearn.learners.base._revealed cimport RevealedLabels
-from spinelearn.learners.spines._class_scores cimport Choice, ClassScores, top_class
+from spinelearn.learners.base._class_scores cimport Choice, ClassScores, top_class
 from spinelearn.trees._ancestors cimport Ancestors, Series
 
 cdef double TIE = 1e-10

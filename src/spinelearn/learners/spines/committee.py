@@ -10,12 +10,13 @@ from spinelearn._utils.parallel import parallel_map, thread_count
 from spinelearn.bounds.mistakes import COMMITTEE_SLACK, committee_mistakes
 from spinelearn.bounds.result import Bound
 from spinelearn.graph.core import Graph
-from spinelearn.learners.base.compiled import CompiledLearner
 from spinelearn.learners.base.components import LabelledComponent, sum_over_components
+from spinelearn.learners.base.growth import Builds
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.traits import Traits
 from spinelearn.learners.spines._committee import CommitteeKernel
 from spinelearn.learners.spines._labelled_spine import LabelledSpine
+from spinelearn.learners.spines.compiled import CompiledLearner
 from spinelearn.trees.spanning import EDGES_PER_THREAD, by_strength
 
 NOISE = 1.0  # how far the random trees stray from the strongest
@@ -88,7 +89,7 @@ class Committee(CompiledLearner):
         """The spines, one in each row. The first is the fallback."""
         return np.array([spine.order() for spine in self._spines])
 
-    def _predict_rows(self, rows: Rows) -> tuple[Rows, Floats]:
+    def _predict_built(self, rows: Rows) -> tuple[Rows, Floats]:
         return self._kernel.shares(rows)
 
     def _make_room(self, n_classes: int) -> None:
@@ -96,6 +97,9 @@ class Committee(CompiledLearner):
 
     def _mistake_bound(self, labels: Any) -> Bound:
         return sum_over_components(self.graph, labels, self._bound_on)
+
+    def _growing_mistake_bound(self, labels: Any, builds: Builds) -> Bound:
+        return self._sum_over_builds(labels, builds, committee=True)
 
     def _bound_on(self, part: LabelledComponent) -> Bound:
         return committee_mistakes(part.n, part.edges_cut, part.n_classes)

@@ -8,12 +8,12 @@ from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.checks import number
 from spinelearn.bounds.mistakes import noisy_spine_mistakes
 from spinelearn.bounds.result import Bound
-from spinelearn.learners.base.compiled import CompiledLearner
 from spinelearn.learners.base.components import LabelledComponent, sum_over_components
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.traits import Traits
 from spinelearn.learners.spines._comb import CombKernel
 from spinelearn.learners.spines._labelled_spine import LabelledSpine
+from spinelearn.learners.spines.compiled import CompiledLearner
 from spinelearn.trees.spanning import linearize
 
 SMALLEST_ALPHA = 1e-12  # float64 cannot tell 1 - alpha from 1 much below this
@@ -113,6 +113,8 @@ class NoisySpine(CompiledLearner):
         NotApplicable
             If a component has more than two classes.
         """
+        if self._has_grown():
+            return super().mistake_bound(labels)
         rates = self.params["alpha"], self.params["beta"]
         position = np.argsort(self.order)
 
@@ -126,21 +128,23 @@ class NoisySpine(CompiledLearner):
         noise = noisy_spine_mistakes(1, 0, label_errors, *rates) - noisy_spine_mistakes(1, 0, 0, *rates)
         return Bound(clean + noise, clean.theorem, np.inf if label_errors else clean.trivial)
 
-    def _predict_rows(self, rows: Rows) -> tuple[Rows, Floats]:
+    def _predict_built(self, rows: Rows) -> tuple[Rows, Floats]:
         codes, chances = self._kernel.posteriors(rows)
         totals = chances.sum(axis=1, keepdims=True)
         return codes, np.divide(chances, totals, out=chances, where=totals > 0)
 
     def _learn_rows(self, rows: Rows, codes: Rows) -> None:
-        if 16 * len(rows) <= self.graph.n_vertices:  # O(log n) each is less than O(n) for all
-            self._kernel.learn_rows(rows, codes)
+        if self._additions or 16 * len(rows) <= self._built.n_vertices:  # O(log n) each is less than O(n) for all
+            super()._learn_rows(rows, codes)
         else:
             batch: tuple[Array, ...] = rows, codes, np.ones(len(rows), np.int64)
             everything = [np.concatenate(pair) for pair in zip(self._revealed.observations(), batch)]
             self._kernel.rebuild(self._revealed.n_classes, *everything, len(rows))
 
     def _make_room(self, n_classes: int) -> None:
-        self._kernel.make_room(n_classes, *self._revealed.observations())
+        rows, codes, times = self._revealed.observations()
+        built = rows < self._built.n_vertices
+        self._kernel.make_room(n_classes, rows[built], codes[built], times[built])
 
     def _own_state(self) -> dict[str, Array]:
         return {"order": self.order}

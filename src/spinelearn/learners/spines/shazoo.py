@@ -6,9 +6,9 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, Rows
 from spinelearn.graph.core import Graph, graph_of_rows
-from spinelearn.learners.base.compiled import CompiledLearner
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.spines._shazoo import ShazooKernel
+from spinelearn.learners.spines.compiled import CompiledLearner
 from spinelearn.trees.spanning import Forest, spanning_forest
 
 
@@ -64,8 +64,8 @@ class Shazoo(CompiledLearner):
         weight = np.maximum(self.forest.weights(graph) / graph.unit, 1e-290)
         return ShazooKernel(self._revealed, self.forest.parent, weight)
 
-    def _predict_rows(self, rows: Rows) -> tuple[Rows, None]:
-        few = 1000 * len(rows) < self.graph.n_vertices
+    def _predict_built(self, rows: Rows) -> tuple[Rows, None]:
+        few = 1000 * len(rows) < self._built.n_vertices
         codes = self._kernel.predict_rows(rows) if few else self._kernel.predict_all()[rows]
         return codes, None
 

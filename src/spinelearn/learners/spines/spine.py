@@ -8,11 +8,12 @@ from spinelearn._utils.arrays import Array, Rows
 from spinelearn._utils.checks import option
 from spinelearn.bounds.mistakes import spine_mistakes, spine_mistakes_any_classes
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.learners.base.compiled import CompiledLearner
 from spinelearn.learners.base.components import LabelledComponent, sum_over_components
+from spinelearn.learners.base.growth import Builds
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.spines._labelled_spine import LabelledSpine
 from spinelearn.learners.spines._spine import HopKernel, ResistanceKernel
+from spinelearn.learners.spines.compiled import CompiledLearner
 from spinelearn.trees.spanning import spanning_forest
 
 LONGEST_STEP = 1e298  # so that the resistances along any spine have a finite sum
@@ -86,6 +87,11 @@ class Spine(CompiledLearner):
 
     def _mistake_bound(self, labels: Any) -> Bound:
         return sum_over_components(self.graph, labels, self._bound_on)
+
+    def _growing_mistake_bound(self, labels: Any, builds: Builds) -> Bound:
+        if self.params["distance"] != "hops":
+            raise NotApplicable("(4.18) is false for distance in resistance")
+        return self._sum_over_builds(labels, builds, committee=False)
 
     def _bound_on(self, part: LabelledComponent) -> Bound:
         if isinstance(self._kernel, ResistanceKernel):

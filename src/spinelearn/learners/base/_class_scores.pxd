@@ -11,6 +11,7 @@ cdef extern from "class_scores.hpp" namespace "spinelearn" nogil:
         void make_room(size_t n_classes) except +
         void clear()
         void add(i32 code, double amount)
+        void add_share(const ClassScores& other, double amount)
         double top()
         void lower_to(double limit)
 

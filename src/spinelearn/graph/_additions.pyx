@@ -1,0 +1,235 @@
+"""Edges and vertices that have been added to a graph, in a time that their own number sets.
+
+Contract: `stage` checks a user's edges and changes nothing; `commit` then takes them all, and Ctrl-C cannot split it.
+New ids get the next rows in order of first appearance. A weight adds to that of an existing edge; without one, a new
+edge weighs 1 and an existing edge stays as it is. Self loops and zero weights add only their vertices.
+Invariant: `edges` holds each pair at most once, in order of arrival, with the weight that it adds to `base`.
+Source: the usual buffer of a structure that is rebuilt in bulk (Bentley and Saxe 1980).
+"""
+
+from numbers import Real
+
+import numpy as np
+
+cimport cython
+from libc.math cimport INFINITY
+from libcpp.algorithm cimport binary_search
+from libcpp.vector cimport vector
+
+from spinelearn._utils._common cimport i32, i64, tick, u64
+
+from spinelearn._utils.arrays import as_values, is_missing, plain
+from spinelearn.graph import canonical
+from spinelearn.graph.core import Graph
+
+
+@cython.final
+cdef class Staged:
+    """Checked edges, and the rows that their new ids will get."""
+
+    cdef vector[Edge] edges
+    cdef bint weighted
+    cdef double total_weight
+    cdef readonly dict new_rows
+
+
+cdef list as_list(values, str name):
+    """The items of a sequence; or None for a single id or number, which stands for every edge."""
+    if type(values) is list:
+        return values
+    if isinstance(values, (str, bytes)) or not hasattr(values, "__iter__") or getattr(values, "ndim", 1) == 0:
+        return None
+    if isinstance(values, (set, frozenset)) and name == "weight":
+        raise TypeError("edges and weights are paired by position, so weight cannot be a set")
+    return as_values(values, name).tolist()
+
+
+cdef class Additions:
+    """Also translates between ids and rows, as `VertexIds` does, for the old vertices and the new."""
+
+    def __init__(self, base):
+        self.base = self.grown = base
+        self.n = base.n_vertices
+        self.new_ids = []
+        self.new_rows = {}
+        self.find_in_base = base.ids.find
+        self.numbered = base.n_vertices if base.ids.values is None else 0
+        self.indptr = base.indptr
+        self.indices = base.indices
+        self.total_weight = base.unit
+
+    @property
+    def size(self):
+        """The number of new vertices and of new or changed edges."""
+        return len(self.new_ids) + self.edges.size()
+
+    # Ids
+
+    cpdef i32 find(self, vertex) except -2:
+        """The row of `vertex`, or -1."""
+        if type(vertex) is int and 0 <= vertex < self.numbered:
+            return vertex
+        row = self.new_rows.get(vertex)
+        return self.find_in_base(vertex) if row is None else row
+
+    def row(self, vertex):
+        cdef i32 row = self.find(vertex)
+        if row < 0:
+            raise ValueError(f"vertex {plain(vertex)!r} is not in the graph")
+        return row
+
+    def rows(self, vertices):
+        wanted = as_values(vertices, "vertices")
+        if wanted.dtype.kind == "b":
+            return self.base.ids.rows(wanted)  # which refuses a mask
+        return np.array([self.row(vertex) for vertex in wanted.tolist()], np.int32)
+
+    def take(self, rows):
+        cdef i32 old = self.base.n_vertices
+        is_new = rows >= old
+        if not is_new.any():
+            return self.base.ids.take(rows)
+        ids = np.empty(len(rows), object)
+        ids[~is_new] = self.base.ids.take(rows[~is_new])
+        ids[is_new] = np.fromiter([self.new_ids[row - old] for row in rows[is_new].tolist()], object)
+        return as_values(ids.tolist(), "vertices")
+
+    def name(self, row):
+        return repr(plain(self.take(np.array([row]))[0]))
+
+    # Adding
+
+    def stage(self, source, target, weight=None, vertices=None):
+        cdef Staged staged = Staged()
+        staged.new_rows = {}
+        staged.weighted = weight is not None
+        cdef list sources = as_list(source, "source"), targets = as_list(target, "target")
+        cdef list weights = None if weight is None else as_list(weight, "weight")
+        cdef i64 m = len(sources) if sources is not None else len(targets) if targets is not None else 1, e
+        if targets is not None and len(targets) != m:
+            raise ValueError(f"source has {m} entries but target has {len(targets)}")
+        if weights is not None and len(weights) != m:
+            raise ValueError(f"there are {m} edges but {len(weights)} weights")
+        if vertices is not None:
+            for vertex in as_values(vertices, "vertices").tolist():
+                staged_row(self, staged, vertex)
+        if sources is None:
+            staged_row(self, staged, source)  # also where it has no edge
+        cdef i32 a, b
+        cdef double amount = 1
+        staged.total_weight = self.total_weight
+        for e in range(m):
+            tick(e)
+            one = source if sources is None else sources[e]
+            other = target if targets is None else targets[e]
+            a = staged_row(self, staged, one)
+            b = staged_row(self, staged, other)
+            if staged.weighted:
+                amount = checked_weight(weight if weights is None else weights[e], one, other)
+            if a != b and amount > 0:
+                staged.edges.push_back(Edge(min(a, b), max(a, b), amount))
+                staged.total_weight += amount
+        if staged.total_weight == INFINITY:
+            raise ValueError("the weights add up to more than float64 can hold")
+        if self.n + len(staged.new_rows) > canonical.MAX_VERTICES:
+            raise ValueError(f"the graph would exceed the limit of {canonical.MAX_VERTICES:,} vertices")
+        return staged
+
+    def commit(self, Staged staged):
+        """Take what `stage` has just returned."""
+        cdef Edge edge
+        cdef u64 pair
+        self.earlier_ids = len(self.new_ids)
+        self.earlier_edges = self.edges.size()
+        if staged.new_rows:
+            self.new_rows.update(staged.new_rows)
+            self.new_ids.extend(staged.new_rows)
+            self.n += len(staged.new_rows)
+            self.grown = None
+        self.total_weight = staged.total_weight
+        for edge in staged.edges:
+            pair = <u64>edge.low << 32 | <u64>edge.high
+            if not staged.weighted and (self.position.count(pair) or self.base_has(edge.low, edge.high)):
+                continue
+            if staged.weighted and self.position.count(pair):
+                self.edges[self.position[pair]].weight += edge.weight
+            else:
+                self.position[pair] = self.edges.size()
+                self.edges.push_back(edge)
+            self.grown = None
+
+    cdef bint base_has(self, i32 low, i32 high) noexcept:
+        if high >= self.indptr.shape[0] - 1 or self.indptr[low] == self.indptr[low + 1]:
+            return False
+        cdef i32* row = <i32*>&self.indices[self.indptr[low]]
+        return binary_search(row, row + self.indptr[low + 1] - self.indptr[low], high)
+
+    # As arrays, and as a graph
+
+    def arrays(self):
+        """The two rows of each edge, and its weight."""
+        ends = np.empty((self.edges.size(), 2), np.int32)
+        weights = np.empty(self.edges.size())
+        cdef i32[:, ::1] end = ends
+        cdef double[::1] weight = weights
+        cdef size_t e
+        for e in range(self.edges.size()):
+            end[e, 0], end[e, 1], weight[e] = self.edges[e].low, self.edges[e].high, self.edges[e].weight
+        return ends, weights
+
+    def n_touched(self, bint with_latest):
+        """The vertices that are new or have an added edge, with or without those of the latest commit."""
+        ends, _ = self.arrays()
+        if not with_latest:
+            ends = ends[:self.earlier_edges]
+        old = np.count_nonzero(np.bincount(ends[ends < self.base.n_vertices]))
+        return int(old) + (len(self.new_ids) if with_latest else self.earlier_ids)
+
+    def graph(self):
+        """The base with all additions. It is kept until the next one."""
+        if self.grown is None:
+            base = self.base
+            ends, added = self.arrays()
+            low, high, weights = base.edges()
+            weights = np.concatenate([np.full(len(low), base.unit) if weights is None else weights, added])
+            source, target = np.concatenate([low, ends[:, 0]]), np.concatenate([high, ends[:, 1]])
+            self.grown = Graph(canonical.from_rows(base.with_vertices(self.new_ids).ids, source, target, weights))
+        return self.grown
+
+
+cdef i32 staged_row(Additions additions, Staged staged, vertex) except -1:
+    """The row that `vertex` has, or will have."""
+    if type(vertex) is not int and type(vertex) is not str:
+        vertex = checked_id(vertex)
+    cdef i32 row = additions.find(vertex)
+    if row >= 0:
+        return row
+    known = staged.new_rows.get(vertex)
+    if known is not None:
+        return known
+    if type(vertex) is str and vertex.isdecimal() and str(int(vertex)) == vertex and additions.find(int(vertex)) >= 0:
+        raise ValueError(f"the text {vertex!r} would be a new vertex beside the number {vertex}: give ids in one type")
+    row = additions.n + len(staged.new_rows)
+    staged.new_rows[vertex] = row
+    return row
+
+
+cdef checked_id(vertex):
+    vertex = plain(vertex[()] if isinstance(vertex, np.ndarray) else vertex)
+    if is_missing(vertex):
+        raise ValueError(f"a vertex id is missing: found {vertex!r}")
+    if isinstance(vertex, bool) or (isinstance(vertex, float) and not vertex.is_integer()):
+        raise ValueError(f"vertex ids must be integers or strings, not {vertex!r}")
+    return int(vertex) if isinstance(vertex, float) else vertex
+
+
+cdef double checked_weight(weight, one, other) except -1:
+    if type(weight) is not float and not isinstance(plain(weight), Real):
+        raise TypeError(f"edge weights must be real numbers, not {weight!r}")
+    cdef double amount = weight
+    if not 0 <= amount < INFINITY:
+        raise ValueError(
+            f"edge ({plain(one)!r}, {plain(other)!r}) has weight {weight}: "
+            "weights are similarities, and must be finite and not negative"
+        )
+    return amount

@@ -1,0 +1,7 @@
+from spinelearn._utils.arrays import Array, Rows
+from spinelearn.graph._additions import Additions
+from spinelearn.learners.base._online import Kernel
+
+class LocalVote(Kernel):
+    def __init__(self, spines: Kernel, additions: Additions, limits: tuple[int, int, float]) -> None: ...
+    def touches(self, rows: Rows) -> Array: ...

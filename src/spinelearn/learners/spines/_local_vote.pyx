@@ -1,0 +1,231 @@
+"""Predictions on a graph that has grown since its spines were built.
+
+Contract: a vertex that no waiting edge touches gets the spines' prediction. From any other, one unit of mass walks
+outwards, breadth first, and votes where it stops. A labelled vertex stops all of it. A vertex for which the spines
+have a prediction stops the share that its built edges have of its weight, and votes as they do. If no mass stops
+within the limits, the lowest labelled row of the component decides. So a trial takes a constant number of the spines'.
+Invariant: the answer depends only on the waiting edges, in their order, and on the labels: never on earlier queries.
+Source: the walk is that of the harmonic function (Zhu, Ghahramani and Lafferty 2003), cut short.
+"""
+
+import numpy as np
+
+cimport cython
+from libcpp.vector cimport vector
+
+from spinelearn._utils._common cimport i32, i64, tick
+from spinelearn.graph._additions cimport Additions, Edge
+from spinelearn.learners.base._online cimport Kernel
+from spinelearn.learners.base._class_scores cimport ClassScores, top_class
+
+cdef double TIE = 1e-9
+cdef i32 NONE = 2**31 - 1  # above every row
+
+
+cdef struct Arc:  # a waiting edge, seen from one end; edge e gives the arcs 2e and 2e + 1
+    i32 head
+    i64 next  # the arc of the same vertex that came before, or -1
+
+
+cdef struct Visit:
+    i32 vertex
+    double mass
+
+
+cdef struct Step:
+    i32 vertex
+    double weight
+
+
+@cython.final
+cdef class LocalVote(Kernel):
+    """`spines` is the kernel on `additions.base`. `limits` is a `WalkLimits`."""
+
+    cdef Kernel spines
+    cdef Additions additions
+    cdef i32 n_built
+    cdef const i32[::1] indptr, indices, component
+    cdef const double[::1] weights, degrees
+    cdef double unit
+    cdef i64 most_neighbours, most_visits
+    cdef double least_mass
+
+    cdef vector[i64] last_arc  # of each row, or -1
+    cdef vector[Arc] arcs
+
+    # Disjoint sets of rows, joined by built and waiting edges. A built component's lowest row stands for it.
+    cdef const i32[::1] roots
+    cdef vector[i32] leader
+    cdef vector[i32] lowest_labelled  # at a leader, or NONE
+
+    # The walk in hand.
+    cdef vector[Visit] queue
+    cdef vector[i32] place  # of each row in `queue`, or -1
+    cdef vector[Step] steps
+    cdef ClassScores votes, by_spines
+
+    def __init__(self, Kernel spines, Additions additions, limits):
+        Kernel.__init__(self, spines.revealed, min(spines.batch, 64))
+        graph = additions.base
+        self.spines = spines
+        self.additions = additions
+        self.n_built = graph.n_vertices
+        self.indptr, self.indices, self.weights = graph.indptr, graph.indices, graph.weights
+        self.degrees = graph.degrees
+        self.unit = graph.unit
+        self.component, self.roots = graph.components
+        self.most_neighbours, self.most_visits, self.least_mass = limits
+        cdef i32 row
+        with nogil:
+            self.catch_up()
+            for row in range(self.n_built):
+                tick(row)
+                if self.revealed.label[row] >= 0:
+                    self.note_label(row)
+
+    cdef int catch_up(self) except -1 nogil:
+        """Take in the vertices and edges that have arrived since the last call."""
+        cdef i32 n = self.additions.n, row
+        cdef Edge edge
+        for row in range(<i32>self.leader.size(), n):
+            self.leader.push_back(self.roots[self.component[row]] if row < self.n_built else row)
+            self.lowest_labelled.push_back(NONE)
+            self.last_arc.push_back(-1)
+            self.place.push_back(-1)
+        while self.arcs.size() < 2 * self.additions.edges.size():
+            edge = self.additions.edges[self.arcs.size() // 2]
+            self.add_arc(edge.low, edge.high)
+            self.add_arc(edge.high, edge.low)
+            self.unite(edge.low, edge.high)
+        return 0
+
+    cdef inline int add_arc(self, i32 tail, i32 head) except -1 nogil:
+        self.arcs.push_back(Arc(head, self.last_arc[tail]))
+        self.last_arc[tail] = self.arcs.size() - 1
+        return 0
+
+    # Components
+
+    cdef i32 leader_of(self, i32 row) noexcept nogil:
+        while self.leader[row] != row:
+            self.leader[row] = self.leader[self.leader[row]]
+            row = self.leader[row]
+        return row
+
+    cdef void unite(self, i32 a, i32 b) noexcept nogil:
+        a, b = self.leader_of(a), self.leader_of(b)
+        cdef i32 kept = min(a, b), merged = max(a, b)
+        self.leader[merged] = kept
+        self.offer_label(kept, self.lowest_labelled[merged])
+
+    cdef inline void offer_label(self, i32 leader, i32 row) noexcept nogil:
+        if row < self.lowest_labelled[leader]:  # Cython's min() of a vector's entries can read a dangling reference
+            self.lowest_labelled[leader] = row
+
+    cdef inline void note_label(self, i32 row) noexcept nogil:
+        self.offer_label(self.leader_of(row), row)
+
+    # The walk
+
+    cdef double list_steps(self, i32 v, bint built_too) except -1 nogil:
+        """Fill `steps` with the latest waiting edges of `v`, and perhaps its built ones. Returns their weight."""
+        cdef i64 arc = self.last_arc[v], entry
+        cdef double total = 0, weight
+        cdef Step step
+        self.steps.clear()
+        while arc >= 0 and <i64>self.steps.size() < self.most_neighbours:
+            self.steps.push_back(Step(self.arcs[arc].head, self.additions.edges[arc // 2].weight))
+            arc = self.arcs[arc].next
+        if built_too and v < self.n_built:
+            for entry in range(self.indptr[v], min(self.indptr[v + 1], self.indptr[v] + self.most_neighbours)):
+                weight = self.unit if self.weights is None else self.weights[entry]
+                self.steps.push_back(Step(self.indices[entry], weight))
+        for step in self.steps:
+            total += step.weight
+        return total
+
+    cdef int visit(self, i64 at) except -1 nogil:
+        """Let the mass of `queue[at]` vote, or move on."""
+        cdef i32 v = self.queue[at].vertex, code = self.revealed.label[v], other
+        cdef double mass = self.queue[at].mass, stopping, total
+        cdef Step step
+        if code >= 0:
+            self.votes.add(code, mass)
+            return 0
+        self.by_spines.clear()
+        code = self.spines.distribute(v, &self.by_spines) if v < self.n_built else -1
+        if code >= 0 and mass < self.least_mass:
+            self.votes.add_share(self.by_spines, mass)
+            return 0
+        stopping = self.degrees[v] if code >= 0 else 0
+        total = stopping + self.list_steps(v, code < 0)
+        if code >= 0:
+            self.votes.add_share(self.by_spines, mass * stopping / total)
+        for step in self.steps:
+            other = self.place[step.vertex]
+            if other > at:
+                self.queue[other].mass += mass * step.weight / total
+            elif other < 0 and <i64>self.queue.size() < self.most_visits:
+                self.place[step.vertex] = <i32>self.queue.size()
+                self.queue.push_back(Visit(step.vertex, mass * step.weight / total))
+        return 0
+
+    cdef i32 vote(self, i32 row) except -2 nogil:
+        cdef i32 witness = self.lowest_labelled[self.leader_of(row)]
+        cdef i64 at = 0
+        cdef Visit visit
+        self.votes.make_room(self.revealed.n_classes)
+        self.by_spines.make_room(self.revealed.n_classes)
+        self.votes.clear()
+        if witness == NONE:
+            return -1
+        self.queue.push_back(Visit(row, 1))
+        self.place[row] = 0
+        while at < <i64>self.queue.size():
+            self.visit(at)
+            at += 1
+        for visit in self.queue:
+            self.place[visit.vertex] = -1
+        self.queue.clear()
+        if self.votes.positive.empty():
+            self.votes.add(self.revealed.label[witness], 1)
+        return top_class(&self.votes, self.revealed, TIE).code
+
+    # The protocol
+
+    cdef i32 predict(self, i32 row) except -2 nogil:
+        self.catch_up()
+        cdef i32 code = -1 if self.is_touched(row) else self.spines.predict(row)
+        return self.vote(row) if code < 0 else code
+
+    cdef i32 distribute(self, i32 row, ClassScores* shares) except -2 nogil:
+        self.catch_up()
+        cdef i32 code = -1 if self.is_touched(row) else self.spines.distribute(row, shares)
+        if code < 0:
+            code = self.vote(row)
+            shares.add_share(self.votes, 1)
+        return code
+
+    cdef inline bint is_touched(self, i32 row) noexcept nogil:
+        """Whether `row` is new, or has a waiting edge and no label."""
+        return row >= self.n_built or (self.last_arc[row] >= 0 and self.revealed.label[row] < 0)
+
+    cdef int learn(self, i32 row, i32 code) except -1 nogil:
+        self.catch_up()
+        self.note_label(row)
+        return self.spines.learn(row, code) if row < self.n_built else self.revealed.record(row, code)
+
+    cdef int observe(self, i32 row, i32 code) except -1 nogil:
+        self.catch_up()
+        self.note_label(row)
+        return self.spines.observe(row, code) if row < self.n_built else self.revealed.record(row, code)
+
+    def touches(self, const i32[::1] rows):
+        """`is_touched` for each row."""
+        result = np.empty(rows.shape[0], bool)
+        cdef unsigned char[::1] touched = result.view(np.uint8)
+        cdef i64 t
+        self.catch_up()
+        for t in range(rows.shape[0]):
+            touched[t] = self.is_touched(rows[t])
+        return result

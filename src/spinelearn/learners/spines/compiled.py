@@ -1,0 +1,111 @@
+"""The base of learners whose trials run in a kernel, on trees that are rebuilt as the graph grows."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from spinelearn._utils.arrays import Floats, Rows
+from spinelearn.bounds.mistakes import growing_mistakes
+from spinelearn.bounds.result import Bound
+from spinelearn.graph._additions import Additions
+from spinelearn.graph.cuts import cut, labelling_codes
+from spinelearn.learners.base import _online
+from spinelearn.learners.base.growth import Builds
+from spinelearn.learners.base.learner import Learner
+from spinelearn.learners.base.saved import Saved
+from spinelearn.learners.spines._local_vote import LocalVote
+
+REBUILD_SHARE = 1.0  # of the built vertices and edges, that additions reach before the trees are built again
+
+
+class WalkLimits(NamedTuple):
+    """What keeps a local vote short."""
+
+    most_neighbours: int = 24  # that the walk steps to from one vertex
+    most_visits: int = 32
+    least_mass: float = 0.2  # that walks on from a vertex which the spines can predict
+
+
+WALK_LIMITS = WalkLimits()
+
+_online.predict_one.__doc__ = Learner.predict_one.__doc__
+_online.learn_one.__doc__ = Learner.learn_one.__doc__
+
+
+class CompiledLearner(Learner):
+    """A subclass gives `_build_kernel`, for the graph `_built`.
+
+    Every hook goes to `_player`: that kernel, or, while added edges wait for the next build, a local vote around it.
+    """
+
+    _lets_edges_wait = True
+
+    # One trial costs less than a Python call would, so these two are compiled. They fall back on the plain methods for
+    # a new class, and while another call holds the lock.
+    predict_one = _online.predict_one
+    learn_one = _online.learn_one
+    _predict_in_turn = Learner.predict_one
+    _learn_in_turn = Learner.learn_one
+
+    def _build_kernel(self, saved: Saved | None) -> Any:
+        """A kernel on `_revealed`: a fresh one, or one from what `_own_state` saved."""
+        raise NotImplementedError
+
+    def _predict_built(self, rows: Rows) -> tuple[Rows, Floats | None]:
+        """`_predict_rows`, by the kernel alone."""
+        return self._kernel.predict_rows(rows), None
+
+    def _prepare(self, saved: Saved | None) -> None:
+        self._kernel = self._build_kernel(saved)
+        self._player = self._kernel
+        self._shortcut = _online.Shortcut(self._kernel, self._lock, self._built.ids)
+
+    def _predict_rows(self, rows: Rows) -> tuple[Rows, Floats | None]:
+        if self._additions is None:
+            return self._predict_built(rows)
+        untouched = np.flatnonzero(~self._player.touches(rows))
+        built_codes, built_scores = self._predict_built(rows[untouched])
+        codes = np.full(len(rows), -1, np.int32)
+        codes[untouched] = built_codes
+        voted = np.flatnonzero(codes < 0)
+        if built_scores is None:
+            codes[voted] = self._player.predict_rows(rows[voted])
+            return codes, None
+        scores = np.empty((len(rows), self._revealed.n_classes))
+        scores[untouched] = built_scores
+        codes[voted], scores[voted] = self._player.shares(rows[voted])
+        return codes, scores
+
+    def _predict_row(self, row: int) -> int:
+        return self._player.predict_row(row)
+
+    def _learn_rows(self, rows: Rows, codes: Rows) -> None:
+        self._player.learn_rows(rows, codes)
+
+    def _learn_row(self, row: int, code: int) -> None:
+        self._player.learn_row(row, code)
+
+    def _play(self, rows: Rows, codes: Rows) -> Rows:
+        return self._player.play(rows, codes)
+
+    def _predict_or_learn(self, rows: Rows, codes: Rows) -> Rows:
+        return self._player.replay(rows, codes)
+
+    def _expect(self, additions: Additions) -> None:
+        self._player = LocalVote(self._kernel, additions, WALK_LIMITS)
+        self._shortcut.retired = True
+        self._shortcut = _online.Shortcut(self._player, self._lock, self._built.ids, additions.row)
+
+    def _is_due_for_rebuild(self, additions: Additions) -> bool:
+        return additions.size > REBUILD_SHARE * (self._built.n_vertices + self._built.n_edges)
+
+    def _sum_over_builds(self, labels: Any, builds: Builds, committee: bool) -> Bound:
+        graph = self.graph
+        codes = labelling_codes(graph, labels)
+        edges_cut = cut(graph, codes, weighted=False)
+        return growing_mistakes(graph.n_vertices, edges_cut, *builds, int(codes.max()) + 1, committee)
+
+    def _succeed(self, old: Self) -> None:
+        super()._succeed(old)
+        self._shortcut = _online.Shortcut(self._kernel, self._lock, self._built.ids)
+        old._shortcut.retired = True
