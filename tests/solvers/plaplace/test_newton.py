@@ -104,12 +104,17 @@ def test_conductances_beyond_the_linear_solver_bring_more_smoothing():
     assert solver.certify() <= 1e-6
 
 
-def test_linear_solves_tighten_while_the_certificate_lags_the_estimate(monkeypatch):
-    solver = Newton(edge_map(grid(10), VALUES), 1.5)
+@pytest.mark.parametrize("load", [None, np.zeros(94)])
+def test_linear_solves_tighten_while_the_certificate_lags_the_estimate(monkeypatch, load):
+    edges = edge_map(grid(10), VALUES)
+    solver = Newton(edges, 1.5, load=load)
+    asked = []
+    solve = edges.solve
+    monkeypatch.setattr(edges, "solve", lambda *args: asked.append(args[2]) or solve(*args))
     gaps = iter([1.0, 1.0, 0.0])
     monkeypatch.setattr(solver, "certify", lambda: next(gaps))
     solver.converge(1e-6)
-    assert solver._roughness == pytest.approx(newton.ROUGHNESS / 100)
+    assert asked[0] / asked[-1] == pytest.approx(100)
 
 
 def test_the_line_search_shortens_stretches_and_ignores_rounding():

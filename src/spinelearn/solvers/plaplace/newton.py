@@ -17,6 +17,8 @@ from spinelearn.solvers.plaplace import _edges
 
 MAX_STEPS = 400
 ROUGHNESS = 1e-2  # of a linear solve, in its energy norm
+LOADED_ROUGHNESS = 1e-6  # with a load, each step is the difference of two solutions
+LEAST_ROUGHNESS = 1e-10  # down to which solves tighten while their flows are too far from conserved
 SHRINK = 0.2  # of the smoothing, after each full step
 EDGES_PER_THREAD = 20_000
 PATIENCE = 8  # steps at the least smoothing that may pass without the gap halving
@@ -58,7 +60,7 @@ class Newton:
         self.moved = math.inf
         self.gap = math.inf
         self._conductance = edges.weight
-        self._roughness = ROUGHNESS
+        self._roughness = ROUGHNESS if load is None else LOADED_ROUGHNESS
         self._resolution = 1e-17  # the least smoothing, as a share of the largest entry of x
         if start is not None and load is not None and self._is_out_of_scale(start, load):
             start = None
@@ -80,7 +82,7 @@ class Newton:
             if self._estimate <= tolerance:
                 if self.certify() <= tolerance:
                     return
-                self._roughness = max(self._roughness / 10, 1e-6)
+                self._roughness = max(self._roughness / 10, LEAST_ROUGHNESS)
             if idle >= PATIENCE or self.steps >= MAX_STEPS:
                 if self.certify() <= max(tolerance, self._gap_from_rounding()):
                     return
@@ -135,7 +137,7 @@ class Newton:
         else:  # the outer power scales both by `gain`, and adds a term of rank one: Sherman and Morrison's formula
             gain = energy ** (2 / p - 1)
             sides = np.column_stack([self.load / gain - outflow, outflow])
-            move, along = edges.solve(conductance, sides, 1e-6).T
+            move, along = edges.solve(conductance, sides, self._roughness).T
             rank_one = (2 - p) * dot(outflow, move) / (energy + (2 - p) * dot(outflow, along))
             move = move - rank_one * along
             load_work = dot(self.load, move)
@@ -198,7 +200,7 @@ class Newton:
         """The share by which rounding each entry of x, and the sums over the edges, can change the energy."""
         rounding = max(2 * EPSILON, self._resolution) * np.abs(self.x).max()
         growth = self._norm(np.abs(self.d) + rounding) / self._norm(self.d) - 1
-        return self.p * (growth + EPSILON * (10 + math.sqrt(len(self.d))))
+        return self.p * (growth + EPSILON * (10 + len(self.d)))
 
     def _norm(self, d: Floats) -> float:
         """(Σ w |d|^p)^(1/p)."""
