@@ -12,7 +12,7 @@ from spinelearn._utils.dense import Kernel, blocks, gram_matrix, kernel_matrix
 from spinelearn._utils.memory import require_dense
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.core import Graph, as_graph
-from spinelearn.graph.laplacians import dense_laplacian, sparse_laplacian
+from spinelearn.graph.laplacians import dense_laplacian
 from spinelearn.solvers.laplacian.engine import Engine
 from spinelearn.solvers.laplacian.green import block_size, green_columns
 from spinelearn.solvers.laplacian.sddm import SDDM
@@ -175,7 +175,7 @@ def _by_series(graph: Graph, time: float, top: float, terms: int, rows: Array) -
 
     n = graph.n_vertices
     coefficients = ive(np.arange(terms), time * top)
-    doubled = 2 * (sp.eye_array(n, format="csr") - sparse_laplacian(graph) / (top or 1))  # 2 X
+    doubled = 2 * (sp.eye_array(n, format="csr") - graph.laplacian() / (top or 1))  # 2 X
     kernel = np.zeros((len(rows), len(rows)))
     width = max(2, min(32, 10**8 // (doubled.nnz + 8 * n)))
     for start in range(0, len(rows), width):
@@ -271,7 +271,7 @@ class WarpedKernel:
             self._penalty = dense_laplacian(graph)
             self._penalty *= share
         else:
-            self._penalty = sparse_laplacian(graph) * share
+            self._penalty = graph.laplacian() * share
         system = gram_matrix(kernel, points)
         for columns in blocks(len(system), len(system) ** 2):
             system[columns] = (self._penalty @ system[columns].T).T

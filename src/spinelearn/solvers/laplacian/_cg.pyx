@@ -100,16 +100,31 @@ cdef void remove_net_current(floating* r, const System* system, const i32[::1] g
     Rows give it up in proportion to |b| + |r|. As r shrinks, that settles on one consistent system, in which the
     current leaves where it entered, and crosses no bottleneck that would magnify it.
     """
-    cdef i64 i, c, at, width = system.width
+    cdef const double* b = system.b
+    cdef const double* x = system.x
+    cdef i64 i, c, at, first = 0, last, width = system.width
     cdef i32 group
+    cdef double run_net, run_size
     net[:, :] = 0
     size[:, :] = 0
-    for i in range(system.n):
-        group = groups[i]
+    while first < system.n:  # in short runs of rows of one group, whose sums stay in registers
+        group = groups[first]
+        last = first + 1
+        while last < min(first + 256, system.n) and groups[last] == group:
+            last += 1
         for c in range(width):
-            at = i * width + c
-            net[group, c] += r[at] + system.excess[i] * system.x[at]  # Σ b = Σ r + Σ A x, with little to cancel
-            size[group, c] += fabs(system.b[at]) + fabs(r[at])
+            run_net = run_size = 0
+            for i in range(first, last):
+                at = i * width + c
+                run_net += r[at]
+                run_size += fabs(b[at]) + fabs(r[at])
+            net[group, c] += run_net
+            size[group, c] += run_size
+        for i in range(first, last):
+            if system.excess[i]:  # Σ b = Σ r + Σ A x, with little to cancel
+                for c in range(width):
+                    net[group, c] += system.excess[i] * x[i * width + c]
+        first = last
     for group in range(net.shape[0]):
         for c in range(width):
             net[group, c] = net[group, c] / size[group, c] if group and size[group, c] else 0
@@ -117,7 +132,7 @@ cdef void remove_net_current(floating* r, const System* system, const i32[::1] g
         group = groups[i]
         for c in range(width):
             at = i * width + c
-            r[at] -= net[group, c] * (fabs(system.b[at]) + fabs(r[at]))
+            r[at] -= net[group, c] * (fabs(b[at]) + fabs(r[at]))
 
 
 def improve(system, const double[:, :] b, double[:, :] x, bint warm, accuracy, budget, int threads, least_sizes=None):

@@ -190,18 +190,21 @@ def _excess(
 
     def noise(epsilon: float) -> Floats:
         """The most that rounding can leave in each row's sum."""
-        return size * (epsilon * (4 + lengths) + asymmetry)
+        return size * (epsilon * lengths + (4 * epsilon + asymmetry))
 
     bound = noise(rounding)
-    if asymmetry > 64 * rounding or (row_sums < -bound).any():
+    deficient = row_sums < -bound
+    if asymmetry > 64 * rounding or deficient.any():
         rounding = max(rounding, EPSILON_32)
         bound = noise(rounding)
-    for row in np.flatnonzero(row_sums < -bound):
+        deficient = row_sums < -bound
+    for row in np.flatnonzero(deficient):
         raise ValueError(
             f"the matrix is not SDDM: row {row} sums to {row_sums[row]:g}, so its diagonal does not dominate"
         )
-    short = row_sums < 0
-    seen = (-row_sums[short] / size[short]).max(initial=0)
-    likely = max(4 * rounding, 4 * seen, asymmetry, 1e-13)
+    likely = max(4 * rounding, asymmetry, 1e-13)
+    if rounding > EPSILON:
+        short = row_sums < 0
+        likely = max(likely, 4 * (-row_sums[short] / size[short]).max(initial=0))
     row_sums[row_sums <= np.minimum(bound, likely * size)] = 0
     return row_sums, rounding

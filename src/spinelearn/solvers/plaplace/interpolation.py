@@ -156,7 +156,7 @@ def interpolate(
     Notes
     -----
     This is the minimum p-seminorm interpolation of thesis sections 5.3 and 5.4. The energy is flat near its minimum,
-    above all near p = 1 and for large p, so single values are less exact than it is: lower `tol` if they matter.
+    above all for large p, so single values are less exact than it is: lower `tol` if they matter.
 
     Examples
     --------
