@@ -92,21 +92,24 @@ def make_learner(graph: Any, method: str = DEFAULT_METHOD, **params: Any) -> Lea
     return learner(graph, **{name: value for name, value in params.items() if name in known})
 
 
-def label(graph: Any, vertices: Any, labels: Any, method: str = DEFAULT_METHOD, **params: Any) -> Prediction:
+def label(
+    graph: Any, vertices: Any = None, labels: Any = None, method: str = DEFAULT_METHOD, **params: Any
+) -> Prediction:
     """Predict the label of every vertex of a graph from the few that are known.
 
     Parameters
     ----------
     graph : Graph, or anything that `Graph` takes
         The vertices to label, and their similarities.
-    vertices : array_like of shape (m,)
-        The ids of the vertices whose labels are known. Their order does not matter.
-    labels : array_like of shape (m,)
+    vertices : array_like of shape (m,), dict or pandas.Series, default=None
+        The ids of the vertices whose labels are known, in any order. A dict or Series from vertex to label stands for
+        `labels` too; its missing labels are skipped.
+    labels : array_like of shape (m,), default=None
         Their classes: any hashable values that sort together, but not None or NaN.
     method : str, default="auto"
         A key of `METHODS`.
     **params
-        The method's parameters, as in `make_learner`.
+        The method's parameters, as in `make_learner`. The default method takes `features` and `base_scores`.
 
     Returns
     -------

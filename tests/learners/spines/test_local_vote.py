@@ -18,10 +18,10 @@ KINDS = [sl.Committee, sl.Spine, sl.NoisySpine, sl.Shazoo]
 @pytest.mark.parametrize("seed", range(4))
 def test_the_vote_matches_the_reference(kind, seed):
     rng = np.random.default_rng(seed)
-    built = random_graph(seed, 60, 50, weighted=seed % 2, components=6)
+    built = random_graph(seed, 90, 70, weighted=seed % 2, components=6)
     learner, labels, waiting = kind(built), {}, []
-    for v in range(60, 75):
-        others = rng.choice(v, 30 if v == 70 else rng.integers(1, 3), replace=False).tolist()
+    for v in range(90, 102):
+        others = rng.choice(v, 30 if v == 98 else rng.integers(1, 3), replace=False).tolist()
         weights = rng.uniform(0.2, 3, len(others)).tolist()
         learner.add_edges(v, others, weights)
         waiting += zip([v] * len(others), others, weights)
@@ -29,7 +29,7 @@ def test_the_vote_matches_the_reference(kind, seed):
         labels[told] = int(rng.integers(3))
         learner.learn_one(told, labels[told])
 
-        _, shares = learner._kernel.shares(np.arange(60, dtype=np.int32))
+        _, shares = learner._kernel.shares(np.arange(90, dtype=np.int32))
         by_spines = [{c: x for c, x in zip(learner._revealed.classes, row) if x} for row in shares]
         prediction = learner.predict_many()
         assert prediction.labels.tolist() == [learner.predict_one(row) for row in range(v + 1)]
@@ -52,7 +52,7 @@ def test_a_label_beyond_the_walk_still_reaches(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_rebuilds_come_as_the_graph_doubles(kind):
+def test_rebuilds_come_as_the_graph_grows_by_half(kind):
     learner, sizes = kind(sl.Graph.from_edges([], [])), set()
     learner.add_edges([], [], vertices=[0])
     for v in range(1, 3000):

@@ -1,5 +1,6 @@
 """A user's vertices and labels, checked before a learner takes any of them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ class Batch:
     """Vertex `rows[i]` has the label `distinct[which[i]]`."""
 
     def __init__(self, ids: VertexIds | Additions, vertices: Any, labels: Any) -> None:
+        vertices, labels = _paired(vertices, labels)
         if isinstance(vertices, set | frozenset) or isinstance(labels, set | frozenset):
             raise TypeError("vertices and labels are paired by position, so neither can be a set")
         self._ids = ids
@@ -36,6 +38,20 @@ class Batch:
             second = plain(self.distinct[latest[row]])
             if first != second:  # 0.0 and -0.0 are distinct, yet equal
                 raise ValueError(f"vertex {self._ids.name(row)} has two labels: {first!r} and {second!r}")
+
+
+def _paired(vertices: Any, labels: Any) -> tuple[Any, Any]:
+    """Vertices and labels by position, also where one argument maps each vertex to its label."""
+    if vertices is not None and isinstance(labels, Mapping):
+        vertices = as_values(vertices, "vertices").tolist()
+        return vertices, [labels.get(vertex) for vertex in vertices]
+    if vertices is not None and labels is not None:
+        return vertices, labels
+    by_vertex = labels if vertices is None else vertices
+    if not hasattr(by_vertex, "items") or getattr(by_vertex, "ndim", 1) != 1:
+        raise TypeError("give vertices and their labels, or one dict or pandas Series from vertex to label")
+    known = [(vertex, label) for vertex, label in by_vertex.items() if not is_missing(label)]
+    return [vertex for vertex, _ in known], [label for _, label in known]
 
 
 def missing_label(label: Any, vertex: str) -> ValueError:

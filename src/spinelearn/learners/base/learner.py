@@ -137,14 +137,14 @@ class Learner:
             code = self._predict_row(row)
             return None if code < 0 else self._revealed.classes[code]
 
-    def learn_many(self, vertices: Any, labels: Any) -> None:
+    def learn_many(self, vertices: Any = None, labels: Any = None) -> None:
         """Reveal the labels of many vertices. Their order does not matter.
 
         Parameters
         ----------
-        vertices : array_like of shape (m,)
-            Vertex ids.
-        labels : array_like of shape (m,)
+        vertices : array_like of shape (m,), dict or pandas.Series, default=None
+            Vertex ids. A dict or Series from vertex to label stands for both arguments; its missing labels are skipped.
+        labels : array_like of shape (m,), default=None
             Their classes, as in `learn_one`.
 
         Raises
@@ -219,14 +219,14 @@ class Learner:
                 return {}
             return {self._revealed.classes[code]: float(scores[0, code]) for code in present}
 
-    def run(self, vertices: Any, labels: Any) -> Trials:
+    def run(self, vertices: Any = None, labels: Any = None) -> Trials:
         """Play the online game: predict each vertex in turn, then reveal its label.
 
         Parameters
         ----------
-        vertices : array_like of shape (m,)
-            Vertex ids, in the order of the trials. They may repeat.
-        labels : array_like of shape (m,)
+        vertices : array_like of shape (m,), dict or pandas.Series, default=None
+            Vertex ids, in the order of the trials. They may repeat. A dict or Series is as in `learn_many`.
+        labels : array_like of shape (m,), default=None
             Their classes, as in `learn_one`.
 
         Returns
@@ -263,8 +263,8 @@ class Learner:
         """Add edges to the graph, and the vertices that are new among their ends.
 
         Labels are kept, and components may merge. `graph` becomes the grown graph; the old one is unchanged. The
-        learners on spines and trees answer around new edges at once, and rebuild when the graph has doubled. Every
-        other answers as a new fit on the grown graph would.
+        learners on spines and trees answer around new edges at once, and rebuild when the graph has grown by half.
+        Every other answers as a new fit on the grown graph would.
 
         Parameters
         ----------
@@ -399,8 +399,10 @@ class Learner:
         return self.restore, (self.state(),)
 
     def __repr__(self) -> str:
-        params = "".join(f", {name}={value!r}" for name, value in self.params.items())
-        return f"{type(self).__name__}({self.graph!r}{params})"
+        params = "".join(f", {name}={value!r}" for name, value in self.params.items() if value is not None)
+        counts = self._revealed.counts
+        known = f"{counts.sum():,} labels in {np.count_nonzero(counts):,} classes"
+        return f"<{type(self).__name__} on {self._ids.n:,} vertices: {known}{params}>"
 
     # Hooks for prediction and learning. All are called with the lock held.
 

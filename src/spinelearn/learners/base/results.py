@@ -1,18 +1,37 @@
 """What learners return."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.arrays import Array, Floats, Rows, plain
+from spinelearn._utils.checks import integer, optional_module
 from spinelearn._utils.parallel import cached_property
 
+SHOWN_CLASSES = 5  # in a repr
 
-def masked_labels(classes: Array, codes: Rows, filler: int) -> "np.ma.MaskedArray[Any, Any]":
+
+def masked_labels(classes: Array, codes: Array, filler: int) -> "np.ma.MaskedArray[Any, Any]":
     """`classes[codes]`, masked where a code is -1. Under the mask lies class `filler`."""
     table = np.concatenate([classes, classes[filler : filler + 1]]) if len(classes) else np.array([None])
     return np.ma.MaskedArray(table.take(codes, mode="wrap"), codes < 0)
+
+
+def largest_in_rows(scores: Floats, count: int) -> tuple[Array, Floats]:
+    """The columns and the values of the `count` largest scores of each row, the largest first."""
+    columns = np.empty((len(scores), count), np.int32)
+    step = max(1, 2**20 // max(scores.shape[1], 1))  # rows at a time, so that no copy is as large as `scores`
+    for start in range(0, len(scores), step):
+        columns[start : start + step] = np.argsort(-scores[start : start + step], axis=1, kind="stable")[:, :count]
+    return columns, np.take_along_axis(scores, columns, axis=1)
+
+
+class Top(NamedTuple):
+    """Each vertex's likeliest classes, the likeliest first."""
+
+    labels: "np.ma.MaskedArray[Any, Any]"
+    scores: Floats
 
 
 class Prediction:
@@ -81,12 +100,56 @@ class Prediction:
             return np.where(self.codes < 0, np.nan, 1.0)
         return np.where(self.codes < 0, np.nan, self.scores.max(axis=1))
 
+    def top(self, count: int = 3) -> Top:
+        """Give each vertex's likeliest classes.
+
+        Parameters
+        ----------
+        count : int, default=3
+            How many, or all if there are fewer.
+
+        Returns
+        -------
+        Top
+            A named tuple of `labels` and `scores`, each of shape (m, count), with the predicted label first. The
+            labels are masked where no label can reach a vertex.
+        """
+        count = min(integer("count", count, 1), len(self.classes))
+        if self._scores is None:  # the label, and then the first of the others
+            columns = np.arange(-1, count - 1) + (np.arange(-1, count - 1) >= self.codes[:, None])
+            columns[:, :1] = self.codes[:, None]
+            scores = ((np.arange(count) == 0) & (self.codes[:, None] >= 0)).astype(np.float64)
+        else:
+            columns, scores = largest_in_rows(self.scores, count)
+        columns[self.codes < 0] = -1
+        return Top(masked_labels(self.classes, columns, self._filler), scores)
+
+    def to_frame(self) -> Any:
+        """Give the prediction as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns vertex, label and confidence. The last two are missing where no label can reach a vertex.
+        """
+        pandas = optional_module("pandas", "pandas", "to_frame")
+        values = self.labels.data
+        if values.dtype.kind in "biu" and self.labels.mask.any():
+            values = pandas.array(values)  # a type that has room for a missing value
+        labels = pandas.Series(values).mask(self.labels.mask)
+        return pandas.DataFrame({"vertex": self.vertices, "label": labels, "confidence": self.confidence})
+
     def __len__(self) -> int:
         return len(self.codes)
 
     def __repr__(self) -> str:
         undetermined = np.count_nonzero(self.codes < 0)
-        return f"<Prediction: {len(self):,} vertices, {len(self.classes)} classes, {undetermined:,} undetermined>"
+        sizes = np.bincount(self.codes[self.codes >= 0], minlength=len(self.classes))
+        largest = np.argsort(-sizes, kind="stable")[:SHOWN_CLASSES]
+        shown = [f"{plain(self.classes[code])!r}: {sizes[code]:,}" for code in largest]
+        listed = ", ".join(shown + ["..."] * (len(self.classes) > SHOWN_CLASSES))
+        classes = f"{len(self.classes):,} classes" + (f" ({listed})" if listed else "")
+        return f"<Prediction: {len(self):,} vertices, {classes}, {undetermined:,} undetermined>"
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from spinelearn.learners.base.learner import Learner
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.spines._local_vote import LocalVote
 
-REBUILD_SHARE = 1.0  # of the built vertices and edges, that additions reach before the trees are built again
+REBUILD_SHARE = 0.5  # of the built vertices and edges, that additions reach before the trees are built again
 
 
 class WalkLimits(NamedTuple):
