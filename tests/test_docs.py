@@ -43,7 +43,7 @@ def test_the_manuals_commands(tmp_path):
     (tmp_path / "edges.csv").write_text("007,7\n7,NA\n")
     (tmp_path / "known.csv").write_text("007,spy\nNA,clerk\n")
     (tmp_path / "points.csv").write_text("x,species\n" + "".join(f"{x},{'ab'[x > 5]}\n" for x in range(12)))
-    (commands,) = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs" / "files.md").read_text(encoding="utf-8"))
+    (commands,) = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs" / "commands.md").read_text(encoding="utf-8"))
     script = f'set -e\nspinelearn() {{ {shlex.quote(sys.executable)} -m spinelearn "$@"; }}\n{commands}'
     assert (
         "7,clerk"
