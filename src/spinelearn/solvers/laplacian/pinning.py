@@ -1,0 +1,30 @@
+"""Holding more rows of a system at given values, without a new factorisation."""
+
+import numpy as np
+
+from spinelearn._utils.arrays import Array, Floats
+from spinelearn.solvers.laplacian import _pinning
+from spinelearn.solvers.laplacian.engine import Accuracy, Engine
+
+
+class PinningEngine(Engine):
+    """An engine for one thread's use, on a matrix that is not singular. After `solve_pinned`, `solve` is wrong."""
+
+    def solve_pinned(self, pinned: Array, b: Floats, x: Floats, accuracy: Accuracy) -> bool:
+        """Improve `x` in place, except on the rows in the mask `pinned`. Returns whether it converged.
+
+        A row stays pinned for good. The preconditioner is made to give 0 there, so no step ever moves it.
+        """
+        k = b.shape[1]
+        system = self._strategy.current(k, accuracy)._replace(coarse_scale=0.0)
+        if system.ordered.order is not None:
+            pinned = pinned.take(system.ordered.order)
+        _pinning.add_excess(system.stages, system.scale, np.where(pinned, np.inf, 0))
+        system.scale[pinned] = 0  # all that Jacobi needs
+        self.steps = solved = 0
+        while solved < k:
+            blocks = self._next_blocks(system, solved, k)
+            if not self._improve(system, b, x, blocks, k, accuracy):
+                return False
+            solved = blocks[-1].stop
+        return True
