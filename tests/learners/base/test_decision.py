@@ -116,3 +116,24 @@ def test_an_answer_is_kept_until_the_labels_change():
     ]
     learner.learn_one(0, "c")
     assert (learner.predict_one(1), learner.fits) == ("c", 2)
+
+
+def test_each_component_has_its_own_scale_for_ties():
+    graph = sl.Graph.from_edges([0, 1, 2, 4], [1, 2, 3, 5], [1, 1, 1, 1e-12])
+    assert "".join(sl.label(graph, [0, 3, 4, 5], list("abab"), "poisson", priors=[1, 1]).labels) == "aabbab"
+
+    class Scaled(sl.ScoredLearner):
+        def _scores(self, problem):
+            return problem.graph.adjacency @ problem.scatter(problem.one_hot)
+
+    learner = Scaled(sl.Graph.from_edges([0, 1, 2, 4], [1, 2, 3, 5], [1, 1, 1, 1e12]))
+    learner.learn_many([0, 3, 4, 5], list("abab"))
+    assert "".join(learner.predict_many().labels) == "aabbab"
+
+
+def test_poisson_is_accurate_far_from_a_faint_labelled_leaf():
+    a, b, _ = sl.generators.grid(20, 30)[0].edges()
+    graph = sl.Graph.from_edges([*a, 0], [*b, 600], [1] * len(a) + [1e-13])
+    stronger = sl.Graph.from_edges([*a, 0], [*b, 600], [1] * len(a) + [1e-4])
+    faint, clear = (sl.label(g, [5, 590, 600], [0, 1, 0], "poisson").scores[:600] for g in (graph, stronger))
+    assert np.allclose(faint, clear, atol=1e-5)

@@ -180,3 +180,20 @@ def test_growth_before_any_label_keeps_the_plain_bound():
     learner = sl.Harmonic(sl.generators.path(4)[0])
     learner.add_edges([3], [4])
     assert learner.mistake_bound([0, 0, 0, 1, 1]) == sl.Harmonic(learner.graph).mistake_bound([0, 0, 0, 1, 1])
+
+
+def test_a_rebuild_keeps_the_lock_and_each_vertexs_latest_label():
+    learner = sl.Regularized(sl.generators.path(3)[0])
+    lock = learner._lock
+    learner.run([0, 0, 0], ["a", "a", "b"])
+    learner.add_edges([2], [3])
+    state = learner.state()
+    assert learner._lock is lock and [state.classes[code] for code in state.arrays["codes"]] == ["b"]
+
+
+def test_labels_after_growth_keep_their_order_where_it_matters():
+    learner = sl.Pounce(sl.generators.path(3)[0])
+    learner.add_edges(range(2, 9), range(3, 10))
+    for label, vertex in enumerate([7, 2, 9, 0, 4]):
+        learner.learn_one(vertex, label)
+    assert learner.anchors.tolist() == [7, 2, 9, 0, 4]

@@ -8,6 +8,7 @@ from games import adversary, random_graph, random_stream, smooth_labels
 
 import spinelearn as sl
 from spinelearn import bounds, generators
+from spinelearn.solvers.plaplace.newton import Newton
 from spinelearn.solvers.resistance.effective import incidence
 
 
@@ -69,3 +70,45 @@ def test_the_examples_stay_within_corollary_5_4_10(example, parts, k, diameter, 
     assert sl.wide_distance(graph, 0, graph.n_vertices // parts - 1, k) <= diameter
     learner = sl.PSeminorm(graph, bounds.tuned_p(diameter, 1, k), conservative)
     assert adversary(learner, labels) <= bounds.tuned_mistakes(parts, diameter, sl.cut(graph, labels), 1, k)
+
+
+def test_a_clear_winner_needs_no_new_solve_and_a_refit_starts_warm(solves):
+    graph = sl.generators.grid(15, 15)[0]
+    learner = sl.PSeminorm(graph, 1.5)
+    learner.learn_many([0, 1, 15, 224], [0, 0, 0, 1])
+    learner.predict_one(100)
+    cold = len(solves)
+    learner.learn_one(16, 0)
+    assert learner.predict_one(2) == 0 and len(solves) == cold
+    starts, begin = [], Newton.__init__
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Newton, "__init__", lambda self, *args: starts.append(args[2]) or begin(self, *args))
+        learner.learn_one(3, 1)
+        learner.predict_one(4)
+        assert len(starts) == 1 and starts[0] is not None
+
+
+def test_a_batch_goes_on_until_a_tie_is_a_tie():
+    for ends in [0, 1], [1, 0]:
+        labels = sl.label(sl.generators.grid(7, 7)[0], [0, 48], ends, "p-seminorm", p=1.3, tol=0.1).labels
+        assert not np.fliplr(labels.reshape(7, 7)).diagonal().any()
+
+
+def test_a_changed_label_voids_the_old_scores():
+    learner = sl.PSeminorm(sl.generators.path(9)[0], 1.5)
+    learner.learn_many([0, 8], [0, 1])
+    assert learner.predict_one(1) == 0
+    learner.learn_many([0, 8], [1, 0])
+    assert learner.predict_one(1) == 1
+
+
+def test_the_general_seminorm_starts_from_its_last_fit():
+    learner = sl.Seminorm(incidence(sl.generators.grid(5, 5)[0], 1), p=1.5)
+    starts, begin = [], Newton.__init__
+    learner.learn_many([0, 24], [0, 1])
+    learner.predict_one(7)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Newton, "__init__", lambda self, *args: starts.extend(args[2:]) or begin(self, *args))
+        learner.learn_one(1, 0)
+        learner.predict_one(7)
+    assert any(start is not None for start in starts)

@@ -38,6 +38,7 @@ cdef class Push:
 
     cdef RevealedLabels revealed
     cdef double tie
+    cdef readonly i64 total_work
     cdef double income, credit  # in entries visited: what a solve would cost, and what has been saved up
 
     # The whole graph; and the same without the entries that lead to leaves.
@@ -230,6 +231,7 @@ cdef class Push:
             threshold = 0.99 * left / total_cost
             rounds += 1
             self.credit -= work
+            self.total_work += work
             if work > 10000 or rounds % 256 == 0:
                 poll()
         self.credit = -PENALTY * self.income

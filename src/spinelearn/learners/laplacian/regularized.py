@@ -60,8 +60,8 @@ class Regularized(ScoredLearner):
         else:
             m = problem.counts.sum(axis=1)[problem.observed_in]
             pull = problem.times / (gamma * graph.unit * m)
-        excess = sums_by(problem.rows, pull, problem.n)
         sides = problem.scatter(pull[:, None] * problem.signs)
+        excess = sums_by(problem.rows, pull, problem.n)
         scores = ZeroMeanSolver(graph, excess, self._threads).solve(sides)
         # A lone vertex has no mean to keep: the constraint would erase what its own observations say.
         lone = graph.degrees == 0
