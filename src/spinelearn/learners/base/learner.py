@@ -544,6 +544,9 @@ class Learner:
     def _replay(self, rows: Rows, codes: Rows) -> Rows:
         """`_predict_or_learn`, for a caller that has turned a block of a stream into rows and codes."""
         with self._lock:
+            if self._can_put_off_labels() and (codes >= 0).all():
+                self._revealed.record_many(rows, codes)
+                return np.full(len(rows), -1, np.int32)
             self._catch_up()
             return self._predict_or_learn(rows, codes)
 
