@@ -1,6 +1,11 @@
-"""`spinelearn stream --state` on a million lines, beside plain Python loops. Each time is that of a whole process."""
+"""`spinelearn stream --state` on a million lines, beside plain Python loops, and on a graph that grows.
 
+Each time is that of a whole process.
+"""
+
+import itertools
 import os
+import random
 import subprocess
 import sys
 
@@ -50,6 +55,8 @@ CASES = {
     "`spine`, 10⁶ vertices": (1000, "", "spine"),
 }
 WHOLE_PASS = "whole pass"
+GROWTH = "growth"
+GROWING_LINES = (0, 10**4, 10**5, 10**6)
 
 
 def write_grid(folder, side, prefix=""):
@@ -69,8 +76,8 @@ def run_python(folder, *arguments):
     return (folder / "answers.csv").read_bytes()
 
 
-def run_stream(folder, method):
-    return run_python(folder, "-m", "spinelearn", "stream", "edges.csv", "-m", method, "--state", "state.spl")
+def run_stream(folder, method, graph=("edges.csv",)):
+    return run_python(folder, "-m", "spinelearn", "stream", *graph, "-m", method, "--state", "state.spl")
 
 
 @pytest.fixture(scope="module", params=CASES)
@@ -123,6 +130,27 @@ def test_whole_pass_by_run(measure, game):
     measure(WHOLE_PASS, "run", lambda: run_python(game, "-c", RUN), rounds=2)
 
 
+def growing_lines():
+    """Each vertex joins two random earlier ones of its class, or at times of the other, and is asked for."""
+    rng = random.Random(0)
+    for vertex in itertools.count(2):
+        for _ in range(2):
+            parity = (vertex + (rng.random() < 0.1)) % 2
+            yield f"+ user{vertex} user{2 * rng.randrange(vertex // 2) + parity}\n"
+        yield f"user{vertex}\n"
+        if rng.random() < 0.2:
+            yield f"user{vertex} {('red', 'blue')[vertex % 2]}\n"
+
+
+@pytest.mark.parametrize("n_lines", GROWING_LINES)
+def test_growing_stream(measure, tmp_path, n_lines):
+    lines = list(itertools.islice(growing_lines(), n_lines))
+    (tmp_path / "lines.txt").write_text("".join(lines))
+    rounds = 3 if n_lines < 10**6 else 1
+    answers = measure(GROWTH, str(n_lines), lambda: run_stream(tmp_path, "committee", graph=()), rounds=rounds)
+    assert answers.count(b"\n") == sum(" " not in line for line in lines)
+
+
 def tables(results):
     seconds = {name: {who: entry["seconds"] for who, entry in group.items()} for name, group in results.items()}
 
@@ -133,7 +161,11 @@ def tables(results):
         [name, duration(seconds[name]["stream"]), *beside(name, "bare"), *beside(name, "learner")] for name in CASES
     ]
     whole = ["`committee`, 10⁶ vertices", duration(seconds[WHOLE_PASS]["stream"]), *beside(WHOLE_PASS, "run")]
+    start_up = seconds[GROWTH]["0"]
+    growing = [(n_lines, seconds[GROWTH][str(n_lines)]) for n_lines in GROWING_LINES[1:]]
+    growth = [[f"{n_lines:,}", duration(time), duration((time - start_up) / n_lines)] for n_lines, time in growing]
     return {
+        "stream growth": table(["lines", "`stream --state`", "for each line"], growth),
         "stream": table(["a million lines", "`stream --state`", "bare loop", "ratio", "learner's loop", "ratio"], rows),
         "stream pass": table(["two million lines", "`stream --state`", "`Committee.run`", "ratio"], [whole]),
     }

@@ -1,6 +1,5 @@
 """`spinelearn stream`: its lines and its answers."""
 
-import io
 import json
 
 import numpy as np
@@ -8,7 +7,6 @@ import pytest
 from games import random_graph, random_stream
 
 import spinelearn as sl
-from spinelearn.cli import main
 from spinelearn.cli import stream as command
 from spinelearn.cli._scanner import Scanner
 from spinelearn.cli.lines import LineParser, is_bare_label
@@ -19,15 +17,6 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "edges.csv").write_text("source,target\nann lee,bo\nbo,cy\ncy,di\nx,y\n")
     (tmp_path / "ring.txt").write_text("".join(f"{v} {(v + 1) % 60}\n" for v in range(60)))
-
-
-@pytest.fixture
-def stream(monkeypatch, capsys):
-    def run(text, *options, graph="edges.csv"):
-        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode() if isinstance(text, str) else text)))
-        return main(["stream", graph, *options]), *capsys.readouterr()
-
-    return run
 
 
 def test_it_answers_and_learns(stream):

@@ -30,10 +30,10 @@ def files(tmp_path, monkeypatch):
     (tmp_path / "ring.txt").write_text("".join(f"{v} {(v + 1) % 100}\n" for v in range(100)))
 
 
-def start(setup=""):
+def start(setup="", graph=("ring.txt",)):
     program = f"import sys\nfrom spinelearn.cli import main\n{setup}\nsys.exit(main())"
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen([sys.executable, "-c", program, "stream", "ring.txt", "--state", "s.spl"], **pipes)
+    return subprocess.Popen([sys.executable, "-c", program, "stream", *graph, "--state", "s.spl"], **pipes)
 
 
 def teach(child, vertices):
@@ -77,6 +77,25 @@ def test_labels_survive_a_kill_in_the_middle_of_a_write(function, call, before):
         assert teach(child, range(answered, 100))
         child.kill()
     assert holds(range(100)) and sorted(os.listdir()) == ["ring.txt", "s.spl"]
+
+
+@pytest.mark.parametrize(
+    ("function", "call", "before"),
+    [("write", 7, "original(arguments[0], arguments[1][:-3])"), ("replace", 3, "pass"), ("dup2", 4, "pass")],
+)
+def test_edges_survive_a_kill_in_the_middle_of_a_write(function, call, before):
+    often = "from spinelearn.storage import state_file; state_file.JOURNAL_SHARE = 0; state_file.JOURNAL_BYTES = 200"
+    answered = 0
+    with start(KILL_AT.format(function=function, call=call, before=before) + often, graph=()) as child:
+        os.write(child.stdin.fileno(), b"+ hub v0 1\nhub red\n")
+        while True:
+            os.write(child.stdin.fileno(), f"+ hub v{answered + 1} 2\nv{answered + 1}\n".encode())
+            if not child.stdout.readline():
+                break
+            answered += 1
+        assert child.wait(60) == -9
+    degrees = sl.load("s.spl").graph.degrees.tolist()
+    assert answered >= 3 and degrees[1:] in ([1] + [2] * answered, [1] + [2] * (answered + 1))
 
 
 def test_labels_survive_a_failed_last_save():

@@ -4,6 +4,7 @@ from spinelearn._utils.arrays import Rows
 
 class Scanner:
     n_scanned: int
+    n_queued: int
     def __init__(
         self, first: int, count: int, numbered: bool, row_of: dict[Any, int], code_of: dict[str, int]
     ) -> None: ...

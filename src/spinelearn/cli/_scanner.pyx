@@ -62,6 +62,10 @@ cdef class Scanner:
         self.code_of = code_of
         self.names = []
 
+    @property
+    def n_queued(self):
+        return self.rows.size()
+
     def scan(self, str text not None, Py_ssize_t start):
         """Queue the plain lines from `start` on. Returns where the first other or unfinished line starts."""
         cdef const void* data = PyUnicode_DATA(text)

@@ -2,11 +2,16 @@
 
 Each line of standard input holds a vertex, which is answered by "vertex,label" with an empty label
 if none can reach it, or a vertex and its label, which is learnt. The two are separated by a tab, a
-comma, a semicolon or blanks. A line may also be JSON, {"vertex": "bob"} with or without a "label",
-and is then answered in JSON. A bad line is reported and skipped, and makes the exit code 1.
+comma, a semicolon or blanks. "+ ann bob" adds an edge and any new end, and "+ ann bob 2.5" adds that
+weight. A bad line is reported and skipped, and makes the exit code 1.
 
-example:
+A line may also be JSON. One with a "vertex" and no "label" is answered in JSON:
+  {"vertex": "bob"}    {"vertex": "bob", "label": "red"}    {"vertex": "cy", "edges": ["ann", "bob"]}
+  {"source": "ann", "target": "bob", "weight": 2.5}
+
+examples:
   printf 'alice red\\nbob\\n' | spinelearn stream edges.csv --state saved.spl
+  printf '+ alice bob\\nalice red\\nbob\\n' | spinelearn stream
 """
 
 import argparse
@@ -17,8 +22,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-
-import numpy as np
 
 from spinelearn.cli import inputs, options, outputs
 from spinelearn.cli.conversation import Conversation
@@ -34,9 +37,13 @@ BLOCK_BYTES = 2**18  # read at once, if so many are waiting
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("graph", metavar="GRAPH", help=inputs.GRAPH_HELP)
     parser.add_argument(
-        "--state", metavar="FILE", help="resume from FILE if it exists, and keep every label in it, even if killed"
+        "graph", metavar="GRAPH", nargs="?", help=f"{inputs.GRAPH_HELP} (default: that of --state, else an empty one)"
+    )
+    parser.add_argument(
+        "--state",
+        metavar="FILE",
+        help="resume from FILE if it exists, and keep every label and edge in it, even if killed",
     )
     options.add_method(parser, None, f"that of --state, else {DEFAULT_METHOD}")
     options.add_graph_options(parser)
@@ -44,41 +51,37 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     if not arguments.state:
-        _serve(_prepare(arguments, None), None, arguments.encoding)
+        _serve(_prepare(arguments, None), arguments.encoding)
         return
     outputs.refuse_overwriting(arguments.state, arguments.graph)
     with StateFile(arguments.state) as state, _signals_go_to(signal.default_int_handler):
-        learner = _prepare(arguments, state)
+        conversation = _prepare(arguments, state)
         try:
-            _serve(learner, state, arguments.encoding)
+            _serve(conversation, arguments.encoding)
         finally:
             if not state.is_compact:  # a snapshot opens faster
                 with _signals_go_to(signal.SIG_IGN):
-                    state.save(learner)
+                    state.save(conversation.learner)
 
 
-def _prepare(arguments: argparse.Namespace, state: StateFile | None) -> Learner:
-    """The learner that `state` holds, or a new one."""
+def _prepare(arguments: argparse.Namespace, state: StateFile | None) -> Conversation:
+    """A conversation with the learner that `state` holds, or with a new one."""
     params = options.method_params(arguments)
     with progress(2) as begin:
         begin("reading")
-        graph = inputs.load_graph(arguments)
+        graph = Graph.from_edges([], []) if arguments.graph is None else inputs.load_graph(arguments)
         begin("preparing")
-        if state is not None and not state.is_empty:
+        if state is None or state.is_empty:
+            learner = make_learner(graph, arguments.method or DEFAULT_METHOD, **params)
+        else:
             learner = state.resume()
-            _refuse_another_graph(learner.graph, graph, arguments)
+            if arguments.graph is not None and not state.began_on(graph):
+                advice = "leave GRAPH out to go on with the saved one"
+                raise FileError(f"it was saved for another graph than {arguments.graph}: {advice}", arguments.state)
             _refuse_other_parameters(learner, {"method": arguments.method or learner.method, **params}, arguments.state)
-            return learner
-        learner = make_learner(graph, arguments.method or DEFAULT_METHOD, **params)
-        if state is not None:
+        if state is not None and state.is_empty:
             state.save(learner)
-        return learner
-
-
-def _refuse_another_graph(saved: Graph, given: Graph, arguments: argparse.Namespace) -> None:
-    for part in ("vertices", "indptr", "indices", "weights", "unit"):
-        if not np.array_equal(getattr(saved, part), getattr(given, part)):
-            raise FileError(f"it was saved for another graph than {arguments.graph}", arguments.state)
+        return Conversation(learner, state, sys.stdout.buffer, arguments.encoding)
 
 
 def _refuse_other_parameters(learner: Learner, asked: dict[str, Any], path: str) -> None:
@@ -90,8 +93,7 @@ def _refuse_other_parameters(learner: Learner, asked: dict[str, Any], path: str)
             raise FileError(f"it was saved with {name}={saved.get(name)}, not {value}", path)
 
 
-def _serve(learner: Learner, state: StateFile | None, encoding: str) -> None:
-    conversation = Conversation(learner, state, sys.stdout.buffer, encoding)
+def _serve(conversation: Conversation, encoding: str) -> None:
     for text in _whole_lines(sys.stdin.buffer, encoding):
         conversation.feed(text)
     if conversation.n_unknown:

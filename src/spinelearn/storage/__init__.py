@@ -88,5 +88,4 @@ def load(path: PathLike, mmap: bool = False) -> Any:
     ...     sl.load(path).predict_one("c")
     'red'
     """
-    item, _ = snapshot.read(path, mmap)
-    return item
+    return snapshot.read(path, mmap).item

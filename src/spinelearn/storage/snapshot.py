@@ -1,8 +1,10 @@
 """From a graph or a learner to the contents of a file, and back."""
 
+import hashlib
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -19,11 +21,39 @@ KINDS: dict[str, type[Learner]] = METHODS | {Seminorm.method: Seminorm}
 _LEARNER = "learner/"  # starts the names of a learner's arrays
 
 
-def write(file: BinaryIO, item: Graph | Learner) -> None:
+class Loaded(NamedTuple):
+    """What a file holds, with its journal replayed."""
+
+    item: Graph | Learner
+    is_current: bool  # whether the file is a bare snapshot in the current format
+    origin: str | None  # the `fingerprint` of the graph on which a stream began
+
+
+def fingerprint(graph: Graph) -> str:
+    """A digest that tells `graph` from any other, also by its ids and their order."""
+    ids = graph.vertices
+    is_numbered = ids.dtype.kind == "i"
+    facts = [graph.n_vertices, float(graph.unit), None if is_numbered else ids.tolist()]
+    digest = hashlib.sha256(json.dumps(facts, default=str).encode())
+    arrays = [
+        (graph.indptr, "<i4"),
+        (graph.indices, "<i4"),
+        (graph.weights, "<f8"),
+        (ids if is_numbered else None, "<i8"),
+    ]
+    for array, dtype in arrays:
+        if array is not None:
+            digest.update(np.ascontiguousarray(array, dtype).data)
+    return digest.hexdigest()
+
+
+def write(file: BinaryIO, item: Graph | Learner, origin: str | None = None) -> None:
     """Write `item` as it is now."""
     state = item.state() if isinstance(item, Learner) else None
     graph = as_graph(item) if state is None else state.graph
     document: dict[str, Any] = {"unit": graph.unit}
+    if origin is not None:
+        document["origin"] = origin
     arrays: dict[str, Array] = {"indptr": graph.indptr, "indices": graph.indices}
     if graph.weights is not None:
         arrays["weights"] = graph.weights
@@ -38,17 +68,17 @@ def write(file: BinaryIO, item: Graph | Learner) -> None:
     container.write(file, document, arrays)
 
 
-def read(path: PathLike, mapped: bool) -> tuple[Graph | Learner, bool]:
-    """What the file holds, with its journal replayed; and whether it is a bare snapshot in the current format."""
+def read(path: PathLike, mapped: bool) -> Loaded:
+    """Open a file of any format so far."""
     with _blamed_on_damage(path):
         contents = container.read(path, mapped)
         is_current = contents.version == container.VERSION and not contents.journal
         graph = _graph(contents)
         if "learner" not in contents.document:
-            return graph, is_current
+            return Loaded(graph, is_current, None)
         learner = _learner(contents, graph)
         journal.replay(contents.journal, learner)
-        return learner, is_current
+        return Loaded(learner, is_current, contents.document.get("origin"))
 
 
 def _graph(contents: container.Contents) -> Graph:

@@ -1,12 +1,14 @@
-"""The file that keeps a running learner's labels: a snapshot, and a journal of all that came after it."""
+"""The file that keeps a running learner's labels and edges: a snapshot, and a journal of all that came after it."""
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import BinaryIO
 
 from spinelearn._utils import atomic, locks
 from spinelearn._utils.arrays import Rows
+from spinelearn.graph.core import Graph
 from spinelearn.io.source import FileError, PathLike
 from spinelearn.learners.base.learner import Learner
 from spinelearn.storage import journal, snapshot
@@ -29,6 +31,7 @@ class StateFile:
         self._is_new = not os.path.exists(path)
         self._file: BinaryIO = locks.open_locked(path)
         self._n_classes = 0  # that the file knows
+        self._origin: str | None = None  # the fingerprint of the graph before it grew
         self._room = 0  # bytes that the journal may still grow by
         self.is_compact = True  # whether the file is a bare snapshot in the current format
         atomic.remove_abandoned_drafts(path)
@@ -48,18 +51,26 @@ class StateFile:
 
     def resume(self) -> Learner:
         """The learner that the file holds. The file is not changed yet."""
-        learner, is_current = snapshot.read(self.path, mapped=False)
+        learner, is_current, origin = snapshot.read(self.path, mapped=False)
         if not isinstance(learner, Learner):
             raise FileError("it holds a graph, not a learner", self.path)
         self._start_journal(learner)
-        if not is_current:  # nothing may be appended to format 1, or after a torn record: the next write is a snapshot
+        self._origin = origin or snapshot.fingerprint(learner.graph)
+        self.is_compact = is_current
+        # Nothing may be appended to format 1, after a torn record, or before the file names its origin.
+        if not is_current or origin is None:
             self._room = 0
-            self.is_compact = False
         return learner
 
-    def append(self, learner: Learner, rows: Rows, codes: Rows) -> None:
-        """Record the labels that `learner` has just learnt. Once this returns, they survive a kill."""
-        record = journal.encode(journal.Record(learner._revealed.classes[self._n_classes :], rows, codes))
+    def began_on(self, graph: Graph) -> bool:
+        """Whether the learner had `graph` when a stream first took it."""
+        return snapshot.fingerprint(graph) == self._origin
+
+    def append(
+        self, learner: Learner, rows: Rows, codes: Rows, additions: Sequence[tuple[int, journal.Edges]] = ()
+    ) -> None:
+        """Record the labels and edges that `learner` has just taken. Once this returns, they survive a kill."""
+        record = journal.encode(journal.Record(learner._revealed.classes[self._n_classes :], rows, codes, additions))
         if len(record) > self._room or not locks.is_at(self._file, self.path):
             self.save(learner)
             return
@@ -77,13 +88,14 @@ class StateFile:
         """Replace the file by a snapshot of `learner`, and keep the lock. If that fails, the file is as it was."""
         if os.path.exists(self.path) and not locks.is_at(self._file, self.path):
             raise FileError("another file has taken its place, and is left as it is", self.path)
+        self._origin = self._origin or snapshot.fingerprint(learner.graph)
         try:
             with atomic.Draft(self.path, exclusive=True) as draft:
-                snapshot.write(draft.file, learner)
+                snapshot.write(draft.file, learner, self._origin)
                 draft.finish()
                 self._publish(draft)
         except OSError as error:
-            message = f"{error.strerror or error}; it keeps every label that came before an answer"
+            message = f"{error.strerror or error}; it keeps every label and edge that came before an answer"
             raise OSError(error.errno, message, os.fspath(self.path)) from None
         self._start_journal(learner)
 
