@@ -15,6 +15,7 @@ MODULES = [
     "spinelearn.bounds",
     "spinelearn.semi_supervised",
     "spinelearn.node_classification",
+    "spinelearn.segmentation",
     "spinelearn.river",
     "spinelearn.study",
     "spinelearn.study.plots",

@@ -18,6 +18,7 @@ FOLDER = "reference/generated"
 # The sections of the top module's page, by the package that defines a name.
 SECTIONS = {
     "learners": "Learners",
+    "labelling": "Ranking and auditing",
     "graph": "Graphs",
     "trees": "Graphs",
     "io": "Files",
