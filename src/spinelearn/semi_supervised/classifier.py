@@ -7,13 +7,14 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from spinelearn._utils.arrays import Floats
-from spinelearn._utils.checks import integer
+from spinelearn._utils.checks import integer, random_seed
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.neighbors.columns import is_table
 from spinelearn.graph.neighbors.distinct import DistinctSearch
 from spinelearn.graph.neighbors.features import FeatureEncoder
 from spinelearn.graph.neighbors.graphs import graph_of_neighbors, neighbor_weights
 from spinelearn.graph.neighbors.native import native_call
+from spinelearn.graph.neighbors.search import Effort
 from spinelearn.learners.methods import METHODS, label
 from spinelearn.semi_supervised.base import Known, Transducer, Transduction
 
@@ -34,11 +35,11 @@ class GraphClassifier(Transducer):
         With "auto", X may be a table with any units, text columns and missing cells: see the Notes. With any metric
         of scikit-learn's ``NearestNeighbors``, X must be finite numbers, and is taken as it is.
     approximate : bool, optional
-        Whether to search with Faiss. By default only if it is installed and exact search would take minutes.
+        Whether the search may miss one neighbour in a hundred, as in `knn_graph`. By default only among many rows.
     params : dict, optional
         Parameters of `method`.
     seed : int, default=0
-        The seed of a randomised method.
+        The seed of a randomised method, and of an approximate search.
     n_jobs : int, optional
         The most threads to use. By default, all that are allowed.
 
@@ -111,7 +112,8 @@ class GraphClassifier(Transducer):
 
     def _transduce(self, X: Any, known: Known) -> Transduction:
         k = integer("n_neighbors", self.n_neighbors, 1)
-        self._search = DistinctSearch(X, self.metric, thread_count(self.n_jobs), self.approximate)
+        effort = Effort(self.approximate, seed=random_seed(self.seed))
+        self._search = DistinctSearch(X, self.metric, thread_count(self.n_jobs), effort)
         self.graph_ = graph_of_neighbors(self._search.own(k), weighted=True)
         params: dict[str, Any] = {"seed": self.seed, "n_jobs": self.n_jobs} | (self.params or {})
         if isinstance(params.get("priors"), dict):

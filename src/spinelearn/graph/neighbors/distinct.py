@@ -8,14 +8,15 @@ import scipy.sparse as sp
 from spinelearn._utils.arrays import Array, Floats
 from spinelearn.graph.neighbors.points import (
     MANY_COLUMNS,
-    dense,
-    empty_rows,
     group_equal_rows,
     mostly_zero,
+    stored_points,
+    summarise,
     unit_rows,
     without_rounding_below_zero,
 )
-from spinelearn.graph.neighbors.search import Neighbors, Search
+from spinelearn.graph.neighbors.search import Effort, Search
+from spinelearn.graph.neighbors.vectors import Neighbors, Vectors
 
 
 class DistinctSearch:
@@ -26,29 +27,26 @@ class DistinctSearch:
     otherwise Euclidean.
     """
 
-    def __init__(self, points: Any, metric: Any, threads: int, approximate: bool | None) -> None:
-        self._counts = metric == "auto" and mostly_zero(points)
+    def __init__(self, X: Any, metric: Any, threads: int, effort: Effort) -> None:
+        points = stored_points(X)
+        summary = summarise(points, threads)
+        self._counts = metric == "auto" and mostly_zero(points, summary.nonzeros.sum())
         self._cosine = self._counts or metric == "cosine"
         self._precomputed = metric == "precomputed"
-        self._sparse = sp.issparse(points)
         if self._precomputed and points.shape[0] != points.shape[1]:
             raise ValueError(f"metric='precomputed' needs a square matrix of distances, not shape {points.shape}")
         sets_empty_aside = self._cosine or (metric == "auto" and points.shape[1] >= MANY_COLUMNS)
-        if self._cosine:  # dense unit rows have the same neighbours by the Euclidean metric, which is faster
-            metric = "cosine" if self._sparse else "euclidean"
-        elif metric == "auto":
+        if self._cosine or metric == "auto":  # unit rows have the same neighbours by the Euclidean metric
             metric = "euclidean"
 
-        self._groups, firsts = group_equal_rows(points)
+        self._groups, self._firsts = group_equal_rows(points, summary.fingerprints)
         self._sizes = np.bincount(self._groups)
-        self._firsts = firsts
-        distinct = points if len(firsts) == len(self._groups) else points[firsts]
-        empty = empty_rows(distinct) if sets_empty_aside else np.zeros(len(firsts), bool)
+        empty = (summary.nonzeros[self._firsts] == 0) & sets_empty_aside
         self._empty = empty & ~empty.all()
         self._searched = np.flatnonzero(~self._empty)
-        if self._empty.any():
-            distinct = distinct[self._searched]
-        self._search = Search(self._prepared(distinct), metric, threads, approximate)
+        rows = self._firsts[self._searched]
+        distinct = points if len(rows) == len(self._groups) else points[rows]
+        self._search = Search(self._prepared(distinct, summary.squared_norms[rows]), metric, threads, effort)
 
     def own(self, k: int) -> Neighbors:
         """For each row, one copy of each of the `k` nearest other points, and up to two copies of its own."""
@@ -59,9 +57,11 @@ class DistinctSearch:
 
     def of(self, queries: Any, k: int) -> Neighbors:
         """The `k` groups that are nearest to each query."""
-        distances, groups = self._as_groups(self._search.of(self._prepared(queries), k))
+        queries = stored_points(queries)
+        summary = summarise(queries, self._search.threads)
+        distances, groups = self._as_groups(self._search.of(self._prepared(queries, summary.squared_norms), k))
         if self._cosine or self._empty.any():
-            empty = empty_rows(queries)
+            empty = summary.nonzeros == 0
             if self._cosine:
                 groups[empty] = -1
             if self._empty.any():
@@ -76,11 +76,13 @@ class DistinctSearch:
             return values
         return sp.csr_array((1 / self._sizes[self._groups], (self._groups, np.arange(n)))) @ values
 
-    def _prepared(self, points: Any) -> Any:
-        if self._cosine and not self._sparse:
-            return unit_rows(dense(points))
+    def _prepared(self, points: Any, squared_norms: Floats) -> Any:
+        if self._cosine and sp.issparse(points):
+            return unit_rows(points)
+        if self._cosine:
+            return Vectors(points, 1 / np.sqrt(np.where(squared_norms > 0, squared_norms, 1)))
         if not self._precomputed:
-            return points
+            return Vectors(points)
         points = points[:, self._firsts]
         if not sp.issparse(points):
             return without_rounding_below_zero(points)
@@ -90,10 +92,8 @@ class DistinctSearch:
     def _as_groups(self, found: Neighbors) -> Neighbors:
         """The search's answer, in the metric that was asked for, and with groups for indices."""
         distances, indices = found
-        if self._cosine and not self._sparse:
-            distances = distances**2 / 2
-        elif self._cosine:
-            distances = np.where(distances < 1e-14, 0, distances)
+        if self._cosine:
+            distances = np.where(distances < 1e-14, 0, distances**2 / 2)
         if self._counts:  # rows that share no word are not alike, even if no others are nearer
             indices = np.where(distances < 1 - 1e-9, indices, -1)
         if self._empty.any():

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from spinelearn._utils.arrays import Floats
-from spinelearn._utils.checks import amount, integer
+from spinelearn._utils.checks import amount, integer, number, random_seed
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.core import Graph, graph_of_rows
 from spinelearn.graph.neighbors.distinct import DistinctSearch
 from spinelearn.graph.neighbors.points import checked_points, without_rounding_below_zero
-from spinelearn.graph.neighbors.search import Neighbors, Search, without_self
+from spinelearn.graph.neighbors.search import Effort, Search
+from spinelearn.graph.neighbors.vectors import Neighbors, without_self
 
 
 def knn_graph(
@@ -20,6 +21,8 @@ def knn_graph(
     weighted: bool = True,
     metric: str = "auto",
     approximate: bool | None = None,
+    recall: float = 0.99,
+    seed: int = 0,
     neighbors: Any = None,
     distances: Any = None,
     n_jobs: int | None = None,
@@ -39,7 +42,13 @@ def knn_graph(
         Any that scikit-learn's ``NearestNeighbors`` takes. "auto" is "cosine" where `X` has 32 columns or more and
         nine cells in ten are zero, as in word counts, and otherwise "euclidean".
     approximate : bool, optional
-        Whether to search with Faiss. By default only if it is installed and exact search would take minutes.
+        Whether the search may miss a few neighbours, which is far faster. By default it may among more than 15,000
+        dense rows of more than 12 columns, with the Euclidean or the cosine metric. Sparse rows are searched exactly.
+    recall : float, default=0.99
+        The share of the true neighbours that an approximate search is to find. It goes on until a random sample of the
+        points, whose true neighbours it knows, shows that many.
+    seed : int, default=0
+        Fixes the result of an approximate search, for any number of threads.
     neighbors : array-like of int of shape (n, m), optional
         Each point's nearest, found elsewhere, nearest first. A point's own index and -1 are skipped.
     distances : array-like of shape (n, m), optional
@@ -62,6 +71,9 @@ def knn_graph(
     Equal rows count as one neighbour, and are joined to each other besides. A row of zeros has no direction, so under
     the cosine it is joined to its copies alone. With "auto" and 32 columns or more, no other row chooses it.
 
+    Distances are exact, even where the search is not. float32, float16 and uint8 rows are read as they are, with no
+    wider copy, by the Euclidean and the cosine search in more than 12 dimensions.
+
     The weights are those of Calder, Cook, Thorpe and Slepčev (2020), "Poisson learning", so the scale of `X` does not
     matter.
 
@@ -77,7 +89,8 @@ def knn_graph(
     if (X is None) == (neighbors is None) or (neighbors is None and distances is not None):
         raise ValueError("give either X, or neighbors with or without their distances")
     if neighbors is None:
-        search = DistinctSearch(checked_points(X), metric, thread_count(n_jobs), approximate)
+        effort = Effort(approximate, number("recall", recall, 0, 1, "(]"), random_seed(seed))
+        search = DistinctSearch(X, metric, thread_count(n_jobs), effort)
         return graph_of_neighbors(search.own(k), weighted)
     given = _checked_neighbors(neighbors, distances)
     return graph_of_neighbors(without_self(given, np.arange(len(given.indices)), k), weighted)

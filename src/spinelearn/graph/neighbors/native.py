@@ -98,7 +98,7 @@ def with_openmp(function: Callable[[], Result], threads: int) -> Result:
 
 
 def _pools(api: str) -> Any:
-    return _find_pools(api, *(name in sys.modules for name in ("scipy.linalg", "sklearn", "faiss")))
+    return _find_pools(api, *(name in sys.modules for name in ("scipy.linalg", "sklearn")))
 
 
 @cache

@@ -1,0 +1,155 @@
+// Dot products of 16-bit vectors in each instruction set, and the choice among those at run time.
+// The products are exact, so every instruction set gives the same result.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#if defined(__GNUC__) && defined(__x86_64__)
+#include <immintrin.h>
+#define SPINELEARN_X86_DISPATCH
+#endif
+
+namespace spinelearn {
+
+constexpr int TILE_QUERIES = 8;
+constexpr int PANEL_POINTS = 32;
+using Tile = int32_t[TILE_QUERIES][PANEL_POINTS];
+
+// A panel holds its points one after the other.
+struct Portable {
+    static void pack(const int16_t* const* points, int64_t dimension, int16_t* panel) {
+        for (int j = 0; j < PANEL_POINTS; ++j) std::copy_n(points[j], dimension, panel + j * dimension);
+    }
+
+    static void multiply(const int16_t* const* queries, const int16_t* panel, int64_t dimension, Tile& dots) {
+        for (int j = 0; j < PANEL_POINTS; ++j) {
+            const int16_t* point = panel + j * dimension;
+            int32_t sums[TILE_QUERIES] = {};
+            for (int64_t c = 0; c < dimension; ++c)
+                for (int i = 0; i < TILE_QUERIES; ++i) sums[i] += queries[i][c] * point[c];
+            for (int i = 0; i < TILE_QUERIES; ++i) dots[i][j] = sums[i];
+        }
+    }
+
+    // Bit j says whether distances[j] is at most limits[j] or `limit`.
+    static uint32_t within(const float* distances, const float* limits, float limit) {
+        int any = 0;
+        for (int j = 0; j < PANEL_POINTS; ++j) any |= (distances[j] <= limits[j]) | (distances[j] <= limit);
+        uint32_t mask = 0;
+        for (int j = 0; any && j < PANEL_POINTS; ++j) mask |= uint32_t(distances[j] <= std::max(limits[j], limit)) << j;
+        return mask;
+    }
+};
+
+#ifdef SPINELEARN_X86_DISPATCH
+#define SPINELEARN_FOR_AVX2 __attribute__((target("avx2,fma")))
+#define SPINELEARN_FOR_AVX512 __attribute__((target("avx2,fma,avx512f,avx512bw,avx512vl,avx512dq,avx512vnni")))
+
+// A panel holds the first two coordinates of all its points, then the next two, and so on.
+struct Interleaved {
+    static void pack(const int16_t* const* points, int64_t dimension, int16_t* panel) {
+        for (int64_t c = 0; c < dimension; c += 2)
+            for (int j = 0; j < PANEL_POINTS; ++j) std::memcpy(panel + c * PANEL_POINTS + 2 * j, points[j] + c, 4);
+    }
+
+    static int32_t pair_at(const int16_t* coordinates) {
+        int32_t pair;
+        std::memcpy(&pair, coordinates, sizeof pair);
+        return pair;
+    }
+};
+
+struct Avx2 : Interleaved {
+    SPINELEARN_FOR_AVX2
+    static void multiply(const int16_t* const* queries, const int16_t* panel, int64_t dimension, Tile& dots) {
+        for (int first = 0; first < TILE_QUERIES; first += 2) {
+            __m256i sums[2][4] = {};
+            for (int64_t c = 0; c < dimension; c += 2) {
+                const __m256i* points = reinterpret_cast<const __m256i*>(panel + c * PANEL_POINTS);
+                for (int i = 0; i < 2; ++i) {
+                    const __m256i query = _mm256_set1_epi32(pair_at(queries[first + i] + c));
+                    for (int j = 0; j < 4; ++j)
+                        sums[i][j] = _mm256_add_epi32(sums[i][j], _mm256_madd_epi16(points[j], query));
+                }
+            }
+            for (int i = 0; i < 2; ++i)
+                for (int j = 0; j < 4; ++j) _mm256_storeu_si256((__m256i*)&dots[first + i][8 * j], sums[i][j]);
+        }
+    }
+
+    SPINELEARN_FOR_AVX2
+    static uint32_t within(const float* distances, const float* limits, float limit) {
+        uint32_t mask = 0;
+        for (int j = 0; j < PANEL_POINTS; j += 8) {
+            const __m256 larger = _mm256_max_ps(_mm256_loadu_ps(limits + j), _mm256_set1_ps(limit));
+            const __m256 near = _mm256_cmp_ps(_mm256_loadu_ps(distances + j), larger, _CMP_LE_OQ);
+            mask |= uint32_t(_mm256_movemask_ps(near)) << j;
+        }
+        return mask;
+    }
+};
+
+struct Avx512 : Interleaved {
+    // sum += the products of a and b, added in pairs. Given the intrinsic, GCC 12 copies every sum in every step.
+    SPINELEARN_FOR_AVX512
+    static void accumulate(__m512i& sum, const __m512i& a, const __m512i& b) {
+        __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    }
+
+    SPINELEARN_FOR_AVX512
+    static void multiply(const int16_t* const* queries, const int16_t* panel, int64_t dimension, Tile& dots) {
+        __m512i sums[TILE_QUERIES][2];
+        for (int i = 0; i < TILE_QUERIES; ++i) sums[i][0] = sums[i][1] = _mm512_setzero_si512();
+        int64_t c = 0;
+        do {
+            const __m512i low = _mm512_load_si512(panel + c * PANEL_POINTS);
+            const __m512i high = _mm512_load_si512(panel + (c + 1) * PANEL_POINTS);
+            for (int i = 0; i < TILE_QUERIES; ++i) {
+                const __m512i query = _mm512_set1_epi32(pair_at(queries[i] + c));
+                accumulate(sums[i][0], low, query);
+                accumulate(sums[i][1], high, query);
+            }
+        } while ((c += 2) < dimension);
+        for (int i = 0; i < TILE_QUERIES; ++i)
+            for (int j = 0; j < 2; ++j) _mm512_storeu_si512(&dots[i][16 * j], sums[i][j]);
+    }
+
+    SPINELEARN_FOR_AVX512
+    static uint32_t within(const float* distances, const float* limits, float limit) {
+        uint32_t mask = 0;
+        for (int j = 0; j < PANEL_POINTS; j += 16) {
+            const __m512 larger = _mm512_max_ps(_mm512_loadu_ps(limits + j), _mm512_set1_ps(limit));
+            mask |= uint32_t(_mm512_cmp_ps_mask(_mm512_loadu_ps(distances + j), larger, _CMP_LE_OQ)) << j;
+        }
+        return mask;
+    }
+};
+
+template <class Body>
+SPINELEARN_FOR_AVX2 __attribute__((flatten)) void compiled_for_avx2(const Body& body) { body(Avx2{}); }
+
+template <class Body>
+SPINELEARN_FOR_AVX512 __attribute__((flatten)) void compiled_for_avx512(const Body& body) { body(Avx512{}); }
+
+// 0 is portable code, 1 is AVX2 and 2 is AVX-512 with VNNI.
+inline int best_instructions() {
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
+    const bool avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+                        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vnni");
+    return avx512 ? 2 : 1;
+}
+
+// Call body(instruction set), compiled for the best set up to `most` that this processor has.
+template <class Body>
+void with_instructions(const Body& body, int most = 2) {
+    static const int best = best_instructions();
+    const int chosen = std::min(best, most);
+    chosen == 2 ? compiled_for_avx512(body) : chosen == 1 ? compiled_for_avx2(body) : body(Portable{});
+}
+#else
+template <class Body>
+void with_instructions(const Body& body, int = 0) { body(Portable{}); }
+#endif
+
+}  // namespace spinelearn

@@ -1,0 +1,23 @@
+from spinelearn._utils.arrays import Array, Floats
+from spinelearn.graph.neighbors._nearest import Shortlists
+from spinelearn.graph.neighbors.sketch import Sketch
+
+SHRUNK_STEP: float
+
+class DenseRows:
+    def __init__(self, matrix: Array, factors: Floats) -> None: ...
+    def summarise(self, first: int, direction: Floats, summaries: Floats) -> None: ...
+    def move(self, first: int, origin: Floats, scale: float, moved: Array) -> None: ...
+    def quantise(self, first: int, origin: Floats, scale: float, codes: Array, steps: Array, norms: Array) -> None: ...
+    def measure(self, rows: Array, points: DenseRows, chosen: Array, squared: Floats) -> None: ...
+
+def compare(
+    shortlists: Shortlists,
+    queries: Sketch,
+    query_rows: Array,
+    points: Sketch,
+    point_rows: Array,
+    mutual: bool = False,
+    instructions: int = 2,
+) -> None: ...
+def tabulate(queries: Sketch, query_rows: Array, points: Sketch, point_rows: Array, instructions: int = 2) -> Array: ...
