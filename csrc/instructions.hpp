@@ -45,6 +45,7 @@ struct Portable {
 #ifdef SPINELEARN_X86_DISPATCH
 #define SPINELEARN_FOR_AVX2 __attribute__((target("avx2,fma")))
 #define SPINELEARN_FOR_AVX512 __attribute__((target("avx2,fma,avx512f,avx512bw,avx512vl,avx512dq,avx512vnni")))
+#define SPINELEARN_UNROLL _Pragma("GCC unroll 16")  // so that an array of sums stays in registers
 
 // A panel holds the first two coordinates of all its points, then the next two, and so on.
 struct Interleaved {
@@ -61,20 +62,22 @@ struct Interleaved {
 };
 
 struct Avx2 : Interleaved {
-    SPINELEARN_FOR_AVX2
+    SPINELEARN_FOR_AVX2 __attribute__((noinline))
     static void multiply(const int16_t* const* queries, const int16_t* panel, int64_t dimension, Tile& dots) {
         for (int first = 0; first < TILE_QUERIES; first += 2) {
-            __m256i sums[2][4] = {};
+            __m256i sums[8];  // of two queries
+            SPINELEARN_UNROLL
+            for (int s = 0; s < 8; ++s) sums[s] = _mm256_setzero_si256();
             for (int64_t c = 0; c < dimension; c += 2) {
                 const __m256i* points = reinterpret_cast<const __m256i*>(panel + c * PANEL_POINTS);
-                for (int i = 0; i < 2; ++i) {
-                    const __m256i query = _mm256_set1_epi32(pair_at(queries[first + i] + c));
-                    for (int j = 0; j < 4; ++j)
-                        sums[i][j] = _mm256_add_epi32(sums[i][j], _mm256_madd_epi16(points[j], query));
+                SPINELEARN_UNROLL
+                for (int s = 0; s < 8; ++s) {
+                    const __m256i query = _mm256_set1_epi32(pair_at(queries[first + s / 4] + c));
+                    sums[s] = _mm256_add_epi32(sums[s], _mm256_madd_epi16(points[s % 4], query));
                 }
             }
-            for (int i = 0; i < 2; ++i)
-                for (int j = 0; j < 4; ++j) _mm256_storeu_si256((__m256i*)&dots[first + i][8 * j], sums[i][j]);
+            SPINELEARN_UNROLL
+            for (int s = 0; s < 8; ++s) _mm256_storeu_si256((__m256i*)&dots[first + s / 4][s % 4 * 8], sums[s]);
         }
     }
 
@@ -91,28 +94,28 @@ struct Avx2 : Interleaved {
 };
 
 struct Avx512 : Interleaved {
-    // sum += the products of a and b, added in pairs. Given the intrinsic, GCC 12 copies every sum in every step.
+    // sum + the products of a and b, added in pairs. Given the intrinsic, GCC 12 copies every sum in every step.
     SPINELEARN_FOR_AVX512
-    static void accumulate(__m512i& sum, const __m512i& a, const __m512i& b) {
+    static __m512i accumulate(__m512i sum, __m512i a, __m512i b) {
         __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+        return sum;
     }
 
-    SPINELEARN_FOR_AVX512
+    SPINELEARN_FOR_AVX512 __attribute__((noinline))
     static void multiply(const int16_t* const* queries, const int16_t* panel, int64_t dimension, Tile& dots) {
-        __m512i sums[TILE_QUERIES][2];
-        for (int i = 0; i < TILE_QUERIES; ++i) sums[i][0] = sums[i][1] = _mm512_setzero_si512();
+        __m512i sums[16];  // two for each query
+        SPINELEARN_UNROLL
+        for (int s = 0; s < 16; ++s) sums[s] = _mm512_setzero_si512();
         int64_t c = 0;
         do {
-            const __m512i low = _mm512_load_si512(panel + c * PANEL_POINTS);
-            const __m512i high = _mm512_load_si512(panel + (c + 1) * PANEL_POINTS);
-            for (int i = 0; i < TILE_QUERIES; ++i) {
-                const __m512i query = _mm512_set1_epi32(pair_at(queries[i] + c));
-                accumulate(sums[i][0], low, query);
-                accumulate(sums[i][1], high, query);
+            SPINELEARN_UNROLL
+            for (int s = 0; s < 16; ++s) {
+                const __m512i points = _mm512_load_si512(panel + (c + s % 2) * PANEL_POINTS);
+                sums[s] = accumulate(sums[s], points, _mm512_set1_epi32(pair_at(queries[s / 2] + c)));
             }
         } while ((c += 2) < dimension);
-        for (int i = 0; i < TILE_QUERIES; ++i)
-            for (int j = 0; j < 2; ++j) _mm512_storeu_si512(&dots[i][16 * j], sums[i][j]);
+        SPINELEARN_UNROLL
+        for (int s = 0; s < 16; ++s) _mm512_storeu_si512(&dots[s / 2][s % 2 * 16], sums[s]);
     }
 
     SPINELEARN_FOR_AVX512
