@@ -4,7 +4,6 @@ from shared_data import real_graph
 
 import spinelearn as sl
 from spinelearn import generators
-from spinelearn.learners.auto.auto import fit_weights
 
 
 def accuracy(graph, labels, known, method="auto"):
@@ -67,10 +66,3 @@ def test_the_number_of_threads_changes_no_label():
     known = np.arange(0, 20_000, 50)
     one, two = (sl.label(graph, known, labels[known], n_jobs=n_jobs) for n_jobs in (1, 2))
     assert np.array_equal(one.labels, two.labels) and np.allclose(one.scores, two.scores, atol=1e-4)
-
-
-def test_the_logistic_fit_recovers_known_weights():
-    rng = np.random.default_rng(0)
-    features = rng.normal(size=(20_000, 3, 2))
-    truth = (features @ [0.3, 2] + rng.gumbel(size=(20_000, 3))).argmax(axis=1)
-    assert np.allclose(fit_weights(features, np.ones((20_000, 3), bool), truth), [0.3, 2], atol=0.06)

@@ -1,129 +1,135 @@
-"""The batch default: several kinds of evidence, weighed by how well they predict labels that are held out."""
+"""The batch default: named kinds of evidence, weighed by how well they predict labels that are hidden."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.checks import random_seed
-from spinelearn.learners.auto.evidence import Evidence
+from spinelearn.learners.auto.embedding import embed
+from spinelearn.learners.auto.feature_evidence import Features
+from spinelearn.learners.auto.inference import Inference
+from spinelearn.learners.auto.inputs import checked_base_scores, row_order
+from spinelearn.learners.auto.walk import Walk
 from spinelearn.learners.base.problem import Problem
+from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.scored import ScoredLearner
 from spinelearn.learners.base.traits import Traits
-from spinelearn.learners.laplacian.precision import Effort
-
-FOLDS = 5
-SPARE = 3  # labels that a class needs in a component before any is hidden
-FEWEST_HELD, MOST_HELD = 40, 2000  # labels to validate on
-FOLD_BUDGET = 10**7  # entries × classes that the folds after the first may add up to
-FEW_CLASSES, PLENTY = 12, 12  # with no more classes, and as many held-out labels for each, each has weights of its own
-STIFFNESS = 8.0  # of the pull towards the default weights, in units of log-likelihood
 
 
 class Auto(ScoredLearner):
-    """Good from one label for each class up to half the graph, with nothing to tune.
+    """Weigh the evidence of the edges and the features by how well it predicts the given labels.
 
-    It starts from harmonic scores on paths and planar meshes, and elsewhere from a blend of those with Poisson scores
-    sharpened by diffusion. Given enough labels, it then hides some in turn and fits a small logistic model that weighs
-    those scores, the class frequencies, the labels two hops away and the degree. It refits after every new label, so
+    It is good from one label for each class up to half the graph, with nothing to tune. Its scores are calibrated
+    probabilities, so the mean of a prediction's `confidence` estimates its accuracy. It refits after every new label:
     use `Committee` or `Harmonic` for a long stream.
+
+    Parameters
+    ----------
+    graph : Graph, or anything that `Graph` takes
+        The vertices to label, and their similarities.
+    priors : mapping, sequence or "labels", default=None
+        The share of the vertices that each class should get: by class, in the sorted order of the classes, or as among
+        the revealed labels. Scores shift until each class wins about its share.
+    seed : int, default=0
+        Seeds the random projections of the features. Without features nothing is random.
+    n_jobs : int, default=None
+        The number of threads. None means every usable core.
+    features : array_like, sparse matrix or DataFrame of shape (n_vertices, n_features), default=None
+        A row for each vertex, in the graph's order. A pandas DataFrame whose index holds the vertex ids is joined by
+        id. Columns may hold text, have their own units and miss cells. Features also reach the vertices that no
+        label reaches.
+    base_scores : array_like or DataFrame of shape (n_vertices, n_classes), default=None
+        Another model's probabilities, with rows as for `features`, and columns in the sorted order of the classes.
+        That model may have been trained on the same labels.
+
+    Raises
+    ------
+    ValueError
+        If `features` or `base_scores` has the wrong number of rows, an unknown id or an infinite value.
+
+    Notes
+    -----
+    The evidence includes harmonic scores (thesis 4.2), Poisson scores (Calder, Cook, Thorpe and Slepčev 2020) sharpened
+    by diffusion, and ridge regression on plain and smoothed features. Each kind is computed with all labels, and
+    without each of five folds of them. A softmax of the weighted sum is fitted to the hidden labels, starting from
+    weights that suited other graphs.
+
+    Examples
+    --------
+    Vertices 4 and 5 are joined to no label, but their features tell.
+
+    >>> import spinelearn as sl
+    >>> graph = sl.Graph.from_edges([0, 2], [1, 3], vertices=[4, 5])
+    >>> learner = sl.Auto(graph, features=[[0.0], [0.1], [0.9], [1.0], [0.1], [0.9]])
+    >>> learner.learn_many([0, 3], ["low", "high"])
+    >>> learner.predict_many().labels.tolist()
+    ['low', 'low', 'high', 'high', 'low', 'high']
     """
 
     method = "auto"
     traits = Traits(probabilities=True)
 
-    def __init__(self, graph: Any, priors: Any = None, seed: int = 0, n_jobs: int | None = None) -> None:
+    def __init__(
+        self,
+        graph: Any,
+        priors: Any = None,
+        seed: int = 0,
+        n_jobs: int | None = None,
+        *,
+        features: Any = None,
+        base_scores: Any = None,
+    ) -> None:
+        self._given = features, base_scores
         super().__init__(graph, priors, n_jobs, seed=seed)
-        self._seed, self._evidence = random_seed(seed), Evidence(self.graph, self._threads)
+
+    def _prepare(self, saved: Saved | None) -> None:
+        graph = self.graph
+        seed = random_seed(self.params["seed"])
+        features, base_scores = self._given
+        del self._given
+        embedding = None
+        if saved is not None and "embedding" in saved:
+            embedding = saved.array("embedding", np.float64, (graph.n_vertices, None)).clip(-2, 2).astype(np.float32)
+        elif features is not None:
+            order = row_order(graph, features, "features")
+            embedding = np.ascontiguousarray(embed(features, seed, self._threads)[order])
+        self._base_scores = None
+        if saved is not None and "base_scores" in saved:
+            self._base_scores = saved.array("base_scores", np.float64, (graph.n_vertices, None)).clip(0, 1)
+        elif base_scores is not None:
+            self._base_scores = checked_base_scores(graph, base_scores)
+        self._walk = Walk(graph, self._threads)
+        self._features = None if embedding is None else Features(self._walk, embedding, seed)
+        super()._prepare(saved)
+
+    def _own_state(self) -> dict[str, Array]:
+        state = {}
+        if self._features is not None:
+            state["embedding"] = self._features.own.astype(np.float64)
+        if self._base_scores is not None:
+            state["base_scores"] = self._base_scores.copy()
+        return state
+
+    def _joins_components(self) -> bool:
+        return self._features is not None or self._base_scores is not None
 
     def _scores(self, problem: Problem) -> Floats:
-        folds = self._folds(problem)
-        rich = problem.k <= FEW_CLASSES and sum(map(np.count_nonzero, folds)) >= PLENTY * problem.k
-        examples = [found for held in folds if (found := self._examples(problem, held, rich))]
-        if sum(len(truth) for *_, truth in examples) < FEWEST_HELD:
-            odds = self._evidence.default(problem)
-        else:
-            weights, odds = (
-                fit_weights(*[np.concatenate(part) for part in zip(*examples)]),
-                np.zeros((problem.n, problem.k)),
-            )
-            for weight, table in zip(weights, self._tables(problem, problem, slice(None), rich)):
-                odds += weight * table
-        chances = problem.softmax(odds)
-        chances[problem.rows] = problem.one_hot
-        return chances
+        inference, place = self._infer(problem)
+        chances = inference.chances()
+        return chances if (np.diff(place) > 0).all() else np.ascontiguousarray(chances[:, place])
 
-    def _folds(self, problem: Problem) -> list[Array]:
-        """Masks of observations to hide. Each takes an even share of every class that has labels to spare."""
-        m = len(problem.rows)
-        spare = np.flatnonzero(problem.counts[problem.observed_in, problem.columns] >= SPARE)
-        spare = np.random.default_rng(self._seed).permutation(spare)
-        place = np.zeros(self._revealed.n_classes, np.int64)
+    def _infer(self, problem: Problem, hold_all: bool = False) -> tuple[Inference, Array]:
+        """The evidence, with rows and classes in sorted order, and the place in it of each of the problem's classes."""
         in_order = self._revealed.sorted_codes()
-        place[in_order] = np.arange(len(in_order))
-        spare = spare[np.argsort(place[problem.codes][problem.columns[spare]], kind="stable")]
-        stride = max(FOLDS, len(spare) // MOST_HELD)
-        affordable = 1 + FOLD_BUDGET // ((len(self.graph.indices) + 4 * problem.n) * problem.k)
-        count = min(FOLDS, affordable, -(-MOST_HELD * stride // max(len(spare), 1)))
-        if len(spare) * count < FEWEST_HELD * stride:
-            return []
-        return [np.isin(np.arange(m), spare[fold::stride]) for fold in range(count)]
-
-    def _examples(self, problem: Problem, held: Array, rich: bool) -> tuple[Floats, Array, Array] | None:
-        """For the hidden labels that the rest could predict: evidence by class and kind, rival classes, the truth."""
-        rest = Problem(self.graph, problem.rows[~held], problem.columns[~held], problem.times[~held])
-        rivals = np.zeros((len(problem.rows), problem.k), bool)
-        if rest.k:
-            rivals[:, rest.codes] = rest.counts[problem.observed_in] > 0
-        rivals &= (
-            problem.counts[problem.observed_in] >= SPARE
-        )  # a class that is never hidden would seem never to be right
-        usable = np.flatnonzero(held & rivals[np.arange(len(held)), problem.columns])
-        if not len(usable):
-            return None
-        features = np.stack(list(self._tables(problem, rest, problem.rows[usable], rich)), axis=2)
-        return features, rivals[usable], problem.columns[usable]
-
-    def _tables(self, problem: Problem, seen: Problem, rows: Any, rich: bool) -> Iterator[Floats]:
-        """Each kind of evidence at `rows` from the labels in `seen`, with a column for each class of `problem`."""
-        for table in self._evidence.tables(seen, Effort.PLAIN if seen is problem else Effort.ROUGH):
-            if seen is problem:
-                yield table
-            else:
-                wide = np.zeros((len(rows), problem.k))
-                wide[:, seen.codes] = table[rows]
-                yield wide
-        yield np.log(np.maximum(problem.counts, 1))[problem.component[rows]]
-        if rich:
-            popularity = self._evidence.popularity(problem)[rows]
-            for column in np.eye(problem.k):
-                yield popularity * column
-                yield np.ones_like(popularity) * column
-
-
-def fit_weights(features: Floats, rivals: Array, truth: Array) -> Floats:
-    """Weights for a softmax over `features @ weights`, pulled towards (1, 0, 0, ...), by damped Newton steps."""
-    start = np.eye(features.shape[2])[0]
-    margins = features - features[np.arange(len(truth)), truth][:, None]
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        odds = np.where(rivals, np.einsum("ikf,f->ik", margins, weights), -np.inf)
-        totals = np.logaddexp.reduce(odds, axis=1, keepdims=True)
-        return totals.sum() + STIFFNESS * np.square(weights - start).sum() / 2, np.exp(odds - totals)
-
-    weights, (value, chances) = start, loss(start)
-    for _ in range(50):
-        means = np.einsum("ik,ikf->if", chances, margins)
-        curvature = np.einsum("ikf,ikg->fg", chances[:, :, None] * margins, margins) - np.einsum(
-            "if,ig->fg", means, means
-        )
-        step = np.linalg.solve(
-            curvature + STIFFNESS * np.eye(len(start)), means.sum(axis=0) + STIFFNESS * (weights - start)
-        )
-        while (trial := loss(weights - step))[0] > value + 1e-9:
-            step /= 2
-        weights, (value, chances) = weights - step, trial
-        if np.abs(step).max() < 1e-8:
-            break
-    return weights
+        if self._base_scores is not None and self._base_scores.shape[1] != len(in_order):
+            raise ValueError(
+                f"base_scores has {self._base_scores.shape[1]} columns, but the labels have {len(in_order)} classes: "
+                "give a label of every class, and a column for each class in sorted order"
+            )
+        rank = np.zeros(self._revealed.n_classes, np.int64)
+        rank[in_order] = np.arange(len(in_order))
+        place = rank[problem.codes].argsort().argsort()
+        order = problem.rows.argsort()
+        classes = place[problem.columns[order]]
+        return Inference(self._walk, problem.rows[order], classes, self._features, self._base_scores, hold_all), place

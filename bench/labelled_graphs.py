@@ -1,0 +1,256 @@
+"""The labelled graphs that `Auto` is fitted on and judged on, and the ways in which their labels are drawn.
+
+`FITTED` and `FITTED_WITH_FEATURES` enter tools/fit_auto.py. The others enter no fit.
+"""
+
+from functools import cache, partial
+
+import networkx as nx
+import numpy as np
+import scipy.sparse as sp
+from scipy.ndimage import gaussian_filter
+from shared_data import points, real_graph, shared
+from sklearn import datasets
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import scale
+from workloads import pick
+
+import spinelearn as sl
+
+
+def of_points(X, labels):
+    return sl.knn_graph(X, 10), labels
+
+
+def of_embedding(name):
+    return of_points(*points(name))
+
+
+def of_unequal_classes(X, labels):
+    """The classes thinned at random, to shares that fall evenly on a logarithmic scale from all to a tenth."""
+    rng = np.random.default_rng(0)
+    kept = rng.random(len(labels)) < rng.permutation(np.geomspace(1, 0.1, labels.max() + 1))[labels]
+    return of_points(X[kept], labels[kept])
+
+
+def of_intents(first):
+    """Twenty of banking77's intents."""
+    X, labels = points("banking77")
+    kept = (labels >= first) & (labels < first + 20)
+    return of_points(X[kept], labels[kept])
+
+
+def of_sample(name, size):
+    X, labels = points(name)
+    kept = np.random.default_rng(0).choice(len(labels), size, replace=False)
+    return of_points(X[kept], labels[kept])
+
+
+def of_files(edges, labels, column=None):
+    graph = sl.read_graph(shared(f"data/files/{edges}"))
+    vertices, values = sl.read_labels(shared(f"data/files/{labels}"), column=column)
+    return graph, np.unique(values, return_inverse=True)[1][np.argsort(graph.ids.rows(vertices))]
+
+
+def of_table(loader):
+    X, labels = loader(return_X_y=True)
+    return of_points(scale(X), labels)
+
+
+def of_karate():
+    graph = nx.karate_club_graph()
+    return graph, np.unique([club for _, club in graph.nodes(data="club")], return_inverse=True)[1]
+
+
+def of_photo(name):
+    """Every third pixel, in five classes that k-means finds among the blurred colours."""
+    colours = gaussian_filter(datasets.load_sample_image(name)[::3, ::3].astype(float), (3, 3, 0))
+    return sl.generators.grid(*colours.shape[:2])[0], KMeans(5, random_state=0).fit_predict(colours.reshape(-1, 3))
+
+
+def of_cube(n, dimension):
+    """Uniform points, in three slabs of unequal width: no gap marks a border."""
+    X = np.random.default_rng(0).random((n, dimension))
+    return of_points(X, np.digitize(X[:, 0], [0.55, 0.85]))
+
+
+def of_blobs(sizes, dimension, spread):
+    return of_points(*datasets.make_blobs(sizes, dimension, cluster_std=spread, random_state=1))
+
+
+def of_part(name, size):
+    """The first vertices that a breadth-first search meets, without the classes that have under ten of them."""
+    adjacency, labels = real_graph(name)
+    kept = np.sort(sp.csgraph.breadth_first_order(adjacency, 0, return_predecessors=False)[:size])
+    labels = labels[kept]
+    common = np.bincount(labels + 1)[labels + 1] >= 10
+    return adjacency[kept][:, kept], np.where(common, labels, -1)
+
+
+def attributed(name):
+    """(adjacency, labels, features) of a whole graph."""
+    with np.load(shared(f"data/attributed/{name}.npz")) as file:
+        labels = file["labels"].astype(np.int64)
+        adjacency = sp.csr_array((np.ones(len(file["indices"])), file["indices"], file["indptr"]), (len(labels),) * 2)
+        X = sp.csr_array((file["x_data"], file["x_indices"], file["x_indptr"]), tuple(file["x_shape"]))
+    return adjacency, labels, X if X.shape[1] > 100 else X.toarray()
+
+
+def public_split(name):
+    """The training and test vertices of the first published split."""
+    with np.load(shared(f"data/attributed/{name}.npz")) as file:
+        return np.flatnonzero(file["train"][0]), np.flatnonzero(file["test"][0])
+
+
+def with_words(name, share):
+    """A real graph with simulated texts of 30 words. `share` of them follow the class, and the rest any of 20 topics."""
+    adjacency, labels = real_graph(name)
+    rng = np.random.default_rng(0)
+    n, k = len(labels), labels.max() + 1
+    vocabularies = np.array([rng.permutation(500) for _ in range(k + 20)])
+    topics = np.where(rng.random((n, 30)) < share, labels[:, None], k + rng.integers(20, size=(n, 2)).repeat(15, 1))
+    zipf = 1 / np.arange(5, 505)
+    words = vocabularies[topics, rng.choice(500, (n, 30), p=zipf / zipf.sum())]
+    return adjacency, labels, sp.csr_array((np.ones(30 * n), (np.arange(n).repeat(30), words.ravel())), (n, 500))
+
+
+def with_noise(name, columns):
+    adjacency, labels = real_graph(name)
+    return adjacency, labels, np.random.default_rng(0).normal(size=(len(labels), columns))
+
+
+def with_shuffled_words(name):
+    adjacency, labels, X = attributed(name)
+    return adjacency, labels, X[np.random.default_rng(0).permutation(len(labels))]
+
+
+def with_random_edges(name):
+    """Each vertex keeps about its degree, but its neighbours are any."""
+    adjacency, labels, X = attributed(name)
+    ends = np.random.default_rng(0).permutation(adjacency.indices).reshape(2, -1)
+    return sl.Graph.from_edges(*ends, vertices=range(len(labels))), labels, X
+
+
+def of_differing_neighbours(n, k, columns):
+    """Most edges join a class to the next in a ring. The features are normal, around a weak mean for each class."""
+    rng = np.random.default_rng(0)
+    labels = np.arange(n) % k
+    source = rng.integers(n, size=4 * n)
+    step = np.where(rng.random(len(source)) < 0.75, 1, rng.integers(k, size=len(source)))
+    target = k * rng.integers(n // k, size=len(source)) + (source + step) % k
+    X = rng.normal(size=(n, columns)) + rng.normal(size=(k, columns))[labels] / np.sqrt(columns)
+    return sl.Graph.from_edges(source, target, vertices=range(n)), labels, X
+
+
+def with_own_points(X, labels):
+    return *of_points(X, labels), X
+
+
+def with_other_half(X, labels):
+    """The graph comes from the first half of the columns, and the features are the second."""
+    half = X.shape[1] // 2
+    return *of_points(X[:, :half], labels), X[:, half:]
+
+
+def first_points(name, count):
+    X, labels = points(name)
+    return X[:count], labels[:count]
+
+
+def real(*names):
+    return {name: partial(real_graph, name) for name in names}
+
+
+digits = partial(datasets.load_digits, return_X_y=True)
+
+FITTED = real("cora", "citeseer", "pubmed", "polblogs", "email_eu_core", "twitch_engb", "tolokers", "us_counties") | {
+    "usps_10nn": partial(of_embedding, "usps"),
+    "usps_unequal": lambda: of_unequal_classes(*points("usps")),
+    "digits_10nn": lambda: of_points(*digits()),
+    "banking77_10nn": partial(of_embedding, "banking77"),
+    "photo_grid": partial(of_photo, "flower.jpg"),
+    "actor": lambda: attributed("actor")[:2],
+    "cube_3d": partial(of_cube, 4000, 3),
+    "cancer_10nn": partial(of_table, datasets.load_breast_cancer),
+    "iris_10nn": partial(of_table, datasets.load_iris),
+    "brazil_airports": partial(of_files, "brazil-airports.edgelist", "labels-brazil-airports.txt"),
+    "usps_400": partial(of_sample, "usps", 400),
+    "cora_400": partial(of_part, "cora", 400),
+    "blobs_300": partial(of_blobs, [160, 90, 50], 5, 4.5),
+    "blocks_300": partial(sl.generators.block_model, [140, 100, 60], 0.07, 0.015),
+}
+HELD_OUT = real("facebook_pages", "deezer_europe", "mnist_10nn", "pavia_grid") | {
+    "mnist_test_10nn": partial(of_embedding, "mnist_test"),
+    "mnist_unequal": lambda: of_unequal_classes(*points("mnist_test")),
+    "photo_grid_2": partial(of_photo, "china.jpg"),
+    "mnist_500": partial(of_sample, "mnist_test", 500),
+    "facebook_500": partial(of_part, "facebook_pages", 500),
+    "polbooks": partial(of_files, "polbooks.gml", "polbooks.gml", "value"),
+    "quakers": partial(of_files, "quaker-edges.csv", "quaker-nodes.csv", "gender"),
+    "wine_10nn": partial(of_table, datasets.load_wine),
+    "karate": of_karate,
+}
+FITTED_WITH_FEATURES = {
+    **{f"{name}+": partial(attributed, name) for name in ("cora", "citeseer", "actor", "minesweeper")},
+    "pubmed+words": partial(with_words, "pubmed", 0.25),
+    "twitch+words": partial(with_words, "twitch_engb", 0.2),
+    "email+words": partial(with_words, "email_eu_core", 0.15),
+    "digits+half": lambda: with_other_half(*digits()),
+    "usps+points": lambda: with_own_points(*first_points("usps", 3000)),
+    "differing+normal": partial(of_differing_neighbours, 2000, 5, 30),
+    "rewired+cora": partial(with_random_edges, "cora"),
+    "cora+shuffled": partial(with_shuffled_words, "cora"),
+    "polblogs+noise": partial(with_noise, "polblogs", 20),
+    "citeseer+noise": partial(with_noise, "citeseer", 100),
+}
+HELD_OUT_WITH_FEATURES = {
+    **{f"{name}+": partial(attributed, name) for name in ("chameleon_filtered", "tolokers")},
+    "facebook+words": partial(with_words, "facebook_pages", 0.15),
+    "mnist+half": lambda: with_other_half(*first_points("mnist_test", 3000)),
+    "differing_2+normal": partial(of_differing_neighbours, 3000, 2, 50),
+    "facebook+noise": partial(with_noise, "facebook_pages", 50),
+    "citeseer+shuffled": partial(with_shuffled_words, "citeseer"),
+}
+
+
+@cache
+def problem(name):
+    """(SciPy CSR matrix, labels from 0 with -1 for unknown, features or None)."""
+    graph, labels, *features = (FITTED | HELD_OUT | FITTED_WITH_FEATURES | HELD_OUT_WITH_FEATURES)[name]()
+    labels = np.where(labels < 0, -1, np.searchsorted(np.unique(labels[labels >= 0]), labels))
+    return sp.csr_matrix(sl.Graph(graph).adjacency), labels, features[0] if features else None
+
+
+RANDOM = {"1 a class": 1, "3 a class": 3, "5 a class": 5, "20 a class": 20, "2%": 0.02, "20%": 0.2, "30%": 0.3}
+HABITS = ["hubs first", "one neighbourhood", "mostly one class", "10% wrong"]
+
+
+def draw(matrix, labels, way, seed):
+    """(vertices, the labels given for them) in one of the ways of `RANDOM` or `HABITS`.
+
+    A habit gives 5, 10 or 25 labels for each class, by turns, but at most a fifth of the graph. Every class gets one.
+    """
+    if way in RANDOM:
+        known = pick(labels, RANDOM[way], seed)
+        return known, labels[known]
+    rng = np.random.default_rng(seed)
+    k = labels.max() + 1
+    order = rng.permutation(np.flatnonzero(labels >= 0))
+    count = min((5, 10, 25)[seed % 3] * k, len(order) // 5)
+    if way == "hubs first":  # as people would, they miss some
+        fame = np.diff(matrix.indptr)[order] * rng.lognormal(0, 0.2, len(order))
+        order = order[np.argsort(-fame)]
+    elif way == "one neighbourhood":
+        hops = sp.csgraph.shortest_path(matrix, unweighted=True, indices=order[0])
+        order = order[np.argsort(hops[order], kind="stable")]
+    elif way == "mostly one class":  # four labels in five, where the class has as many to spare
+        favoured = labels[order] == rng.integers(k)
+        most = min(4 * count // 5, np.count_nonzero(favoured) // 2)
+        order = np.concatenate([order[favoured][:most], order[~favoured]])
+    known = np.union1d(order[:count], order[np.unique(labels[order], return_index=True)[1]])
+    given = labels[known]
+    if way == "10% wrong":
+        spare = np.setdiff1d(np.arange(len(known)), np.unique(given, return_index=True)[1])
+        wrong = rng.choice(spare, min(len(spare), round(len(known) / 10)), replace=False)
+        given[wrong] = (given[wrong] + rng.integers(1, k, len(wrong))) % k
+    return known, given

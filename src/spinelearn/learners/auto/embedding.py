@@ -1,0 +1,66 @@
+"""Vertex features of any kind, as a few dense columns."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from spinelearn._utils.arrays import Array
+from spinelearn.graph.neighbors.features import feature_matrix
+from spinelearn.graph.neighbors.native import native_call
+
+COLUMNS = 128
+POWER_STEPS = 2
+
+
+def embed(features: Any, seed: int = 0, threads: int | None = None) -> Array:
+    """At most `COLUMNS` centred columns of float32, with rows of length about 1, from what `feature_matrix` takes.
+
+    The result does not depend on the order of the rows.
+    """
+    matrix = feature_matrix(features)
+    with native_call(threads):
+        if sp.issparse(matrix):
+            return unit_rows(_principal_part(sp.csr_array(matrix / (abs(matrix).max() or 1), dtype=np.float32), seed))
+        columns = _principal_part(_evened(matrix), seed)
+        columns /= np.sqrt(np.einsum("ij,ij->", columns, columns) / len(columns)) or 1
+        # An outlier keeps its direction, but not its length.
+        columns *= np.sqrt(2 / (1 + np.einsum("ij,ij->i", columns, columns)))[:, None]
+        return columns - columns.mean(axis=0)
+
+
+def unit_rows(columns: Array) -> Array:
+    """Each row scaled to length 1, unless it is no more than rounding. Works in place."""
+    columns /= np.maximum(np.sqrt(np.einsum("ij,ij->i", columns, columns)), 1e-4)[:, None]
+    return columns
+
+
+def _evened(matrix: Array) -> Array:
+    """Centred columns of about equal variance. One that hardly varies stays small."""
+    matrix = matrix / (max(matrix.max(), -matrix.min()) or 1)
+    matrix -= matrix.mean(axis=0)
+    variances = np.einsum("ij,ij->j", matrix, matrix) / len(matrix)
+    matrix /= np.sqrt(variances + (variances.mean() or 1))
+    return matrix.astype(np.float32)
+
+
+def _principal_part(matrix: Any, seed: int) -> Array:
+    """The centred rows, projected on about their `COLUMNS` leading directions (Halko, Martinsson and Tropp 2011)."""
+    if matrix.shape[1] <= COLUMNS:
+        columns = matrix.toarray() if sp.issparse(matrix) else matrix
+        return columns - columns.mean(axis=0)
+    directions = np.random.default_rng(seed).standard_normal((matrix.shape[1], COLUMNS), np.float32)
+    for step in range(POWER_STEPS + 1):
+        columns = matrix @ directions
+        columns -= columns.mean(axis=0)
+        if step < POWER_STEPS:
+            directions = _orthonormal(matrix.T @ columns)
+    return columns
+
+
+def _orthonormal(columns: Array) -> Array:
+    """A basis of the span of `columns`, the nearest to them. It has zeros for what they do not span."""
+    precise = columns.astype(np.float64)
+    values, vectors = np.linalg.eigh(precise.T @ precise)
+    scales = np.where(values > 1e-11 * values[-1], values, np.inf) ** -0.5
+    return columns @ ((vectors * scales) @ vectors.T).astype(np.float32)

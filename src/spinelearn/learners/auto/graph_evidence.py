@@ -1,0 +1,179 @@
+"""The kinds of evidence that come from the edges and the labels alone."""
+
+import numpy as np
+
+from spinelearn._utils.arrays import Array
+from spinelearn.learners.auto.folds import Evidence, Folds, Place, class_sums, soft_labels
+from spinelearn.learners.laplacian.precision import Effort
+from spinelearn.learners.laplacian.random_walk import harmonic_scores
+from spinelearn.solvers.laplacian.dirichlet import Dirichlet, reach_of
+from spinelearn.solvers.laplacian.engine import Accuracy
+from spinelearn.solvers.laplacian.multiscale import is_multiscale
+from spinelearn.solvers.laplacian.sddm import SDDM
+
+ROUGH = Accuracy(error=1e-3)
+EXACT = Accuracy(error=1e-12)
+RARE = 1e-3  # a chance below which a harmonic score says no more
+SHARPNESS = (0.5, 0.9, 0.9)  # of the soft labels in each round of diffusion
+MOST_HOPS = 4  # in a round
+PRIOR_LABELS = 3  # of average degree, which each class is taken to have beside its own
+
+
+class GraphEvidence:
+    """`kinds` has the evidence by name, and `context` the numbers that say how much to expect of it.
+
+    If `joined`, classes are counted over the whole graph, and otherwise in each component.
+    """
+
+    def __init__(self, folds: Folds, joined: bool) -> None:
+        self.folds = folds
+        self.walk = folds.walk
+        self.counts = folds.count_by_component()
+        self.kinds: dict[str, Evidence] = {}
+        self.context: dict[str, float] = {}
+        self._present = self.counts > 0
+        self._shares = self.counts / np.maximum(class_sums(self.counts), 1)
+        self._labelled = self._present[:, -1].any(axis=1)[self.walk.component]  # the vertices that a label reaches
+
+        self._add_harmonic()
+        if not self.walk.is_mesh:
+            self._add_clusters(self._potentials())
+        self._add_votes()
+        self._add_frequency(joined)
+        self._add_degree()
+
+    def _add_harmonic(self) -> None:
+        """The chance that a walk meets each class first, beside that class's mean chance: its mass."""
+        walk = self.walk
+        chances = self._first_meetings()
+        mass = walk.means(chances, by_degree=True)
+        deviations = chances - walk.at_vertices(mass)
+        scale = _reciprocal(walk.means(np.abs(deviations)))
+        self.kinds["harmonic"] = lambda at: np.log(at.of(chances) + RARE)
+        self.kinds["lift"] = lambda at: np.log((at.of(chances) + RARE) / (at.of_components(mass) + RARE))
+        mass_by_label = np.log((mass + RARE) / (self._shares[:, -1:] + RARE))
+        self.kinds["mass"] = lambda at: at.of_components(mass_by_label)
+        self.kinds["contrast"] = lambda at: np.arcsinh(
+            (at.of(chances) - at.of_components(mass)) * at.of_components(scale)
+        )
+
+        weights = walk.degrees * self._labelled
+        variance = weights @ np.einsum("ij,ij->i", deviations[:, -1], deviations[:, -1])
+        most = weights @ (1 - np.square(mass[:, -1]).sum(axis=1))[walk.component]
+        self.context["spread"] = float(np.sqrt(np.clip(variance / max(most, 1e-9), 0, 1)))
+
+    def _first_meetings(self) -> Array:
+        """Harmonic scores. A view counts only the walks whose first label is one that it shows."""
+        folds = self.folds
+        meetings = np.maximum(self._extend(folds.group_indicators()), 0)
+        if len(folds.held):
+            meetings[folds.rows] = self.walk.step(meetings)[folds.rows]
+        chances = folds.sum_groups(meetings)
+        chances *= folds.counts.astype(chances.dtype) / folds.one_hot.sum(axis=0)  # makes up for the hidden labels
+        chances += RARE / 100
+        chances /= class_sums(chances)
+        return folds.clamp(chances)
+
+    def _extend(self, values: Array) -> Array:
+        """The harmonic extension of a row for each label."""
+        walk = self.walk
+        rows = self.folds.rows
+        if walk.dtype is np.float32 and not is_multiscale(walk.weighted):
+            problem = Dirichlet(SDDM.of(walk.weighted), rows, reach_of(walk.component, rows), walk.threads)
+            if not problem.engine.uneven:
+                field = self.folds.scatter(values.astype(np.float32))
+                field[problem.free] = problem.extend(values, ROUGH)
+                return field
+        effort = Effort.PLAIN if len(self.folds.held) or not walk.is_mesh else Effort.DECISIVE
+        return harmonic_scores(walk.weighted, rows, values, walk.threads, effort)[0]
+
+    def _potentials(self) -> Array:
+        """Poisson scores, each class's divided by the root of its count, so that all are about equally noisy."""
+        walk = self.walk
+        folds = self.folds
+        accuracy = ROUGH if walk.dtype is np.float32 else EXACT
+        sources = folds.scatter(folds.group_indicators())
+        sources -= walk.degrees[:, None] * walk.at_vertices(walk.means(sources / walk.degrees[:, None], by_degree=True))
+        potentials = folds.sum_groups(walk.engine.solve(sources, accuracy))
+        potentials -= walk.at_vertices(walk.means(potentials, by_degree=True))
+        potentials -= class_sums(potentials) * walk.at_vertices(self._shares)
+        potentials /= walk.at_vertices(np.sqrt(np.maximum(self.counts, 1)))
+        return np.arcsinh(self._scaled(potentials), out=potentials)
+
+    def _add_clusters(self, scores: Array) -> None:
+        """Turn scores into soft labels and diffuse them, a few times: class borders then settle on sparse cuts."""
+        walk = self.walk
+        # Diffusion must not reach across a whole class.
+        class_size = max(np.count_nonzero(self._labelled) / self.folds.k, 1)
+        branching = max(walk.neighbours[self._labelled].mean(), 2)
+        hops = int(np.clip(np.log(class_size) / np.log(branching), 1, MOST_HOPS))
+        allowed = None if self._present.all() else walk.at_vertices(self._present)
+        for sharpness in SHARPNESS:
+            scores *= sharpness
+            scores = walk.step(self.folds.clamp(soft_labels(scores, allowed)), hops)
+            scores -= walk.at_vertices(walk.means(scores))
+            self._scaled(scores)
+        popularity = walk.popularity.astype(walk.dtype)[:, None] / 2
+        self.kinds["clusters"] = lambda at: np.arcsinh(at.of(scores))
+        self.kinds["clusters at hubs"] = lambda at: np.arcsinh(at.of(scores)) * popularity[at.rows]
+        self.context["clear"] = self._clarity(scores[:, -1].argmax(axis=1))
+
+    def _clarity(self, winners: Array) -> float:
+        """How much more often a step stays in the same predicted class than it would by chance, on a log scale."""
+        walk = self.walk
+        members = np.eye(self.folds.k, dtype=walk.dtype)[winners]
+        weights = walk.degrees * self._labelled * (walk.neighbours > 0)
+        weights /= max(weights.sum(), 1e-300)
+        leaving = 1 - weights @ walk.step(members)[np.arange(walk.n), winners]
+        by_chance = 1 - np.square(np.bincount(winners, weights)).sum()
+        return float(np.log((by_chance + 0.02) / (leaving + 0.02))) / 2
+
+    def _add_votes(self) -> None:
+        """The labels one hop away, and two hops away: those also tell where neighbours tend to differ."""
+        walk = self.walk
+        folds = self.folds
+        expected = folds.shown[:, :, None] * self._shares[walk.component[folds.rows]]
+        near = walk.step(folds.scatter(folds.one_hot - expected))
+        far = walk.step(near)
+        far -= walk.at_vertices(walk.means(far, by_degree=True))
+        scale = _reciprocal(walk.means(np.abs(far)))
+        neighbours = walk.neighbours.astype(walk.dtype)[:, None]
+        self.kinds["neighbours"] = lambda at: np.arcsinh(at.of(near) * neighbours[at.rows])
+        self.kinds["two hops"] = lambda at: np.arcsinh(at.of(far) * at.of_components(scale)) / 2
+
+    def _add_frequency(self, joined: bool) -> None:
+        """How often each class was given. Every view counts all labels, or a hidden one would count against itself."""
+        if joined:
+            self.kinds["frequency"] = lambda at: np.log(self.folds.counts)
+        else:
+            self.kinds["frequency"] = lambda at: np.log(np.maximum(self.counts[at.components, -1], 1))
+
+    def _add_degree(self) -> None:
+        """The log-likelihood of a vertex's popularity, if that is normal around the mean of each class's labels."""
+        folds = self.folds
+        deviation = float(self.walk.popularity.std())
+        standard = self.walk.popularity / max(deviation, 0.1)
+        usual = np.einsum("i,ivk->vk", standard[folds.rows], folds.one_hot) / (folds.one_hot.sum(axis=0) + PRIOR_LABELS)
+
+        def degree(at: Place) -> Array:
+            return min(deviation, 1) * usual[at.views] * (standard[at.rows, None] - usual[at.views] / 2)
+
+        self.kinds["degree"] = degree
+        self.context["even"] = float(np.exp(-4 * deviation))
+        self.context["hubs"] = alarm(standard[folds.rows].mean() ** 2 / (1 / len(folds.rows) + 0.01) / 2)
+
+    def _scaled(self, field: Array) -> Array:
+        """The mean magnitude in each component and view brought to 1. Works in place."""
+        n_classes = np.maximum(class_sums(self._present.astype(field.dtype)), 1)
+        field *= self.walk.at_vertices(_reciprocal(class_sums(self.walk.means(np.abs(field))) / n_classes))
+        return field
+
+
+def alarm(chi_squared: float) -> float:
+    """From 0 for a statistic whose mean is 1 by chance, to 1 for one that chance cannot explain."""
+    return float(1 - 1 / (1 + (chi_squared / 3) ** 3))
+
+
+def _reciprocal(sizes: Array) -> Array:
+    """1 / `sizes`, and 0 where a size is no more than rounding."""
+    return 1 / np.where(sizes > 10 * np.finfo(sizes.dtype).eps, sizes, np.inf)

@@ -1,0 +1,144 @@
+"""From a graph and its labels, as arrays, to the chance of each class at each vertex."""
+
+import numpy as np
+
+from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn.graph.neighbors.native import native_call
+from spinelearn.learners.auto import rule
+from spinelearn.learners.auto.constants import CONSTANTS
+from spinelearn.learners.auto.feature_evidence import Features, base_evidence
+from spinelearn.learners.auto.folds import Folds, Place
+from spinelearn.learners.auto.graph_evidence import GraphEvidence, alarm
+from spinelearn.learners.auto.walk import Walk
+
+BLOCK = 2**17  # scores that are weighed at a time
+
+
+class Inference:
+    """All the evidence about one graph from one set of labels.
+
+    Vertex `rows[i]` has class `classes[i]`. Rows are distinct and ascending, and every class from 0 to k - 1 occurs,
+    with k ≥ 2. `base_scores` has a row of probabilities for each vertex. With those or with `features`, all classes
+    compete everywhere; otherwise only those of a vertex's component do. If `hold_all`, `held_out` covers every label
+    that it can, however many there are.
+    """
+
+    def __init__(
+        self,
+        walk: Walk,
+        rows: Rows,
+        classes: Array,
+        features: Features | None = None,
+        base_scores: Floats | None = None,
+        hold_all: bool = False,
+    ) -> None:
+        self.walk = walk
+        self._joined = features is not None or base_scores is not None
+        with native_call(walk.threads):
+            self.folds = Folds(walk, rows, classes, hold_all)
+            graph = GraphEvidence(self.folds, self._joined)
+            self._present = graph.counts > 0
+            self.kinds = graph.kinds
+            self.context = graph.context
+            if features is not None:
+                self.kinds |= features.evidence(self.folds)
+                self.context |= features.context()
+            if base_scores is not None:
+                kinds, context = base_evidence(walk, base_scores, self.folds)
+                self.kinds |= kinds
+                self.context |= context
+            self._held = self._usable_labels()
+            self.examples = self.examples_at(rows[self._held], classes[self._held], self.folds.fold[self._held])
+            self._complete_context()
+
+    def chances(self) -> Floats:
+        """A row for each vertex, and a column for each class. A labelled vertex is certain."""
+        folds = self.folds
+        chances = np.empty((self.walk.n, folds.k))
+        with native_call(self.walk.threads):
+            prior = rule.prior_of(list(self.kinds), self.context, CONSTANTS)
+            weights, noise = rule.fit_weights(self.examples, prior)
+            weights = prior.for_unlabelled(weights)
+            size = max(BLOCK // folds.k, 1)
+            for start in range(0, self.walk.n, size):
+                rows = slice(start, start + size)
+                place = folds.place(rows)
+                odds = np.zeros(chances[rows].shape, self.walk.dtype)
+                for weight, evidence in zip(weights.tolist(), self.kinds.values()):
+                    odds += weight * evidence(place)
+                rivals = None if self._joined or self._present.all() else self._rivals(place, len(odds))
+                chances[rows] = rule.chances_of(odds.T.astype(np.float64, order="C"), rivals, noise).T
+        chances[folds.rows] = folds.one_hot[:, -1]
+        return chances
+
+    def held_out(self) -> Floats:
+        """A row for each label: the chances that the other folds give its vertex, or NaN if it was never hidden."""
+        with native_call(self.walk.threads):
+            weights, noise = rule.fit_weights(self.examples, rule.prior_of(list(self.kinds), self.context, CONSTANTS))
+            odds = rule.odds_of(self.examples.evidence, weights).astype(np.float64)
+        chances = np.full((len(self.folds.rows), self.folds.k), np.nan)
+        chances[self._held] = rule.chances_of(odds, self.examples.rivals, noise).T
+        return chances
+
+    def examples_at(self, rows: Array, truth: Array, views: Array | int = -1) -> rule.Examples:
+        """The evidence at some vertices, each in its view."""
+        place = self.folds.place(rows, views)
+        evidence = np.empty((len(self.kinds), self.folds.k, len(rows)), self.walk.dtype)
+        for table, kind in zip(evidence, self.kinds.values()):
+            table.T[:] = kind(place)
+        return rule.Examples(evidence, self._rivals(place, len(rows)), truth)
+
+    def _rivals(self, place: Place, count: int) -> Array:
+        """Which classes compete, with a column for each vertex."""
+        rivals = np.ones((self.folds.k, count), bool)
+        if not self._joined:
+            rivals.T[:] = place.of_components(self._present)
+        return rivals
+
+    def _usable_labels(self) -> Array:
+        """The hidden labels whose class still competes without their fold."""
+        folds = self.folds
+        held = folds.held
+        if self._joined:
+            return held
+        return held[self._present[self.walk.component[folds.rows[held]], folds.fold[held], folds.classes[held]]]
+
+    def _complete_context(self) -> None:
+        context = self.context
+        mesh = float(self.walk.is_mesh)
+        m = len(self.folds.rows)
+        context["one"] = 1.0
+        context["mesh"] = mesh
+        context["network"] = 1 - mesh
+        context["even"] *= 1 - mesh
+        context["even spread"] = context["even"] * context["spread"]
+        context["very even"] = context["even"] ** 4 * 4
+        context["scarce"] = self.folds.k / m
+        context["mesh scarce"] = mesh * context["scarce"]
+        context["shift"] = self._shift()
+        context["mesh shift"] = mesh * context["shift"]
+        context["random"] = 1 - context["hubs"]
+        murky = float(np.exp(-((2 * context.get("clear", 1.0)) ** 2)))
+        for source, agreement in ("features", "features agree"), ("base", "base agrees"):
+            if source in context:
+                context[f"{source} alone"] = murky * (1 - context[agreement])
+
+    def _shift(self) -> float:
+        """From 0 where the hidden labels look like a random sample of the vertices, to 1 where they clearly are none.
+
+        In a random sample, each class's evidence has the same mean as it has at the unlabelled vertices.
+        """
+        folds = self.folds
+        unlabelled = np.delete(np.arange(self.walk.n), folds.rows)
+        if not len(self._held) or not len(unlabelled):
+            return 0.0
+        name = "contrast" if self.walk.is_mesh else "clusters"
+        hidden = self.examples.evidence[list(self.kinds).index(name)].T
+        views = folds.fold[self._held]
+        total = np.zeros(folds.k)
+        for view in np.unique(views):
+            others = self.kinds[name](folds.place(slice(None), view))[unlabelled]
+            total += (hidden[views == view] - others.mean(axis=0)).sum(axis=0) / (others.std(axis=0) + 1e-6)
+        difference = total / len(hidden)
+        # A tenth of a standard deviation does not count, however many labels show it.
+        return alarm(np.mean(difference**2) / (1 / len(hidden) + 0.01))

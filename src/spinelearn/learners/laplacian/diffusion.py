@@ -1,0 +1,26 @@
+"""One step of diffusion along a graph's edges, for many columns at once."""
+
+import numpy as np
+
+from spinelearn._utils.arrays import Array
+from spinelearn._utils.parallel import parallel_map
+from spinelearn.graph.core import Graph
+from spinelearn.learners.laplacian._diffusion import multiply
+
+WORK_PER_THREAD = 1_000_000  # multiplications, counting a row or a column as several
+
+
+def neighbour_sums(graph: Graph, entries: Array, field: Array, threads: int) -> Array:
+    """The matrix with the pattern of `graph` and these `entries`, times a field of any shape and of their type."""
+    columns = np.ascontiguousarray(field, entries.dtype).reshape(len(field), -1)
+    sums = np.empty_like(columns)
+    work = (len(entries) + 4 * len(field)) * (columns.shape[1] + 8)
+    parts = max(1, min(threads, work // WORK_PER_THREAD))
+    inner = [int(graph.indptr.searchsorted(np.int32(i * len(entries) // parts))) for i in range(1, parts)]
+    limits = [0, *inner, len(field)]
+
+    def part(i: int) -> None:
+        multiply(graph.indptr, graph.indices, entries, columns, sums, limits[i], limits[i + 1])
+
+    parallel_map(part, range(parts), parts)
+    return sums.reshape(field.shape)
