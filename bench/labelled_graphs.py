@@ -103,7 +103,7 @@ def public_split(name):
 
 
 def with_words(name, share):
-    """A real graph with simulated texts of 30 words. `share` of them follow the class, and the rest any of 20 topics."""
+    """A real graph with simulated texts of 30 words. `share` of them follow the class, and the rest other topics."""
     adjacency, labels = real_graph(name)
     rng = np.random.default_rng(0)
     n, k = len(labels), labels.max() + 1

@@ -9,6 +9,7 @@ folder CACHE, if one is given. It takes a few minutes.
 """
 
 import pickle
+import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -243,6 +244,7 @@ def write(constants):
         terms = ", ".join(f'"{term}": {value + 0.0}' for term, value in form.items())
         lines.append(f'    "{name}": {{{terms}}},')
     OUTPUT.write_text("\n".join([*lines, "}", ""]), encoding="utf-8")
+    subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", OUTPUT], check=True)
 
 
 def main(cache=None):

@@ -14,7 +14,7 @@ from spinelearn.solvers.laplacian.sddm import SDDM
 ROUGH = Accuracy(error=1e-3)
 EXACT = Accuracy(error=1e-12)
 RARE = 1e-3  # a chance below which a harmonic score says no more
-SHARPNESS = (0.5, 0.9, 0.9)  # of the soft labels in each round of diffusion
+SHARPNESS = (0.5, 0.9, 0.9, 0.9)  # of the soft labels in each round of diffusion
 MOST_HOPS = 4  # in a round
 PRIOR_LABELS = 3  # of average degree, which each class is taken to have beside its own
 
