@@ -38,8 +38,8 @@ ERROR_COST = 3.0  # of a wrong label, beside the log-loss
 # The terms of each linear form, with the values from which the fit starts.
 GRAPH = {
     "weight of harmonic": {"mesh": 0.7, "very even": 0.5},
-    "weight of lift": {"network": 0.1, "even spread": 0.5, "scarce": 0.0},
-    "weight of contrast": {"network": 0.1},
+    "weight of lift": {"network": 0.1, "even spread": 0.5, "scarce spread": 0.0},
+    "weight of contrast": {"network": 0.1, "spread": 0.0},
     "weight of clusters": {"one": 0.4, "even spread": -0.5, "very even": 0.0},
     "weight of clusters at hubs": {"one": 0.2},
     "weight of neighbours": {"network": 0.0},
@@ -77,6 +77,15 @@ BASE = {
     "log deviation of base": {"one": -1.5},
     "doubt of base": {"one": 0.7},
 }
+PRIORS = {
+    "weight of priors": {"priors": 1.0},
+    "weight of clusters": {"priors": 0.3},
+    "log deviation of priors": {"priors": -2.5},
+    "log transfer of mass": {"priors": -1.0},
+    "log transfer of frequency": {"priors": -1.0},
+    "log transfer of lift": {"priors": 0.0},
+}
+PRIOR_WAYS = {"1 a class": 1, "5 a class": 1, "2%": 1}
 GRAPH_WAYS = {"1 a class": 2, "5 a class": 3, "2%": 3, "20%": 2} | dict.fromkeys(data.HABITS, 1)  # with their weights
 FEATURE_WAYS = {"1 a class": 1, "3 a class": 3, "20 a class": 3, "30%": 3, "hubs first": 1, "mostly one class": 1}
 BASE_WAYS = {"3 a class": 1, "20 a class": 1, "20%": 1}
@@ -112,7 +121,7 @@ def base_scores_of(embedding, labels, known, given, seed):
     )
 
 
-def cases_of(name, ways, base=False):
+def cases_of(name, ways, given_too=None):
     matrix, labels, X = data.problem(name)
     walk = Walk(sl.Graph(matrix), 1)
     features = None if X is None else Features(walk, embed(X), 0)
@@ -121,8 +130,12 @@ def cases_of(name, ways, base=False):
         for seed in range(100, 100 + draws):  # the benchmarks use seeds from 0
             known, given = data.draw(matrix, labels, way, seed)
             order = known.argsort()
-            extra = (None, base_scores_of(features.own, labels, known, given, seed)) if base else (features,)
-            inference = Inference(walk, known[order].astype(np.int32), given[order], *extra)
+            extra = {"features": features}
+            if given_too == "base scores":
+                extra = {"base_scores": base_scores_of(features.own, labels, known, given, seed)}
+            if given_too == "priors":
+                extra = {"priors": np.bincount(labels[labels >= 0]) / np.count_nonzero(labels >= 0)}
+            inference = Inference(walk, known[order].astype(np.int32), given[order], **extra)
             others = np.setdiff1d(np.flatnonzero(labels >= 0), known)
             rows = np.random.default_rng(seed).permutation(others)[: JUDGED if labels.max() < 20 else JUDGED // 3]
             judged = inference.examples_at(rows, labels[rows])
@@ -132,11 +145,11 @@ def cases_of(name, ways, base=False):
             yield Case((name, way, seed), weight / draws, list(inference.kinds), inference.context, *examples)
 
 
-def gather(title, names, ways, cache, base=False):
+def gather(title, names, ways, cache, given_too=None):
     path = None if cache is None else Path(cache, f"{title}.pickle")
     if path and path.exists():
         return [Case(*case) for case in pickle.loads(path.read_bytes())]
-    cases = [case for name in names for case in cases_of(name, ways, base)]
+    cases = [case for name in names for case in cases_of(name, ways, given_too)]
     if path:
         path.write_bytes(pickle.dumps([tuple(case) for case in cases]))
     return cases
@@ -249,8 +262,9 @@ def write(constants):
 
 def main(cache=None):
     constants = fit(gather("graph", data.FITTED, GRAPH_WAYS, cache), {}, GRAPH)
+    constants = fit(gather("priors", data.FITTED, PRIOR_WAYS, cache, "priors"), constants, PRIORS)
     constants = fit(gather("features", data.FITTED_WITH_FEATURES, FEATURE_WAYS, cache), constants, FEATURES)
-    write(fit(gather("base", data.FITTED_WITH_FEATURES, BASE_WAYS, cache, base=True), constants, BASE))
+    write(fit(gather("base", data.FITTED_WITH_FEATURES, BASE_WAYS, cache, "base scores"), constants, BASE))
 
 
 if __name__ == "__main__":

@@ -1,16 +1,21 @@
 """The batch default: named kinds of evidence, weighed by how well they predict labels that are hidden."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from spinelearn._utils.arrays import Array, Floats
+from spinelearn._utils.arrays import Array, Floats, as_values
 from spinelearn._utils.checks import random_seed
+from spinelearn._utils.parallel import cached_property
+from spinelearn.graph._additions import Staged
+from spinelearn.graph.core import Graph
+from spinelearn.graph.ids import VertexIds
+from spinelearn.learners.auto import inputs
 from spinelearn.learners.auto.embedding import embed
 from spinelearn.learners.auto.feature_evidence import Features
 from spinelearn.learners.auto.inference import Inference
-from spinelearn.learners.auto.inputs import checked_base_scores, row_order
 from spinelearn.learners.auto.walk import Walk
+from spinelearn.learners.base.priors import shares_of
 from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.scored import ScoredLearner
@@ -84,35 +89,57 @@ class Auto(ScoredLearner):
         super().__init__(graph, priors, n_jobs, seed=seed)
 
     def _prepare(self, saved: Saved | None) -> None:
-        graph = self.graph
-        seed = random_seed(self.params["seed"])
-        features, base_scores = self._given
-        del self._given
-        embedding = None
-        if saved is not None and "embedding" in saved:
-            embedding = saved.array("embedding", np.float64, (graph.n_vertices, None)).clip(-2, 2).astype(np.float32)
-        elif features is not None:
-            order = row_order(graph, features, "features")
-            embedding = np.ascontiguousarray(embed(features, seed, self._threads)[order])
-        self._base_scores = None
-        if saved is not None and "base_scores" in saved:
-            self._base_scores = saved.array("base_scores", np.float64, (graph.n_vertices, None)).clip(0, 1)
-        elif base_scores is not None:
-            self._base_scores = checked_base_scores(graph, base_scores)
-        self._walk = Walk(graph, self._threads)
-        self._features = None if embedding is None else Features(self._walk, embedding, seed)
+        random_seed(self.params["seed"])
+        ids = self.graph.ids
+        features, base_scores = self.__dict__.pop("_given")
+        if saved is not None:
+            features = inputs.saved_features(saved)
+            if "base_scores" in saved:
+                base_scores = saved.array("base_scores", np.float64, (ids.n, None))
+        # Each is empty, or has the rows of the built graph and then those of each addition.
+        self._feature_rows = [] if features is None else [inputs.checked_features(ids, features)]
+        self._base_rows = [] if base_scores is None else [inputs.checked_base_scores(ids, base_scores)]
+        self._walk = Walk(self.graph, self._threads)
         super()._prepare(saved)
 
+    @cached_property
+    def _features(self) -> Features | None:
+        if not self._feature_rows:
+            return None
+        seed = random_seed(self.params["seed"])
+        return Features(self._walk, embed(self._feature_rows[0], seed, self._threads), seed)
+
     def _own_state(self) -> dict[str, Array]:
-        state = {}
-        if self._features is not None:
-            state["embedding"] = self._features.own.astype(np.float64)
-        if self._base_scores is not None:
-            state["base_scores"] = self._base_scores.copy()
+        state = inputs.arrays_of(inputs.stacked(self._feature_rows)) if self._feature_rows else {}
+        if self._base_rows:
+            state["base_scores"] = np.concatenate(self._base_rows)
         return state
 
+    def _take_vertex_data(self, staged: Staged, features: Any, base_scores: Any) -> None:
+        ids = VertexIds(len(staged.new_rows), as_values(list(staged.new_rows), "vertices"))
+        taken = []
+        for name, given, kept, check in (
+            ("features", features, self._feature_rows, inputs.checked_features),
+            ("base_scores", base_scores, self._base_rows, inputs.checked_base_scores),
+        ):
+            if given is None and kept and ids.n:
+                raise ValueError(
+                    f"this Auto was built with {name}, so the new vertex {ids.name(0)} needs a row of them"
+                )
+            if given is not None and not kept:
+                raise ValueError(f"this Auto was built without {name}, so it takes none")
+            if given is not None and (ids.n or np.shape(given)[:1] != (0,)):
+                taken.append((kept, check(ids, given, kept[0])))
+        for kept, rows in taken:
+            kept.append(rows)
+
+    def _on_graph(self, graph: Graph) -> Self:
+        features = inputs.stacked(self._feature_rows) if self._feature_rows else None
+        base_scores = inputs.stacked(self._base_rows) if self._base_rows else None
+        return type(self)(graph, **self.params, features=features, base_scores=base_scores)
+
     def _joins_components(self) -> bool:
-        return self._features is not None or self._base_scores is not None
+        return bool(self._feature_rows or self._base_rows)
 
     def _scores(self, problem: Problem) -> Floats:
         inference, place = self._infer(problem)
@@ -122,9 +149,10 @@ class Auto(ScoredLearner):
     def _infer(self, problem: Problem, hold_all: bool = False) -> tuple[Inference, Array]:
         """The evidence, with rows and classes in sorted order, and the place in it of each of the problem's classes."""
         in_order = self._revealed.sorted_codes()
-        if self._base_scores is not None and self._base_scores.shape[1] != len(in_order):
+        base_scores = self._base_rows[0] if self._base_rows else None
+        if base_scores is not None and base_scores.shape[1] != len(in_order):
             raise ValueError(
-                f"base_scores has {self._base_scores.shape[1]} columns, but the labels have {len(in_order)} classes: "
+                f"base_scores has {base_scores.shape[1]} columns, but the labels have {len(in_order)} classes: "
                 "give a label of every class, and a column for each class in sorted order"
             )
         rank = np.zeros(self._revealed.n_classes, np.int64)
@@ -132,4 +160,15 @@ class Auto(ScoredLearner):
         place = rank[problem.codes].argsort().argsort()
         order = problem.rows.argsort()
         classes = place[problem.columns[order]]
-        return Inference(self._walk, problem.rows[order], classes, self._features, self._base_scores, hold_all), place
+        shares = self._shares(in_order)
+        if shares is not None:
+            shares = shares[np.sort(rank[problem.codes])] + 1e-9
+            shares /= shares.sum()
+        return Inference(self._walk, problem.rows[order], classes, self._features, base_scores, shares, hold_all), place
+
+    def _shares(self, codes: Array) -> Floats | None:
+        """What `priors` gives each of these classes, which are all that have been revealed, in sorted order."""
+        if self.params["priors"] is None:
+            return None
+        classes = [self._revealed.classes[code] for code in codes]
+        return shares_of(self.params["priors"], classes, self._revealed.counts[codes])

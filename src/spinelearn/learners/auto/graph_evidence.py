@@ -1,8 +1,9 @@
 """The kinds of evidence that come from the edges and the labels alone."""
 
 import numpy as np
+from scipy.special import expit
 
-from spinelearn._utils.arrays import Array
+from spinelearn._utils.arrays import Array, Floats
 from spinelearn.learners.auto.folds import Evidence, Folds, Place, class_sums, soft_labels
 from spinelearn.learners.laplacian.precision import Effort
 from spinelearn.learners.laplacian.random_walk import harmonic_scores
@@ -14,18 +15,23 @@ from spinelearn.solvers.laplacian.sddm import SDDM
 ROUGH = Accuracy(error=1e-3)
 EXACT = Accuracy(error=1e-12)
 RARE = 1e-3  # a chance below which a harmonic score says no more
-SHARPNESS = (0.5, 0.9, 0.9, 0.9)  # of the soft labels in each round of diffusion
+SHARPNESS = (0.5, 0.9, 0.9)  # of the soft labels in each round of diffusion
 MOST_HOPS = 4  # in a round
+SHARED_ROUNDS = 6  # where the shares of the classes are known
+SHARE_STEPS = 8
+ANCHOR = 0.2  # the weight that Poisson scores keep in those rounds
 PRIOR_LABELS = 3  # of average degree, which each class is taken to have beside its own
 
 
 class GraphEvidence:
     """`kinds` has the evidence by name, and `context` the numbers that say how much to expect of it.
 
-    If `joined`, classes are counted over the whole graph, and otherwise in each component.
+    If `joined`, classes are counted over the whole graph, and otherwise in each component. `priors` are the known
+    shares of the classes.
     """
 
-    def __init__(self, folds: Folds, joined: bool) -> None:
+    def __init__(self, folds: Folds, joined: bool, priors: Floats | None = None) -> None:
+        self._priors = priors
         self.folds = folds
         self.walk = folds.walk
         self.counts = folds.count_by_component()
@@ -35,12 +41,12 @@ class GraphEvidence:
         self._shares = self.counts / np.maximum(class_sums(self.counts), 1)
         self._labelled = self._present[:, -1].any(axis=1)[self.walk.component]  # the vertices that a label reaches
 
+        self._add_degree()
         self._add_harmonic()
         if not self.walk.is_mesh:
             self._add_clusters(self._potentials())
         self._add_votes()
         self._add_frequency(joined)
-        self._add_degree()
 
     def _add_harmonic(self) -> None:
         """The chance that a walk meets each class first, beside that class's mean chance: its mass."""
@@ -100,7 +106,7 @@ class GraphEvidence:
         potentials /= walk.at_vertices(np.sqrt(np.maximum(self.counts, 1)))
         return np.arcsinh(self._scaled(potentials), out=potentials)
 
-    def _add_clusters(self, scores: Array) -> None:
+    def _add_clusters(self, potentials: Array) -> None:
         """Turn scores into soft labels and diffuse them, a few times: class borders then settle on sparse cuts."""
         walk = self.walk
         # Diffusion must not reach across a whole class.
@@ -108,15 +114,42 @@ class GraphEvidence:
         branching = max(walk.neighbours[self._labelled].mean(), 2)
         hops = int(np.clip(np.log(class_size) / np.log(branching), 1, MOST_HOPS))
         allowed = None if self._present.all() else walk.at_vertices(self._present)
-        for sharpness in SHARPNESS:
-            scores *= sharpness
-            scores = walk.step(self.folds.clamp(soft_labels(scores, allowed)), hops)
-            scores -= walk.at_vertices(walk.means(scores))
-            self._scaled(scores)
+        scores = (
+            self._settled(potentials, hops, allowed)
+            if self._priors is None
+            else self._shared_out(potentials, hops, allowed)
+        )
         popularity = walk.popularity.astype(walk.dtype)[:, None] / 2
         self.kinds["clusters"] = lambda at: np.arcsinh(at.of(scores))
         self.kinds["clusters at hubs"] = lambda at: np.arcsinh(at.of(scores)) * popularity[at.rows]
         self.context["clear"] = self._clarity(scores[:, -1].argmax(axis=1))
+
+    def _settled(self, scores: Array, hops: int, allowed: Array | None) -> Array:
+        """Taking each class's mean away pulls the classes to equal sizes. Around hubs, nothing else keeps one class
+        from taking all; where degrees are even, less of it will do."""
+        walk = self.walk
+        pull = max(1 - 1.5 * self.context["even"], 0.0)
+        equal = self._present / np.maximum(class_sums(self._present.astype(scores.dtype)), 1)
+        for sharpness in SHARPNESS:
+            scores *= sharpness
+            scores = walk.step(self.folds.clamp(soft_labels(scores, allowed)), hops)
+            scores -= walk.at_vertices(pull * walk.means(scores) + (1 - pull) * equal)
+            self._scaled(scores)
+        return scores
+
+    def _shared_out(self, potentials: Array, hops: int, allowed: Array | None) -> Array:
+        """With known shares no class can take all, so diffusion may go on for longer, as in Poisson MBO."""
+        walk = self.walk
+        scores = potentials.copy()
+        potentials *= ANCHOR
+        for _ in range(SHARED_ROUNDS):
+            scores *= 1.5
+            soft = _with_shares(soft_labels(scores, allowed), self._priors)
+            scores = walk.step(self.folds.clamp(soft), hops + 2 * (hops - 1))
+            scores -= walk.at_vertices(walk.means(scores))
+            self._scaled(scores)
+            scores += potentials
+        return scores
 
     def _clarity(self, winners: Array) -> float:
         """How much more often a step stays in the same predicted class than it would by chance, on a log scale."""
@@ -143,6 +176,8 @@ class GraphEvidence:
 
     def _add_frequency(self, joined: bool) -> None:
         """How often each class was given. Every view counts all labels, or a hidden one would count against itself."""
+        if self._priors is not None:
+            self.kinds["priors"] = lambda at, shares=self._priors: np.log(shares + RARE)
         if joined:
             self.kinds["frequency"] = lambda at: np.log(self.folds.counts)
         else:
@@ -153,7 +188,12 @@ class GraphEvidence:
         folds = self.folds
         deviation = float(self.walk.popularity.std())
         standard = self.walk.popularity / max(deviation, 0.1)
-        usual = np.einsum("i,ivk->vk", standard[folds.rows], folds.one_hot) / (folds.one_hot.sum(axis=0) + PRIOR_LABELS)
+        given = standard[folds.rows]
+        totals = np.einsum("i,ivk->vk", given - given.sum() / (len(given) + PRIOR_LABELS), folds.one_hot)
+        counts = folds.one_hot.sum(axis=0) + PRIOR_LABELS
+        # The odds that classes differ in popularity at all, from even odds before any label.
+        log_odds = class_sums(totals**2 / counts - np.log(counts / PRIOR_LABELS)) / 2
+        usual = totals / counts * expit(log_odds)
 
         def degree(at: Place) -> Array:
             return min(deviation, 1) * usual[at.views] * (standard[at.rows, None] - usual[at.views] / 2)
@@ -172,6 +212,20 @@ class GraphEvidence:
 def alarm(chi_squared: float) -> float:
     """From 0 for a statistic whose mean is 1 by chance, to 1 for one that chance cannot explain."""
     return float(1 - 1 / (1 + (chi_squared / 3) ** 3))
+
+
+def _with_shares(soft: Array, shares: Floats) -> Array:
+    """Soft labels, with each class scaled until it has about its share of them (Sinkhorn's iteration)."""
+    views = soft.transpose(1, 0, 2)
+    factors = np.ones((len(views), soft.shape[2], 1), soft.dtype)
+    wanted = (np.maximum(shares, 1e-6) * len(soft)).astype(soft.dtype)[:, None]
+    for _ in range(SHARE_STEPS):
+        row_factors = 1 / (views @ factors + 1e-20)
+        factors = wanted / (views.transpose(0, 2, 1) @ row_factors + 1e-10)
+        factors /= factors.max(axis=1, keepdims=True)
+    soft *= factors[:, :, 0]
+    soft /= class_sums(soft) + 1e-30
+    return soft
 
 
 def _reciprocal(sizes: Array) -> Array:

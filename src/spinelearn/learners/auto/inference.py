@@ -19,7 +19,8 @@ class Inference:
 
     Vertex `rows[i]` has class `classes[i]`. Rows are distinct and ascending, and every class from 0 to k - 1 occurs,
     with k ≥ 2. `base_scores` has a row of probabilities for each vertex. With those or with `features`, all classes
-    compete everywhere; otherwise only those of a vertex's component do. If `hold_all`, `held_out` covers every label
+    compete everywhere; otherwise only those of a vertex's component do. `priors` are the classes' known shares.
+    If `hold_all`, `held_out` covers every label
     that it can, however many there are.
     """
 
@@ -30,13 +31,14 @@ class Inference:
         classes: Array,
         features: Features | None = None,
         base_scores: Floats | None = None,
+        priors: Floats | None = None,
         hold_all: bool = False,
     ) -> None:
         self.walk = walk
         self._joined = features is not None or base_scores is not None
         with native_call(walk.threads):
             self.folds = Folds(walk, rows, classes, hold_all)
-            graph = GraphEvidence(self.folds, self._joined)
+            graph = GraphEvidence(self.folds, self._joined, priors)
             self._present = graph.counts > 0
             self.kinds = graph.kinds
             self.context = graph.context
@@ -114,10 +116,11 @@ class Inference:
         context["even spread"] = context["even"] * context["spread"]
         context["very even"] = context["even"] ** 4 * 4
         context["scarce"] = self.folds.k / m
+        context["scarce spread"] = context["scarce"] * context["spread"]
+        context["priors"] = float("priors" in self.kinds)
         context["mesh scarce"] = mesh * context["scarce"]
         context["shift"] = self._shift()
         context["mesh shift"] = mesh * context["shift"]
-        context["random"] = 1 - context["hubs"]
         murky = float(np.exp(-((2 * context.get("clear", 1.0)) ** 2)))
         for source, agreement in ("features", "features agree"), ("base", "base agrees"):
             if source in context:

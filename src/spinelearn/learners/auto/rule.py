@@ -16,7 +16,7 @@ Context = Mapping[str, Any]  # numbers, or arrays of them with one entry for eac
 
 SOURCES = {
     "graph": ["harmonic", "lift", "contrast", "clusters", "clusters at hubs", "neighbours", "two hops"],
-    "sizes": ["mass", "frequency"],
+    "sizes": ["mass", "frequency", "priors"],
     "degree": ["degree"],
     "features": [
         "own features",
