@@ -15,7 +15,9 @@ examples:
 """
 
 import argparse
+import atexit
 import codecs
+import gc
 import io
 import signal
 import sys
@@ -50,6 +52,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    # The imported modules hold no garbage, and searching them, now and at exit, takes a fifth of a short stream's time.
+    gc.freeze()
+    atexit.register(gc.freeze)
+    try:
+        _run(arguments)
+    finally:
+        gc.unfreeze()
+
+
+def _run(arguments: argparse.Namespace) -> None:
     if not arguments.state:
         _serve(_prepare(arguments, None), arguments.encoding)
         return
