@@ -18,5 +18,5 @@ with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
     exec(doctest.script_from_examples(code), {})
     for figure in Path(folder).glob("*.png"):
         with Image.open(figure) as image:  # a palette makes the file about a third of the size
-            small = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1)
+            small = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
         small.save(DOCS / "images" / figure.name)
