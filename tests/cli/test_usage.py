@@ -19,15 +19,6 @@ def files(tmp_path, monkeypatch):
     np.savetxt("truth.txt", np.column_stack([np.arange(60), labels]), fmt="%d")
 
 
-@pytest.fixture
-def stream(monkeypatch, capsys):
-    def run(text, *options, graph="edges.csv"):
-        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
-        return main(["stream", graph, *options]), *capsys.readouterr()
-
-    return run
-
-
 @pytest.mark.parametrize("terminal", [False, True])
 def test_the_progress_bar_needs_a_terminal(monkeypatch, terminal):
     screen = io.StringIO()
@@ -47,5 +38,5 @@ def test_help_lists_the_methods_and_bad_usage_takes_one_line(capsys, command):
         main([command, "--help"])
     assert "alpha=0.02" in capsys.readouterr().out
     with pytest.raises(SystemExit, match="2"):
-        main([command])
+        main([command, "--seed"] if command == "stream" else [command])  # a stream needs no argument
     assert capsys.readouterr().err.count("\n") == 1
