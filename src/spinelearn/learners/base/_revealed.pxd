@@ -8,7 +8,7 @@ cdef class RevealedLabels:
     cdef readonly list classes
     cdef readonly dict code_of
     cdef readonly i32 n_classes
-    cdef readonly i64 version
+    cdef public i64 version
     cdef list in_order
     cdef i32[::1] label
     cdef i64[::1] count
@@ -23,7 +23,6 @@ cdef class RevealedLabels:
     cdef i32 best(self, i32 row, const double* score, double tolerance) noexcept nogil
 
     cdef inline int record(self, i32 row, i32 code) except -1 nogil:
-        self.version += 1
         if not self.global_classes or self.label[row] >= 0:
             return self.record_fully(row, code)
         self.label[row] = code

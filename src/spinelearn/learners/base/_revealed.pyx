@@ -22,7 +22,7 @@ cdef inline u64 pair_key(i32 high, i32 low) noexcept nogil:
 
 
 cdef class RevealedLabels:
-    """`labels` holds each row's latest code, and `version` rises with every change.
+    """`labels` holds each row's latest code, and `version` rises with every change that is made from Python.
 
     With `counts_repeats` every observation stands; otherwise a vertex's latest label replaces the one before.
     """
@@ -123,10 +123,12 @@ cdef class RevealedLabels:
         return 0
 
     def record_one(self, i32 row, i32 code):
+        self.version += 1
         self.record(row, code)
 
     def record_many(self, const i32[::1] rows, const i32[::1] codes):
         cdef i64 t
+        self.version += 1
         with nogil:
             for t in range(rows.shape[0]):
                 tick(t)

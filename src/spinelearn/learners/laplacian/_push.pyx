@@ -264,6 +264,7 @@ cdef class Push:
                 if guesses[t] == TOO_COSTLY:
                     break
                 if codes is not None:
+                    self.revealed.version += 1
                     self.revealed.record(rows[t], codes[t])
                     self.note_label(rows[t])
                 t += 1
