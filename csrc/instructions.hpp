@@ -1,4 +1,4 @@
-// Dot products of 16-bit vectors in each instruction set, and the choice among those at run time.
+// Dot products of integer vectors in each instruction set, and the choice among those at run time.
 // The products are exact, so every instruction set gives the same result.
 #pragma once
 
@@ -18,6 +18,8 @@ using Tile = int32_t[TILE_QUERIES][PANEL_POINTS];
 
 // A panel holds its points one after the other.
 struct Portable {
+    static constexpr bool MULTIPLIES_BYTES = false;
+
     static void pack(const int16_t* const* points, int64_t dimension, int16_t* panel) {
         for (int j = 0; j < PANEL_POINTS; ++j) std::copy_n(points[j], dimension, panel + j * dimension);
     }
@@ -62,6 +64,8 @@ struct Interleaved {
 };
 
 struct Avx2 : Interleaved {
+    static constexpr bool MULTIPLIES_BYTES = false;
+
     SPINELEARN_FOR_AVX2 __attribute__((noinline))
     static void multiply(const int16_t* const* queries, const int16_t* panel, int64_t dimension, Tile& dots) {
         for (int first = 0; first < TILE_QUERIES; first += 2) {
@@ -94,13 +98,18 @@ struct Avx2 : Interleaved {
 };
 
 struct Avx512 : Interleaved {
-    // sum + the products of a and b, added in pairs. Given the intrinsic, GCC 12 copies every sum in every step.
-    SPINELEARN_FOR_AVX512
-    static __m512i accumulate(__m512i sum, __m512i a, __m512i b) {
-        __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    static constexpr bool MULTIPLIES_BYTES = true;
+
+    // Add the products within each 32 bits to `sum`. Given the intrinsics, GCC 12 copies every sum in every step.
+    template <bool BYTES>
+    SPINELEARN_FOR_AVX512 static __m512i accumulate(__m512i sum, __m512i points, __m512i query) {
+        if constexpr (BYTES) __asm__("vpdpbusd %1, %2, %0" : "+v"(sum) : "v"(points), "v"(query));
+        else __asm__("vpdpwssd %1, %2, %0" : "+v"(sum) : "v"(points), "v"(query));
         return sum;
     }
 
+    // With BYTES, each 16 bits hold two coordinates, unsigned in the queries and signed in the panel.
+    template <bool BYTES = false>
     SPINELEARN_FOR_AVX512 __attribute__((noinline))
     static void multiply(const int16_t* const* queries, const int16_t* panel, int64_t dimension, Tile& dots) {
         __m512i sums[16];  // two for each query
@@ -111,7 +120,7 @@ struct Avx512 : Interleaved {
             SPINELEARN_UNROLL
             for (int s = 0; s < 16; ++s) {
                 const __m512i points = _mm512_load_si512(panel + (c + s % 2) * PANEL_POINTS);
-                sums[s] = accumulate(sums[s], points, _mm512_set1_epi32(pair_at(queries[s / 2] + c)));
+                sums[s] = accumulate<BYTES>(sums[s], points, _mm512_set1_epi32(pair_at(queries[s / 2] + c)));
             }
         } while ((c += 2) < dimension);
         SPINELEARN_UNROLL
@@ -136,21 +145,27 @@ template <class Body>
 SPINELEARN_FOR_AVX512 __attribute__((flatten)) void compiled_for_avx512(const Body& body) { body(Avx512{}); }
 
 // 0 is portable code, 1 is AVX2 and 2 is AVX-512 with VNNI.
-inline int best_instructions() {
+inline int supported_instructions() {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
     const bool avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
                         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vnni");
     return avx512 ? 2 : 1;
 }
 
+inline int best_instructions(int most) {
+    static const int supported = supported_instructions();
+    return std::min(supported, most);
+}
+
 // Call body(instruction set), compiled for the best set up to `most` that this processor has.
 template <class Body>
 void with_instructions(const Body& body, int most = 2) {
-    static const int best = best_instructions();
-    const int chosen = std::min(best, most);
-    chosen == 2 ? compiled_for_avx512(body) : chosen == 1 ? compiled_for_avx2(body) : body(Portable{});
+    const int best = best_instructions(most);
+    best == 2 ? compiled_for_avx512(body) : best == 1 ? compiled_for_avx2(body) : body(Portable{});
 }
 #else
+inline int best_instructions(int) { return 0; }
+
 template <class Body>
 void with_instructions(const Body& body, int = 0) { body(Portable{}); }
 #endif

@@ -1,4 +1,4 @@
-"""Dense rows of any stored precision: their summaries, their exact distances, and their 16-bit sketch.
+"""Dense rows of any stored precision: their summaries, their exact distances, and their integer sketch.
 
 Contract: a matrix is C-contiguous and aligned, of uint8, float16, float32 or float64. Every index is in range, or -1
 where that stands for no point. A sketch is (codes, steps, squared norms), as `DenseRows.quantise` fills them.
@@ -36,18 +36,23 @@ cdef extern from "sketch.hpp" namespace "spinelearn" nogil:
         void summarise(i64 row, const double* direction, double* summary)
 
     cdef cppclass Sketch:
-        const int16_t* codes
+        const u8* codes
         const float* steps
         const float* norms
-        i64 dimension
+        i64 row_bytes
+        bint narrow
 
     cdef cppclass Panels:
         Panels(Sketch points, const i32* rows, i64 count, int instructions) except +
         void offer(Sketch queries, const i32* rows, i64 count, Lists* lists, bint mutual)
         void tabulate(Sketch queries, const i32* rows, i64 count, float* table, i64 stride)
 
-    void quantise(const double* point, i64 dimension, int16_t* codes, float* step, float* norm)
+    void quantise[T](const double* point, i64 dimension, T* codes, float* step, float* norm)
 
+
+ctypedef fused Code:
+    u8
+    int16_t
 
 SHRUNK_STEP = 2.0**GREATEST_STEP  # the step of a point that is too long for the sketch
 
@@ -81,9 +86,9 @@ cdef class DenseRows:
             for i in range(moved.shape[0]):
                 self.rows.read_moved(first + i, &origin[0], scale, &moved[i, 0])
 
-    def quantise(self, i64 first, const double[::1] origin, double scale, int16_t[:, ::1] codes, float[::1] steps,
+    def quantise(self, i64 first, const double[::1] origin, double scale, Code[:, ::1] codes, float[::1] steps,
                  float[::1] norms):
-        """Sketch the rows that `move` gives. `codes` starts as zeros."""
+        """Sketch the rows that `move` gives. `codes` starts as those of the origin."""
         cdef vector[double] point = vector[double](self.rows.dimension)
         cdef i64 i
         with nogil:
@@ -109,20 +114,21 @@ cdef class DenseRows:
 
 
 cdef Sketch view_of(sketch) except *:
-    cdef const int16_t[:, ::1] codes = sketch.codes
+    cdef const u8[:, ::1] codes = sketch.codes.view(np.uint8)
     cdef const float[::1] steps = sketch.steps
     cdef const float[::1] norms = sketch.norms
     cdef Sketch view
     view.codes = &codes[0, 0]
     view.steps = &steps[0]
     view.norms = &norms[0]
-    view.dimension = codes.shape[1]
+    view.row_bytes = codes.shape[1]
+    view.narrow = sketch.narrow
     return view
 
 
-cdef i64 points_in_cache(i64 dimension) noexcept:
+cdef i64 points_in_cache(i64 row_bytes) noexcept:
     """How many points are compared with all queries before the next are read."""
-    return PANEL_POINTS * max(1, min(32, 250_000 // (PANEL_POINTS * dimension)))
+    return PANEL_POINTS * max(1, min(32, 400_000 // (PANEL_POINTS * row_bytes)))
 
 
 def compare(Shortlists shortlists, queries, const i32[::1] query_rows, points, const i32[::1] point_rows,
@@ -132,7 +138,7 @@ def compare(Shortlists shortlists, queries, const i32[::1] query_rows, points, c
     `instructions` is the most to use: 0 for portable code, 1 for AVX2, 2 for AVX-512.
     """
     cdef Sketch query_view = view_of(queries), point_view = view_of(points)
-    cdef i64 at_once = points_in_cache(point_view.dimension), first_point = 0, first_query, count
+    cdef i64 at_once = points_in_cache(point_view.row_bytes), first_point = 0, first_query, count
     cdef unique_ptr[Panels] panels
     with nogil:
         while first_point < point_rows.shape[0] and query_rows.shape[0]:
@@ -150,7 +156,7 @@ def tabulate(queries, const i32[::1] query_rows, points, const i32[::1] point_ro
     result = np.empty((query_rows.shape[0], point_rows.shape[0]), np.float32)
     cdef float[:, ::1] table = result
     cdef Sketch query_view = view_of(queries), point_view = view_of(points)
-    cdef i64 at_once = points_in_cache(point_view.dimension), first = 0, count
+    cdef i64 at_once = points_in_cache(point_view.row_bytes), first = 0, count
     cdef unique_ptr[Panels] panels
     with nogil:
         while first < table.shape[1] and table.shape[0]:
@@ -160,3 +166,18 @@ def tabulate(queries, const i32[::1] query_rows, points, const i32[::1] point_ro
             panels.get().tabulate(query_view, &query_rows[0], table.shape[0], &table[0, first], table.shape[1])
             first += at_once
     return result
+
+
+def within_margins(const float[:, ::1] table, const float[::1] radii, const float[::1] margins):
+    """The rows i and columns j > 0 at which table[i, j] - table[i, 0] is at most radii[i] * margins[j]."""
+    pairs = np.empty((table.shape[0] * table.shape[1], 2), np.int32)
+    cdef i32[:, ::1] found = pairs
+    cdef i64 i, j, count = 0
+    with nogil:
+        for i in range(table.shape[0]):
+            for j in range(1, table.shape[1]):
+                if table[i, j] - table[i, 0] <= radii[i] * margins[j]:
+                    found[count, 0] = <i32>i
+                    found[count, 1] = <i32>j
+                    count += 1
+    return pairs[:count, 0], pairs[:count, 1]

@@ -25,7 +25,7 @@ TRAINING_ROUNDS = 3
 SAMPLE_MISSES = 40  # that the sample is large enough to show, at the recall that is asked for
 SAMPLE_POINTS = 300  # at least
 MOST_VISITS = 2**25  # pairs of a point and a cell that are held at once
-FINE_ROUNDING = 0.01  # of a squared distance, up to which the sketch is trusted
+NARROW_DIMENSIONS = range(64, 2**16)  # in which 8-bit codes are tried: in fewer they save little, in more they overflow
 
 
 class _Placed(NamedTuple):
@@ -46,18 +46,26 @@ class _Reach(NamedTuple):
 
 
 class Cells:
-    """An index of `points`, in which each belongs to the cell of its nearest centre."""
+    """An index of `points`, in which each belongs to the cell of its nearest centre.
 
-    def __init__(self, points: Vectors, recall: float, seed: int, threads: int) -> None:
+    Its sketch has 8 bits if those are fine enough for a sample's `k` nearest, and otherwise 16.
+    """
+
+    def __init__(self, points: Vectors, k: int, recall: float, seed: int, threads: int) -> None:
         self._points = points
         self._recall = recall
         self._threads = threads
         self._frame = points.frame()
-        self._sketch = Sketch.of(points, self._frame, threads)
         rng = np.random.default_rng(seed)
+        self._shuffled = rng.choice(points.n, max(points.n // 8, min(points.n, SAMPLE_POINTS)), replace=False)
+        self._samples: dict[int, tuple[Array, Array]] = {}  # by the neighbours that are wanted
+        self._sketch = Sketch.of(points, self._frame, points.width in NARROW_DIMENSIONS, threads)
+        if self._sketch.narrow and self._sample_is_lost(k):
+            del self._sketch
+            self._samples.clear()
+            self._sketch = Sketch.of(points, self._frame, False, threads)
         self._centres = _k_means(self._sketch, int(CELLS_PER_ROOT * points.n**0.5), rng, threads)
         self._homes, self._members = self._homes_of(self._sketch)
-        self._shuffled = rng.choice(points.n, max(points.n // 8, min(points.n, SAMPLE_POINTS)), replace=False)
         self._reaches: dict[int, _Reach] = {}  # for new queries, by the neighbours that they want
 
         apart = self._centres.table(np.arange(self._centres.n), self._centres)
@@ -84,7 +92,7 @@ class Cells:
         """The `k` points that are nearest to each query, which do not depend on the other queries."""
         if k not in self._reaches:
             self._reaches[k] = self._reach_of_queries(k)
-        sketch = Sketch.of(queries, self._frame, self._threads)
+        sketch = Sketch.of(queries, self._frame, self._sketch.narrow, self._threads)
         placed = self._placed(sketch, *self._homes_of(sketch), k)
         self._visit(placed, self._reaches[k], mutual=False)
         return self._finished(queries, placed, k)
@@ -106,9 +114,8 @@ class Cells:
         """The pairs of one of `rows`, which share a `home`, and another cell within its reach."""
         cells = self._nearby[home, : reach.cells]
         squared = sketch.table(rows, self._centres, cells)
-        remoteness = _remoteness(squared - squared[:, :1], radii[rows, None], self._twice_apart[home, cells])
-        remoteness[:, 0] = np.nan
-        row, cell = np.divmod(np.flatnonzero(remoteness <= reach.remoteness), len(cells))
+        margins = self._twice_apart[home, cells] * np.float32(reach.remoteness)
+        row, cell = _dense.within_margins(squared, radii[rows], margins)
         return rows[row], cells[cell]
 
     def _visit(self, placed: _Placed, reach: _Reach, mutual: bool) -> None:
@@ -150,9 +157,17 @@ class Cells:
 
     def _sample_with_truth(self, k: int) -> tuple[Array, Array]:
         """Some random points, and for each the others among its `k` nearest of all."""
-        size = max(SAMPLE_POINTS, SAMPLE_MISSES / ((k - 1) * (1 - self._recall))) + self._points.n**0.5 / 2
+        if k not in self._samples:
+            self._sample_is_lost(k)
+        return self._samples[k]
+
+    def _sample_is_lost(self, k: int) -> bool:
+        size = max(SAMPLE_POINTS, SAMPLE_MISSES / (max(k - 1, 1) * (1 - self._recall))) + self._points.n**0.5 / 2
         sample = self._shuffled[: int(size)]
-        return sample, self._sketch.take(sample).nearest(self._sketch, k, self._threads).indices[:, 1:]
+        sketch = self._sketch.take(sample)
+        lists = sketch.nearest(self._sketch, k + SPARE, self._threads)
+        self._samples[k] = sample, lists.indices[:, 1:k].copy()
+        return bool(sketch.candidates(lists, k)[1].any())
 
     def _needs(self, rows: Array, radii: Array, cells: Array) -> Floats:
         """The remoteness and the rank of `cells` from the points `rows`, with which they are broadcast."""
@@ -198,17 +213,9 @@ class Cells:
     # Exact distances
 
     def _finished(self, queries: Vectors, placed: _Placed, k: int) -> Neighbors:
-        """Exact distances choose among the candidates that the sketch cannot tell from the k-th.
-
-        If that is all of them, and the sketch is coarse at their distance, the query is redone exactly.
-        """
-        squared = placed.lists.squared_distances
-        kth = squared[:, k - 1].astype(np.float64)
-        rounding = placed.sketch.rounding(np.sqrt(kth))
-        close = squared <= (kth + rounding).astype(np.float32)[:, None]
-        chosen = np.where(close, placed.lists.indices, np.int64(-1))
+        """Exact distances choose among the candidates. A query for which the sketch is too coarse is redone."""
+        chosen, doubtful = placed.sketch.candidates(placed.lists, k)
         found = queries.nearest_among(self._points, chosen, k, self._threads, np.concatenate(placed.by_home))
-        doubtful = close[:, -1] & ~(rounding < FINE_ROUNDING * kth)
         for home in np.unique(placed.homes[doubtful]):
             rows = placed.by_home[home][doubtful[placed.by_home[home]]]
             near = self._all_within(placed.sketch.take(rows), found.distances[rows, -1] * self._frame.scale)
@@ -247,13 +254,13 @@ def _k_means(points: Sketch, count: int, rng: np.random.Generator, threads: int)
     """The centres after a few of Lloyd's rounds on a sample. A centre that loses all its points is dropped."""
     sample = points.take(rng.choice(points.n, min(points.n, TRAINING_POINTS * count), replace=False))
     centres = sample.take(np.arange(count))
-    codes = sample.codes.astype(np.float32)
+    codes = np.subtract(sample.codes, 128 * points.narrow, dtype=np.float32)
     for _ in range(TRAINING_ROUNDS):
         nearest = sample.nearest(centres, 1, threads).indices[:, 0]
         _, cell, sizes = np.unique(nearest, return_inverse=True, return_counts=True)
         weights = (sample.steps / sizes[cell]).astype(np.float32)
         means = sp.csr_array((weights, (cell, np.arange(sample.n)))) @ codes
-        centres = Sketch.of(Vectors(means), Frame(np.zeros(means.shape[1]), 1.0), threads)
+        centres = Sketch.of(Vectors(means), Frame(np.zeros(means.shape[1]), 1.0), points.narrow, threads)
     return centres
 
 

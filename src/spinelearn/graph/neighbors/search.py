@@ -50,6 +50,7 @@ class Search:
         self.threads = threads
         self.n, dimension = self.points.shape
         self._effort = effort
+        self._cells: Cells | None = None
         self._euclidean = metric == "euclidean"
         if effort.approximate and not self._euclidean:
             raise ValueError("approximate search needs the Euclidean or the cosine metric")
@@ -68,7 +69,7 @@ class Search:
         if self._by_tree or not self._euclidean:
             found = self.of(self._vectors, k + 1)
         elif self._by_cells(k):
-            found = self._cells.own(k + 1)
+            found = self._cells_for(k + 1).own(k + 1)
         else:
             found = exact.own(self._vectors, k + 1, self.threads)
         return without_self(found, np.arange(self.n), k)
@@ -86,7 +87,7 @@ class Search:
         if self._by_tree:
             return self._of_tree(queries.widened(), k)
         if self._by_cells(k):
-            return self._cells.of(queries, k)
+            return self._cells_for(k + 1).of(queries, k)
         return exact.of(queries, self._vectors, k, self.threads)
 
     def within(self, radius: float) -> Pairs:
@@ -100,9 +101,10 @@ class Search:
     def _by_cells(self, k: int) -> bool:
         return bool(self._approximate and self.n > POINTS_PER_NEIGHBOR * k)
 
-    @cached_property
-    def _cells(self) -> Cells:
-        return Cells(self._vectors, self._effort.recall, self._effort.seed, self.threads)
+    def _cells_for(self, k: int) -> Cells:
+        if self._cells is None:
+            self._cells = Cells(self._vectors, k, self._effort.recall, self._effort.seed, self.threads)
+        return self._cells
 
     # A k-d tree, for few dimensions
 

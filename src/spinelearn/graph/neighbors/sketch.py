@@ -1,4 +1,4 @@
-"""Points as 16-bit integers, whose dot products are exact, and several times faster than those of floats."""
+"""Points as small integers, whose dot products are exact, and several times faster than those of floats."""
 
 from typing import NamedTuple
 
@@ -12,18 +12,26 @@ from spinelearn.graph.neighbors.points import stretches
 from spinelearn.graph.neighbors.vectors import Frame, Vectors
 
 BLOCK = 2048  # queries or points in one job
+FINE_ROUNDING = 0.02  # of a squared distance, up to which it only swaps near ties
 
 
 class Sketch(NamedTuple):
-    """Point i is about `steps[i] * codes[i]`, whose squared norm is `norms[i]`. A step is 2⁻¹⁵ to 2⁻¹⁴ of a length."""
+    """Point i is about `steps[i]` times its codes, and the squared norm of that is `norms[i]`.
+
+    Codes are int16, with a step of 2⁻¹⁵ to 2⁻¹⁴ of the point's length. Narrow ones are uint8 with 128 for zero, and a
+    step of 2⁻⁷ to 2⁻⁶ of the largest coordinate.
+    """
 
     codes: Array
     steps: Array
     norms: Array
 
     @classmethod
-    def of(cls, points: Vectors, frame: Frame, threads: int) -> "Sketch":
-        codes = np.zeros((points.n, points.width + points.width % 2), np.int16)
+    def of(cls, points: Vectors, frame: Frame, narrow: bool, threads: int) -> "Sketch":
+        if narrow:
+            codes: Array = np.full((points.n, points.width + -points.width % 4), 128, np.uint8)
+        else:
+            codes = np.zeros((points.n, points.width + points.width % 2), np.int16)
         steps = np.empty(points.n, np.float32)
         norms = np.empty(points.n, np.float32)
         kernel = points.kernel()
@@ -37,6 +45,10 @@ class Sketch(NamedTuple):
     @property
     def n(self) -> int:
         return len(self.codes)
+
+    @property
+    def narrow(self) -> bool:
+        return bool(self.codes.dtype == np.uint8)
 
     def take(self, rows: Array) -> "Sketch":
         return Sketch(self.codes[rows], self.steps[rows], self.norms[rows])
@@ -54,9 +66,21 @@ class Sketch(NamedTuple):
         The terms are float32's rounding, and the first and second order of the codes' rounding at several deviations.
         """
         length = np.sqrt(self.norms) + distances
-        step = length / 2**14
+        step = self.steps if self.narrow else length / 2**14
         error = 3e-7 * length**2 + 3 * distances * step + self.codes.shape[1] / 6 * step**2 + 1e-30
         return np.where(self.steps < _dense.SHRUNK_STEP, error, np.inf)
+
+    def candidates(self, lists: Shortlists, k: int) -> tuple[Array, Array]:
+        """Those of each shortlist that may be among the `k` nearest, with -1 for others, and the mask of lost lists.
+
+        A list is lost if rounding is coarse at its distance, and as large as the gap from its k-th to its last.
+        """
+        squared = lists.squared_distances
+        kth = squared[:, k - 1].astype(np.float64)
+        rounding = self.rounding(np.sqrt(kth))
+        possible = squared <= (kth + rounding).astype(np.float32)[:, None]
+        lost = (squared[:, -1] <= kth + rounding / 3) & (rounding >= FINE_ROUNDING * kth)
+        return np.where(possible, lists.indices, np.int64(-1)), lost
 
     def nearest(self, points: "Sketch", k: int, threads: int) -> Shortlists:
         """The `k` nearest of all `points` to each of these."""
