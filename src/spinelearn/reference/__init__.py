@@ -6,6 +6,7 @@ from spinelearn.reference.harmonic import Harmonic
 from spinelearn.reference.interpolation import interpolate
 from spinelearn.reference.laplacian import LaplacianSolver
 from spinelearn.reference.mincut import MinCut, minimum_cut
+from spinelearn.reference.neighbors import nearest_neighbors
 from spinelearn.reference.paths import distances
 from spinelearn.reference.shazoo import Shazoo
 from spinelearn.reference.spine import Committee, Spine
@@ -25,5 +26,6 @@ __all__ = [
     "linearize",
     "local_vote",
     "minimum_cut",
+    "nearest_neighbors",
     "svm_dual",
 ]

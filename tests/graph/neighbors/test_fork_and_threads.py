@@ -24,7 +24,7 @@ y = np.where(np.arange(600) < 20, np.arange(600) % 2, -1)
 jobs = [
     lambda: sl.knn_graph(X),
     lambda: sl.knn_graph(X, metric="manhattan"),
-    lambda: sl.knn_graph(X, approximate=True),
+    lambda: sl.knn_graph(X, 3, approximate=True),
     lambda: sl.radius_graph(X, 2.5),
     lambda: LabelSpreading(gamma=1).fit(X, y).predict(X),
     lambda: LapSVM().fit(X, y),

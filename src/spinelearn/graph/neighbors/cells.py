@@ -22,6 +22,7 @@ from spinelearn.graph.neighbors.vectors import SPARE, Frame, Neighbors, Vectors
 CELLS_PER_ROOT = 1.5  # cells, over the square root of the number of points
 TRAINING_POINTS = 24  # for each cell
 TRAINING_ROUNDS = 3
+MOST_COMPARED = 0.4  # the share of all points in one's visits, from which it is faster to compare all pairs once
 SAMPLE_MISSES = 40  # that the sample is large enough to show, at the recall that is asked for
 SAMPLE_POINTS = 300  # at least
 MOST_VISITS = 2**25  # pairs of a point and a cell that are held at once
@@ -82,7 +83,7 @@ class Cells:
         outward = self._needs(sample[:, None], placed.radii, self._homes[truth])
         inward = self._needs(truth, placed.radii, self._homes[sample][:, None])
         reach = self._least_reach(*np.where(outward[0] <= inward[0], outward, inward))
-        if self._share_compared(sample, placed.radii, reach) < 0.4:
+        if self._share_compared(sample, placed.radii, reach) < MOST_COMPARED:
             self._visit(placed, reach, mutual=True)
         else:
             self._compare_all(placed.lists)
@@ -254,14 +255,22 @@ def _k_means(points: Sketch, count: int, rng: np.random.Generator, threads: int)
     """The centres after a few of Lloyd's rounds on a sample. A centre that loses all its points is dropped."""
     sample = points.take(rng.choice(points.n, min(points.n, TRAINING_POINTS * count), replace=False))
     centres = sample.take(np.arange(count))
-    codes = np.subtract(sample.codes, 128 * points.narrow, dtype=np.float32)
+    unmoved = Frame(np.zeros(points.codes.shape[1]), 1.0)
     for _ in range(TRAINING_ROUNDS):
         nearest = sample.nearest(centres, 1, threads).indices[:, 0]
-        _, cell, sizes = np.unique(nearest, return_inverse=True, return_counts=True)
-        weights = (sample.steps / sizes[cell]).astype(np.float32)
-        means = sp.csr_array((weights, (cell, np.arange(sample.n)))) @ codes
-        centres = Sketch.of(Vectors(means), Frame(np.zeros(means.shape[1]), 1.0), points.narrow, threads)
+        centres = Sketch.of(Vectors(_means(sample, nearest, threads)), unmoved, points.narrow, threads)
     return centres
+
+
+def _means(points: Sketch, cells: Array, threads: int) -> Array:
+    """The mean of each cell that has points. A few columns at a time are widened."""
+    _, cell, sizes = np.unique(cells, return_inverse=True, return_counts=True)
+    averaging = sp.csc_array(((points.steps / sizes[cell]).astype(np.float32), cell, np.arange(points.n + 1)))
+
+    def of_columns(first: int) -> Array:
+        return averaging @ np.subtract(points.codes[:, first : first + 64], 128 * points.narrow, dtype=np.float32)
+
+    return np.hstack(parallel_map(of_columns, range(0, points.codes.shape[1], 64), threads))
 
 
 def _rows_by_cell(rows: Array, cells: Array, count: int) -> list[Array]:

@@ -12,7 +12,15 @@ import scipy.sparse as sp
 from spinelearn._utils.arrays import Array, Floats, factorize
 from spinelearn.graph.neighbors.columns import as_text, columns_of, is_serial_text, is_table, typed
 from spinelearn.graph.neighbors.native import native_call
-from spinelearn.graph.neighbors.points import MANY_COLUMNS, as_matrix, dense, mostly_zero, squared_norms, unit_rows
+from spinelearn.graph.neighbors.points import (
+    MANY_COLUMNS,
+    as_matrix,
+    dense,
+    mostly_zero,
+    squared_norms,
+    stored_points,
+    unit_rows,
+)
 
 BLOCK_VARIANCE = 1.0  # of a block beside other columns, each of which has about 0.05
 CODE_LENGTH = 32  # the most columns that one column of text becomes
@@ -35,7 +43,7 @@ def feature_matrix(X: Any) -> Any:
     Returns
     -------
     ndarray or sparse matrix
-        Finite floats, with the rows in their order. It is sparse where `X` is mostly zeros.
+        Finite numbers, with the rows in their order. It is sparse where `X` is mostly zeros.
 
     Raises
     ------
@@ -69,16 +77,16 @@ class FeatureEncoder:
         self._kinds = self._kinds or dict.fromkeys(range(table.numbers.shape[1]), "numbers")
         self._shared, counts = _shared_unit(table.numbers)
         blocks, singles = self._split(table)
-        self._blocks = [_Block(block, False) for block in table.vectors]
-        if self._shared.any():
-            self._blocks.append(_Block(blocks[-1], counts))
         self._numbers = _Numbers(singles)
         self._texts = [_Text(column) for column in table.texts]
         widths = [1] * len(self._numbers.steps) + [text.codes.shape[1] for text in self._texts]
         sources = np.repeat(np.arange(len(widths)), widths)
         steps = np.ones(len(sources))
         steps[: len(self._numbers.steps)] = self._numbers.steps
-        self._alone = len(self._blocks) == 1 and not len(steps)
+        alone = len(blocks) == 1 and not len(steps)
+        self._blocks = [_Block(block, False, alone) for block in table.vectors]
+        if self._shared.any():
+            self._blocks.append(_Block(blocks[-1], counts, alone))
         encoded_blocks, columns = self._encode(table)
         self._weights = _column_weights(encoded_blocks, columns, steps, sources)
         return _side_by_side([*encoded_blocks, columns * self._weights])
@@ -94,7 +102,7 @@ class FeatureEncoder:
         if not is_table(X):
             X = as_matrix(X)
             if X.dtype.kind in "biuf" and set(self._kinds.values()) <= {"numbers"}:
-                return _Table(_without_infinity(X.astype(np.float64, copy=False), range(X.shape[1])), [], [])
+                return _Table(_without_infinity(stored_points(X), range(X.shape[1])), [], [])
         columns = columns_of(X)
         if self._kinds and columns.keys() != self._kinds.keys():
             by_position = list(range(len(columns))) in (list(columns), list(self._kinds))
@@ -115,7 +123,7 @@ class FeatureEncoder:
 
     def _split(self, table: _Table) -> tuple[list[Any], Floats]:
         """The blocks, and the numbers that belong to none."""
-        singles = dense(table.numbers[:, ~self._shared])
+        singles = dense(table.numbers[:, ~self._shared]).astype(np.float64, copy=False)
         if not self._shared.any():
             return table.vectors, singles
         return [*table.vectors, table.numbers if self._shared.all() else table.numbers[:, self._shared]], singles
@@ -123,33 +131,37 @@ class FeatureEncoder:
     def _encode(self, table: _Table) -> tuple[list[Any], Floats]:
         """The blocks, and all other columns before they are weighted."""
         blocks, singles = self._split(table)
-        blocks = [block.encode(values, self._alone) for block, values in zip(self._blocks, blocks)]
+        blocks = [block.encode(values) for block, values in zip(self._blocks, blocks)]
         texts = [text.encode(values) for text, values in zip(self._texts, table.texts)]
         return blocks, np.hstack([self._numbers.encode(singles), *texts])
 
 
 class _Block:
-    """Columns that share a unit. Among counts, very common words are damped, and rows get unit length."""
+    """Columns that share a unit. Among counts, very common words are damped, and rows get unit length.
 
-    def __init__(self, values: Any, counts: bool) -> None:
+    A block that is `alone` needs no scale, so an embedding stays in its own precision and is not copied.
+    """
+
+    def __init__(self, values: Any, counts: bool, alone: bool) -> None:
         self._rarity = None
+        self._scale = None if alone else BLOCK_VARIANCE**0.5
         if counts:
             shares = (1 + _nonzero_counts(values)) / (2 + values.shape[0])
             self._rarity = np.minimum(1, -np.log10(shares))  # 1 for a word in up to a tenth of the rows
-            self._scale = BLOCK_VARIANCE**0.5
         else:
             values = dense(values)
             self._means = _means(values)
-            self._scale = (BLOCK_VARIANCE / (_filled(values, self._means).var(axis=0).sum() or 1)) ** 0.5
+            if self._scale is not None:
+                self._scale /= (_filled(values, self._means).var(axis=0, dtype=np.float64).sum() or 1) ** 0.5
 
-    def encode(self, values: Any, alone: bool) -> Any:
+    def encode(self, values: Any) -> Any:
         if self._rarity is None:
             values = _filled(dense(values), self._means)
         else:
-            values = sp.csr_matrix(values, copy=True)
+            values = sp.csr_matrix(values.astype(np.float32) if values.dtype == np.float16 else values, copy=True)
             values.data = np.nan_to_num(values.data) * self._rarity[values.indices]
             values = unit_rows(values)
-        return values if alone else values * self._scale
+        return values if self._scale is None else values.astype(np.float64, copy=False) * self._scale
 
 
 class _Numbers:
@@ -230,7 +242,7 @@ def _shared_unit(numbers: Any) -> tuple[Array, bool]:
     n, width = numbers.shape
     if mostly_zero(numbers):
         rare = _nonzero_counts(numbers) <= 0.9 * n
-        largest = np.nan_to_num(dense(abs(numbers).max(axis=0)).ravel())
+        largest = np.nan_to_num(dense(abs(numbers).max(axis=0)).ravel().astype(np.float64))
         return rare | (largest <= 4 * largest.max(where=rare, initial=0)), True  # all but a price or a year
     if width < MANY_COLUMNS:
         return np.zeros(width, bool), False
@@ -322,14 +334,18 @@ def _nonzero_counts(matrix: Any) -> Array:
 
 def _ranges(values: Floats) -> Floats:
     """Of each column's present cells, or 0 if it has none."""
-    return np.nan_to_num(np.fmax.reduce(values, axis=0) - np.fmin.reduce(values, axis=0))
+    return np.nan_to_num(np.fmax.reduce(values, axis=0).astype(np.float64) - np.fmin.reduce(values, axis=0))
 
 
-def _means(values: Floats) -> Floats:
+def _means(values: Array) -> Floats:
+    """Of each column's present cells, or 0 if it has none."""
+    means = values.mean(axis=0, dtype=np.float64)
+    if not np.isnan(means).any():
+        return means
     present = ~np.isnan(values)
-    return values.sum(axis=0, where=present) / np.maximum(present.sum(axis=0), 1)
+    return values.sum(axis=0, dtype=np.float64, where=present) / np.maximum(present.sum(axis=0), 1)
 
 
-def _filled(values: Floats, means: Floats) -> Floats:
+def _filled(values: Array, means: Floats) -> Array:
     missing = np.isnan(values)
-    return np.where(missing, means, values) if missing.any() else values
+    return np.where(missing, means.astype(values.dtype), values) if missing.any() else values
