@@ -23,6 +23,8 @@ def test_unreachable_rows_are_neutral(method):
     assert np.ptp(unreachable) == 0
     for column in range(4):
         assert unreachable[0, 0] <= np.quantile(reached[:, column], 0.9)
+    if method in ("gaussian-field", "perceptron", "pounce"):  # whose scores are mostly negative
+        assert unreachable[0, 0] <= np.median(reached, axis=0).min()
 
 
 @pytest.mark.parametrize("method", ["gaussian-field", "pounce"])

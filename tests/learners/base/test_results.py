@@ -59,3 +59,8 @@ def test_reprs():
     learner.learn_many({"a": "red", "b": "red", "e": "blue"})
     assert repr(learner) == "<Consistency on 6 vertices: 3 labels in 2 classes, alpha=0.5>"
     assert repr(learner.predict_many()) == "<Prediction: 6 vertices, 2 classes ('red': 3, 'blue': 2), 1 undetermined>"
+
+
+def test_the_winner_of_a_tie_has_the_top_score():
+    prediction = sl.label(GRAPH, {"a": "blue", "e": "red", "z": "red"}, method="harmonic")
+    assert prediction.labels[2] == "red" and prediction.scores[2].argmax() == 1

@@ -30,7 +30,7 @@ def test_a_conditioned_field_equals_a_fresh_one_or_says_that_it_cannot(monkeypat
     labels[[50, 170, 99]] = 1, 0, 1
     assert field.catch_up(labels, 100)
     assert np.allclose(field.scores(100, [])[0], fresh_scores(graph, labels)[100], atol=1e-6)
-    for row, code in (50, 0), (7, 0), (7, 2):  # a changed label; one too many; a new class
+    for row, code in (0, 1), (7, 0), (7, 2):  # a changed label; one too many; a new class
         changed = labels.copy()
         changed[row] = code
         monkeypatch.setattr(conditioned, "CAPACITY", 3 if (row, code) == (7, 0) else 4)
@@ -85,6 +85,35 @@ def test_weights_of_any_range_are_solved_one_range_at_a_time():
     learner = sl.Harmonic(weighted_path(weights))
     assert learner.run([0, 1999, 1000], [0, 1, 0]).predictions[2] == 1
     assert np.allclose(sl.label(weighted_path(weights), [0, 1999], [0, 1], "harmonic").scores[1:-1, 1], 0.75)
+
+
+def by_elimination(weights, known, values):
+    """Remove the free vertices one by one. Nothing is subtracted, so weights of any range stay accurate."""
+    weights, free = weights.copy(), [v for v in range(len(weights)) if v not in known]
+    steps = {}
+    for v in free:
+        steps[v] = weights[v] / weights[v].sum()
+        weights += np.outer(weights[:, v], steps[v])
+        weights[:, v] = weights[v] = 0
+        np.fill_diagonal(weights, 0)
+    scores = np.zeros(len(weights))
+    scores[known] = values
+    for v in reversed(free):
+        scores[v] = steps[v] @ scores
+    return scores
+
+
+def test_a_mesh_with_weights_over_200_decades(monkeypatch):
+    a, b, _ = sl.generators.grid(16, 16)[0].edges()
+    graph = sl.Graph.from_edges(a, b, 10 ** np.random.default_rng(0).uniform(-100, 100, len(a)))
+    known, labels = [0, 15, 100, 240, 255], [0, 1, 0, 1, 0]
+    expected = by_elimination(graph.adjacency.toarray(), known, labels)
+    assert np.allclose(sl.label(graph, known, labels, "harmonic").scores[:, 1], expected, atol=1e-8)
+    monkeypatch.setattr(ConditionedField, "__init__", lambda *_: pytest.fail("one factor cannot span these weights"))
+    for row in range(1, 250, 31):
+        learner = sl.Harmonic(graph)
+        learner.learn_many(known, labels)
+        assert learner.predict_one(row) == round(expected[row])
 
 
 def test_a_lone_vertex_follows_its_own_observations():

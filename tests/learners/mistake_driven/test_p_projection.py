@@ -42,3 +42,12 @@ def test_projection_follows_figure_5_2(p, seed):
             theta[[v, anchor]] -= constraint.dual_value * np.array([1, -1])
             w, anchors = u.value, [*anchors, v]
     assert learner.anchors.tolist() == anchors
+
+
+def test_the_saved_dual_is_in_the_unit_of_the_whole_graph():
+    def dual(other_weight):
+        learner = sl.PProjection(sl.Graph.from_edges([0, 1, 3], [1, 2, 4], [1, 1, other_weight]), 1.5)
+        learner.run([0, 2], ["a", "b"])
+        return learner.state().arrays["dual"]
+
+    assert dual(1).any() and np.allclose(dual(8), dual(1) / 16)

@@ -89,7 +89,7 @@ def test_pounce_projects_exactly_behind_a_faint_bridge():
 
 
 def test_pounce_finds_the_nearest_anchor_beside_a_faint_leaf_and_the_oldest_of_equals():
-    graph = sl.Graph.from_edges([*range(8), 0], [*range(1, 9), 9], [0.3] * 8 + [3e-11])
+    graph = sl.Graph.from_edges([*range(8), 0], [*range(1, 9), 9], [0.3] * 8 + [3e-13])
     for first, second in (0, 8), (8, 0):
         learner = sl.Pounce(graph)
         learner.run([first, second], ["a", "b"])

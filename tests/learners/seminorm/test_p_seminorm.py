@@ -88,10 +88,10 @@ def test_a_clear_winner_needs_no_new_solve_and_a_refit_starts_warm(solves):
         assert len(starts) == 1 and starts[0] is not None
 
 
-def test_a_batch_goes_on_until_a_tie_is_a_tie():
-    for ends in [0, 1], [1, 0]:
-        labels = sl.label(sl.generators.grid(7, 7)[0], [0, 48], ends, "p-seminorm", p=1.3, tol=0.1).labels
-        assert not np.fliplr(labels.reshape(7, 7)).diagonal().any()
+def test_a_batch_goes_on_past_its_gap_until_every_label_is_clear():
+    graph = random_graph(0, 200, 300, weighted=True)
+    rough, exact = (sl.label(graph, range(12), [0, 1, 2] * 4, "p-seminorm", p=1.3, tol=tol) for tol in (0.5, 1e-11))
+    assert np.mean(rough.codes == exact.codes) > 0.99
 
 
 def test_a_changed_label_voids_the_old_scores():

@@ -23,7 +23,6 @@ cdef enum:
 cdef enum Step:  # what a sweep does at each row
     PREDICT
     LEARN
-    TRIAL
     PREDICT_OR_OBSERVE
 
 
@@ -95,7 +94,19 @@ cdef class Kernel:
         sweep(self, rows, codes, LEARN)
 
     def play(self, const i32[::1] rows, const i32[::1] codes):
-        return sweep(self, rows, codes, TRIAL)
+        """A trial for each row. It has a loop of its own, as a test in `sweep` would cost a fifth of a spine's trial."""
+        cdef i64 m = rows.shape[0], start = 0, t
+        guesses = np.empty(m, np.int32)
+        cdef i32[::1] guess = guesses
+        with nogil:
+            while start < m:
+                for t in range(start, min(start + self.batch, m)):
+                    if t + FAR < m:
+                        self.look_ahead(rows[t + FAR], rows[t + NEAR])
+                    guess[t] = self.trial(rows[t], codes[t])
+                start += self.batch
+                poll()
+        return guesses
 
     def replay(self, const i32[::1] rows, const i32[::1] codes):
         return sweep(self, rows, codes, PREDICT_OR_OBSERVE)
@@ -109,9 +120,7 @@ cdef sweep(Kernel kernel, const i32[::1] rows, const i32[::1] codes, Step step):
         for t in range(m):
             if t + FAR < m:
                 kernel.look_ahead(rows[t + FAR], rows[t + NEAR])
-            if step == TRIAL:
-                guess[t] = kernel.trial(rows[t], codes[t])
-            elif step == LEARN:
+            if step == LEARN:
                 kernel.learn(rows[t], codes[t])
             elif step == PREDICT or codes[t] < 0:
                 guess[t] = kernel.predict(rows[t])
