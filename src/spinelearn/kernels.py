@@ -13,6 +13,7 @@ from spinelearn._utils.memory import require_dense
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.laplacians import dense_laplacian
+from spinelearn.graph.neighbors.native import native_call
 from spinelearn.solvers.laplacian.engine import Engine
 from spinelearn.solvers.laplacian.green import block_size, green_columns
 from spinelearn.solvers.laplacian.sddm import SDDM
@@ -111,6 +112,7 @@ def regularized(graph: Any, sigma2: float = 1.0, vertices: Any = None, n_jobs: i
     return _inverse(graph, 1 / number("sigma2", sigma2), vertices, n_jobs) / sigma2
 
 
+@native_call()
 def diffusion(graph: Any, time: float = 1.0, vertices: Any = None) -> Floats:
     """Compute the diffusion kernel ``expm(-time * L)``, on some vertices or all.
 
@@ -256,6 +258,7 @@ class WarpedKernel:
            [1., 2.]])
     """
 
+    @native_call()
     def __init__(self, kernel: Kernel, points: Any, graph: Any, ambient: float = 1, intrinsic: float = 1) -> None:
         from scipy.linalg import lu_factor
 
@@ -278,6 +281,7 @@ class WarpedKernel:
         system[np.diag_indices_from(system)] += 1
         self._factor = lu_factor(system.T, overwrite_a=True, check_finite=False)  # of I + penalty @ kernel
 
+    @native_call()
     def __call__(self, X: Any, Y: Any = None) -> Floats:
         """Compute the warped kernel between two sets of points.
 

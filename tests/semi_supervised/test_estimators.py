@@ -211,3 +211,11 @@ def test_directed_spreading_by_solves_equals_pushing_far_from_the_labels(monkeyp
     solved = LabelSpreading("knn", alpha=0.8).fit(X, y).label_distributions_
     monkeypatch.setattr(directed, "FAST_DECAY", 1)
     assert np.allclose(solved, LabelSpreading("knn", alpha=0.8).fit(X, y).label_distributions_, rtol=0, atol=1e-6)
+
+
+def test_word_counts_are_also_features():
+    topic = np.arange(600) % 3
+    counts = np.random.default_rng(0).poisson(0.01 + 0.02 * (np.arange(600) % 3 == topic[:, None]))
+    y = np.where(np.arange(600) < 60, topic, -1)
+    with_features, without = (GraphClassifier(params=params).fit(counts, y) for params in (None, {"features": None}))
+    assert np.mean(with_features.transduction_ == topic) > np.mean(without.transduction_ == topic) + 0.03

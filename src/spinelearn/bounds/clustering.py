@@ -12,6 +12,7 @@ from spinelearn._utils.checks import integer
 from spinelearn._utils.parallel import thread_count
 from spinelearn.bounds.result import NotApplicable
 from spinelearn.graph.core import as_graph
+from spinelearn.graph.neighbors.native import native_call
 from spinelearn.solvers.laplacian.engine import Accuracy
 from spinelearn.solvers.laplacian.green import block_size, green_columns
 from spinelearn.solvers.resistance import effective
@@ -32,6 +33,7 @@ def cluster_codes(clusters: Any, n: int) -> Rows:
     return factorize(values)[0]
 
 
+@native_call()
 def resistance_kmeans(graph: Any, k: int, seed: int = 0, n_jobs: int | None = None) -> Array:
     """Cluster the vertices by k-means, with the effective resistance as squared distance.
 

@@ -12,6 +12,7 @@ from spinelearn._utils.checks import amount, confidence, integer, number
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.laplacians import dense_laplacian
+from spinelearn.graph.neighbors.native import native_call
 from spinelearn.solvers.resistance.p_resistance import resistance
 
 DENSE_LIMIT = 5000  # vertices
@@ -216,6 +217,7 @@ def class_size_gap(m: int, u: int, log_size: float, delta: float = 0.05) -> Boun
     return _gap_without_replacement(m, u, log_odds, "Theorem 3.4.6")
 
 
+@native_call()
 def spectral_class_size(graph: Any, phi: float) -> tuple[int, float]:
     """A bound on the number of smooth labellings, from the Laplacian's spectrum.
 

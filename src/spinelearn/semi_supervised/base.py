@@ -11,9 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from spinelearn._utils.arrays import Array, Floats, Rows, as_values, is_missing
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.neighbors.native import native_call
+from spinelearn.learners.base.decision import top_columns
 from spinelearn.solvers.laplacian.spreading import normalised
-
-TIE = 1e-9  # within which two chances are equal
 
 
 class Known(NamedTuple):
@@ -198,6 +197,4 @@ class Transducer(SemiSupervised):
         return self.classes_[codes]
 
     def _likeliest(self, chances: Floats) -> Array:
-        preferred = np.argsort(-self.class_frequencies_, kind="stable")
-        tied = chances[:, preferred] >= chances.max(axis=1, keepdims=True) - TIE
-        return preferred[tied.argmax(axis=1)]
+        return top_columns(chances, self.class_frequencies_)

@@ -9,14 +9,16 @@ from sklearn.utils.validation import validate_data
 from spinelearn._utils.arrays import Floats
 from spinelearn._utils.checks import integer, random_seed
 from spinelearn._utils.parallel import thread_count
-from spinelearn.graph.neighbors.columns import is_table
+from spinelearn.graph.neighbors.columns import columns_of, is_table
 from spinelearn.graph.neighbors.distinct import DistinctSearch
 from spinelearn.graph.neighbors.features import FeatureEncoder
 from spinelearn.graph.neighbors.graphs import graph_of_neighbors, neighbor_weights
 from spinelearn.graph.neighbors.native import native_call
+from spinelearn.graph.neighbors.points import empty_rows, mostly_zero
 from spinelearn.graph.neighbors.search import Effort
-from spinelearn.learners.methods import METHODS, label
+from spinelearn.learners.methods import make_learner
 from spinelearn.semi_supervised.base import Known, Transducer, Transduction
+from spinelearn.solvers.laplacian.dirichlet import reach_of
 
 
 class GraphClassifier(Transducer):
@@ -65,9 +67,9 @@ class GraphClassifier(Transducer):
     Under the metric "auto", each column is scaled by itself, a missing number is estimated from the rest of its row,
     and text stands for categories, unless nearly every row has its own. A column with few values is weighted down until
     it no longer splits the graph. Where 32 columns or more evidently share a unit, as pixels and embeddings do, they
-    are left as they are; word counts are compared by the cosine.
+    are left as they are; word counts are compared by the cosine, and `Auto` also gets them as `features`.
 
-    A method that gives no probabilities has one-hot label distributions.
+    A method that gives no probabilities has one-hot label distributions. `spinelearn.save` takes a fitted classifier.
 
     Examples
     --------
@@ -100,7 +102,10 @@ class GraphClassifier(Transducer):
 
     def _points(self, X: Any, reset: bool) -> Any:
         if self.metric != "auto":
-            return super()._points(X, reset)
+            points = super()._points(X, reset)
+            if reset:
+                self._given = points
+            return points
         if not isinstance(X, Mapping):  # which scikit-learn does not know
             checks = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False}
             X = validate_data(self, X, reset=reset, skip_check_array=is_table(X), **checks)
@@ -108,18 +113,33 @@ class GraphClassifier(Transducer):
             return self._encoder.transform(X)
         self._encoder: FeatureEncoder = FeatureEncoder()
         with native_call(thread_count(self.n_jobs)):
-            return self._encoder.fit_transform(X)
+            points = self._encoder.fit_transform(X)
+        # What `save` writes. Pixels and embeddings are their own encoding, and are not kept twice.
+        if is_table(X):
+            self._given = {name: column.copy() for name, column in columns_of(X).items()}
+        else:
+            self._given = X if points is X else X.copy()
+        return points
+
+    def _search_in(self, X: Any) -> DistinctSearch:
+        effort = Effort(self.approximate, seed=random_seed(self.seed))
+        return DistinctSearch(X, self.metric, thread_count(self.n_jobs), effort)
 
     def _transduce(self, X: Any, known: Known) -> Transduction:
         k = integer("n_neighbors", self.n_neighbors, 1)
-        effort = Effort(self.approximate, seed=random_seed(self.seed))
-        self._search = DistinctSearch(X, self.metric, thread_count(self.n_jobs), effort)
+        self._search = self._search_in(X)
         self.graph_ = graph_of_neighbors(self._search.own(k), weighted=True)
         params: dict[str, Any] = {"seed": self.seed, "n_jobs": self.n_jobs} | (self.params or {})
         if isinstance(params.get("priors"), dict):
             params["priors"] = {code: params["priors"][name] for code, name in enumerate(self.classes_.tolist())}
-        prediction = label(self.graph_, known.rows, known.codes, self.method, **params)
-        if METHODS[self.method].traits.probabilities:
+        if self.method == "auto" and self.metric in ("auto", "cosine") and mostly_zero(X):
+            params.setdefault("features", X)  # neighbours keep little of what word counts say, and much of the rest
+        learner = make_learner(self.graph_, self.method, **params)
+        learner.learn_many(known.rows, known.codes)
+        prediction = learner.predict_many()
+        if params.get("features") is X:  # which say nothing of an empty row
+            prediction.codes[empty_rows(X) & ~reach_of(self.graph_.components.of, known.rows)] = -1
+        if learner.traits.probabilities:
             return Transduction(prediction.scores, prediction.codes)
         one_hot = prediction.codes[:, None] == np.arange(len(self.classes_))
         return Transduction(one_hot.astype(np.float64), prediction.codes)

@@ -1,30 +1,30 @@
 """Save graphs, and learners in mid-stream, without pickle."""
 
+import sys
 from typing import Any
 
 from spinelearn._utils.atomic import replacing
 from spinelearn.graph.core import Graph
 from spinelearn.io.source import PathLike
-from spinelearn.learners.base.learner import Learner
 from spinelearn.storage import snapshot
 
 __all__ = ["load", "save"]
 
 
-def save(path: PathLike, item: Graph | Learner) -> None:
+def save(path: PathLike, item: Any) -> None:
     """Write a graph, or a learner with its graph, to a file.
 
     Parameters
     ----------
     path : str or path-like
         Where to write. An older file is replaced only once the new one is complete.
-    item : Graph or Learner
+    item : Graph, Learner or fitted GraphClassifier
         What to save. Ids and labels may be numbers, text, bytes, dates, decimals, or tuples of them.
 
     Raises
     ------
     TypeError
-        If `item` is neither a graph nor one of spinelearn's learners, or has an id or label of another type.
+        If `item` is none of those, or has an id or label of another type.
     OSError
         If the file cannot be written, or a running ``spinelearn stream`` has it as its state.
 
@@ -46,8 +46,10 @@ def save(path: PathLike, item: Graph | Learner) -> None:
     ...     sl.load(path).vertices.tolist()
     ['a', 'b', 'c']
     """
-    if not isinstance(item, Graph) and type(item) not in snapshot.KINDS.values():
-        raise TypeError(f"save takes a path, then a Graph or one of spinelearn's learners, not a {type(item).__name__}")
+    classifier = getattr(sys.modules.get("spinelearn.semi_supervised"), "GraphClassifier", None)  # slow to import
+    if not isinstance(item, Graph) and type(item) not in (*snapshot.KINDS.values(), classifier):
+        kinds = "a Graph, a GraphClassifier or one of spinelearn's learners"
+        raise TypeError(f"save takes a path, then {kinds}, not a {type(item).__name__}")
     with replacing(path) as file:
         snapshot.write(file, item)
 
@@ -64,7 +66,7 @@ def load(path: PathLike, mmap: bool = False) -> Any:
 
     Returns
     -------
-    Graph or Learner
+    Graph, Learner or GraphClassifier
         What was saved. A learner continues as the original would.
 
     Raises

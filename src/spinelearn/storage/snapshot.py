@@ -10,7 +10,7 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, as_values
 from spinelearn.graph import canonical
-from spinelearn.graph.core import Graph, as_graph
+from spinelearn.graph.core import Graph
 from spinelearn.io.source import FileError, PathLike
 from spinelearn.learners.base.learner import Learner, State
 from spinelearn.learners.methods import METHODS
@@ -24,7 +24,7 @@ _LEARNER = "learner/"  # starts the names of a learner's arrays
 class Loaded(NamedTuple):
     """What a file holds, with its journal replayed."""
 
-    item: Graph | Learner
+    item: Any  # a graph, a learner or a GraphClassifier
     is_current: bool  # whether the file is a bare snapshot in the current format
     origin: str | None  # the `fingerprint` of the graph on which a stream began
 
@@ -47,13 +47,20 @@ def fingerprint(graph: Graph) -> str:
     return digest.hexdigest()
 
 
-def write(file: BinaryIO, item: Graph | Learner, origin: str | None = None) -> None:
-    """Write `item` as it is now."""
-    state = item.state() if isinstance(item, Learner) else None
-    graph = as_graph(item) if state is None else state.graph
-    document: dict[str, Any] = {"unit": graph.unit}
-    if origin is not None:
-        document["origin"] = origin
+def write(file: BinaryIO, item: Any, origin: str | None = None) -> None:
+    """Write a graph, a learner or a `GraphClassifier` as it is now."""
+    document: dict[str, Any] = {} if origin is None else {"origin": origin}
+    own: dict[str, Array] = {}
+    if isinstance(item, Graph):
+        graph = item
+    elif isinstance(item, Learner):
+        graph, params, classes, own = item.state()
+        document["learner"] = values.encode({"method": item.method, "params": params, "classes": classes})
+    else:
+        from spinelearn.storage import classifier
+
+        graph, document["classifier"], own = classifier.contents(item)
+    document["unit"] = graph.unit
     arrays: dict[str, Array] = {"indptr": graph.indptr, "indices": graph.indices}
     if graph.weights is not None:
         arrays["weights"] = graph.weights
@@ -62,10 +69,7 @@ def write(file: BinaryIO, item: Graph | Learner, origin: str | None = None) -> N
         arrays["ids"] = ids
     elif ids is not None:
         document["ids"] = values.encode(list(ids))
-    if isinstance(item, Learner) and state is not None:
-        document["learner"] = values.encode({"method": item.method, "params": state.params, "classes": state.classes})
-        arrays |= {_LEARNER + name: array for name, array in state.arrays.items()}
-    container.write(file, document, arrays)
+    container.write(file, document, arrays | {_LEARNER + name: array for name, array in own.items()})
 
 
 def read(path: PathLike, mapped: bool) -> Loaded:
@@ -74,6 +78,10 @@ def read(path: PathLike, mapped: bool) -> Loaded:
         contents = container.read(path, mapped)
         is_current = contents.version == container.VERSION and not contents.journal
         graph = _graph(contents)
+        if "classifier" in contents.document:
+            from spinelearn.storage import classifier
+
+            return Loaded(classifier.restored(graph, contents.document["classifier"], _own(contents)), is_current, None)
         if "learner" not in contents.document:
             return Loaded(graph, is_current, None)
         learner = _learner(contents, graph)
@@ -92,10 +100,12 @@ def _graph(contents: container.Contents) -> Graph:
 
 def _learner(contents: container.Contents, graph: Graph) -> Learner:
     saved = values.decode(contents.document["learner"])
-    arrays = {
-        name.removeprefix(_LEARNER): array for name, array in contents.arrays.items() if name.startswith(_LEARNER)
-    }
-    return KINDS[saved["method"]].restore(State(graph, saved["params"], saved["classes"], arrays))
+    return KINDS[saved["method"]].restore(State(graph, saved["params"], saved["classes"], _own(contents)))
+
+
+def _own(contents: container.Contents) -> dict[str, Array]:
+    """The arrays that are not the graph's."""
+    return {name.removeprefix(_LEARNER): array for name, array in contents.arrays.items() if name.startswith(_LEARNER)}
 
 
 @contextmanager

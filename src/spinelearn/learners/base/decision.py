@@ -17,6 +17,16 @@ from spinelearn.solvers.laplacian.spreading import normalised
 TIE = 1e-9  # scores this close, for their size, are equal
 
 
+def top_columns(chances: Floats, frequencies: Floats) -> Rows:
+    """Each row's likeliest class by the learners' tie rule, for sorted classes that were revealed this often."""
+    k = len(frequencies)
+    _, rank = np.unique(frequencies, return_inverse=True)
+    revealed = RevealedLabels(1, counts_repeats=True)
+    revealed.admit(list(range(k)))
+    revealed.add_repeats(np.column_stack([np.zeros(k), np.arange(k), rank + 1]).astype(np.int64))
+    return revealed.decide(np.zeros(len(chances), np.int32), np.ascontiguousarray(chances), np.full(len(chances), TIE))
+
+
 class Answer(NamedTuple):
     """A code for each vertex of a problem, and scores with a column for each code."""
 

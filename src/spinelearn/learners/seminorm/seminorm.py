@@ -12,6 +12,7 @@ from spinelearn.bounds.mistakes import seminorm_mistakes
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph import generators
 from spinelearn.graph._additions import Additions
+from spinelearn.graph.neighbors.native import native_call
 from spinelearn.learners.base.components import LabelledComponent, sum_over_components
 from spinelearn.learners.base.problem import Problem, independent_classes, with_mirror_image
 from spinelearn.learners.base.saved import Saved
@@ -76,6 +77,7 @@ class Seminorm(ScoredLearner):
     def _mistake_bound(self, labels: Any) -> Bound:
         return sum_over_components(self.graph, labels, self._bound_on)
 
+    @native_call()
     def _bound_on(self, part: LabelledComponent) -> Bound:
         """Theorem 5.3.1, plus one: until the second class appears, the learner cannot name it."""
         from scipy.spatial.distance import cdist

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Floats, Rows, real_array
 from spinelearn.graph.ids import VertexIds
+from spinelearn.graph.neighbors.native import native_call
 from spinelearn.solvers.plaplace.interpolation import (
     Interpolation,
     checked_p,
@@ -81,6 +82,7 @@ class MatrixMap:
         return scipy.sparse.linalg.splu(normal.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve
 
 
+@native_call()
 def least_seminorm(
     psi: sp.csr_array, fixed: Rows, values: Floats, p: float, tol: float, start: Floats | None
 ) -> Interpolation:
