@@ -14,7 +14,7 @@ from spinelearn.graph.neighbors.distinct import DistinctSearch
 from spinelearn.graph.neighbors.features import FeatureEncoder
 from spinelearn.graph.neighbors.graphs import graph_of_neighbors, neighbor_weights
 from spinelearn.graph.neighbors.native import native_call
-from spinelearn.graph.neighbors.points import empty_rows, mostly_zero
+from spinelearn.graph.neighbors.points import mostly_zero
 from spinelearn.graph.neighbors.search import Effort
 from spinelearn.learners.methods import make_learner
 from spinelearn.semi_supervised.base import Known, Transducer, Transduction
@@ -138,7 +138,8 @@ class GraphClassifier(Transducer):
         learner.learn_many(known.rows, known.codes)
         prediction = learner.predict_many()
         if params.get("features") is X:  # which say nothing of an empty row
-            prediction.codes[empty_rows(X) & ~reach_of(self.graph_.components.of, known.rows)] = -1
+            empty = np.ravel(abs(X).sum(axis=1)) == 0
+            prediction.codes[empty & ~reach_of(self.graph_.components.of, known.rows)] = -1
         if learner.traits.probabilities:
             return Transduction(prediction.scores, prediction.codes)
         one_hot = prediction.codes[:, None] == np.arange(len(self.classes_))

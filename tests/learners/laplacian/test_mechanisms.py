@@ -75,7 +75,7 @@ def test_pushing_is_selective_and_over_relaxed():
     learner = sl.Harmonic(graph)
     learner.learn_many(order[:40], labels[order[:40]])
     learner.run(order[40:], labels[order[40:]])
-    assert learner._push.total_work < 9e6
+    assert learner._push.total_work < 8.1e6
 
 
 def test_weights_of_any_range_are_solved_one_range_at_a_time():
