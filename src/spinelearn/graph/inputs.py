@@ -3,14 +3,13 @@
 import re
 import sys
 import warnings
-from collections.abc import Iterable
-from itertools import chain, compress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from spinelearn._utils.arrays import Array, Rows, as_values, factorize
-from spinelearn.graph import canonical
+from spinelearn._utils.arrays import Array, as_values, factorize
+from spinelearn.graph import _networkx, canonical
 from spinelearn.graph.canonical import Adjacency
 from spinelearn.graph.ids import VertexIds, number_ids
 
@@ -23,7 +22,7 @@ FROM_EDGES = "name the columns yourself, with Graph.from_edges(source, target, w
 def from_any(value: Any) -> Adjacency:
     """The adjacency of a matrix, a table, an `edge_index` or another library's graph."""
     if _is_graph_of("networkx", value):
-        nodes, source, target, weights = networkx_edges(value, "weight", 1)
+        nodes, source, target, weights = _networkx.edges(value, "weight", 1)
         ids = VertexIds(len(nodes), as_values(nodes, "nodes"))
         return canonical.from_rows(ids, source, target, canonical.as_weights(weights))
     if _is_graph_of("igraph", value):
@@ -47,30 +46,6 @@ def from_edges(source: Any, target: Any, weight: Any = None, vertices: Any = Non
 
 def _is_graph_of(library: str, value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get(library), "Graph", ()))
-
-
-def networkx_edges(graph: Any, attribute: Any, default: Any) -> tuple[list[Any], Rows, Rows, list[Any]]:
-    """The nodes, and each edge's two rows and `attribute`. Loops and parallel edges are all listed."""
-    nodes = list(graph)
-    row = dict(zip(nodes, range(len(nodes))))
-    # A filtered view lists adjacency in an order of its own, so rows are looked up and not counted.
-    neighbors_of = dict(graph.adjacency())
-    degrees = np.fromiter(map(len, neighbors_of.values()), np.int64, len(neighbors_of))
-    source = np.repeat(np.fromiter(map(row.__getitem__, neighbors_of), np.int32, len(neighbors_of)), degrees)
-    target = np.fromiter(map(row.__getitem__, chain.from_iterable(neighbors_of.values())), np.int32, len(source))
-    edges: Iterable[Any] = chain.from_iterable(neighbors.values() for neighbors in neighbors_of.values())
-    if not graph.is_directed():  # both ends list an edge, and reading its attributes is the slow part
-        once = source <= target
-        source, target = source[once], target[once]
-        edges = compress(edges, once.tolist())
-    if graph.is_multigraph():
-        bundles = list(edges)
-        sizes = np.fromiter(map(len, bundles), np.int64, len(bundles))
-        source, target = source.repeat(sizes), target.repeat(sizes)
-        edges = chain.from_iterable(bundle.values() for bundle in bundles)
-    if attribute is None:
-        return nodes, source, target, [default] * len(source)
-    return nodes, source, target, [edge.get(attribute, default) for edge in edges]
 
 
 def _from_igraph(graph: Any) -> Adjacency:

@@ -7,8 +7,6 @@ import numpy as np
 from spinelearn._utils.arrays import Floats
 from spinelearn.graph.core import Graph
 
-sparse_laplacian = Graph.laplacian
-
 
 def dense_laplacian(graph: Graph) -> Floats:
     """D - W, filled row by row, as a graph that is itself dense would take seconds and gigabytes to copy."""

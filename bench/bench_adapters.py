@@ -1,0 +1,187 @@
+"""The replacement for scikit-image's random walker, and the networkx backend. A slow rival is stopped at a cap."""
+
+import functools
+import multiprocessing
+import statistics
+import time
+
+import images
+import networkx as nx
+import numpy as np
+import pytest
+from report import duration, table, times
+from skimage import segmentation
+
+from spinelearn.segmentation import RandomWalker, random_walker
+
+IMAGES = {
+    "camera, 512², 2 classes": images.camera,
+    "astronaut, 512² × 3, 4 classes": images.astronaut,
+    "coins, 303 × 384, seeds by threshold": images.coins,
+    "noisy blobs, 512², seeds by threshold": images.blobs,
+    "retina, 1024², masked, 3 classes": images.retina,
+    "volume, 64³": images.volume,
+}
+CAP = 10  # seconds
+
+
+def seconds_of(function):
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def seconds_within(function, cap):
+    """The time of one call, or `cap` if it takes longer. It runs in a child process, which can be stopped."""
+    context = multiprocessing.get_context("fork")
+    seconds = context.Value("d", cap, lock=False)
+    process = context.Process(target=lambda: setattr(seconds, "value", seconds_of(function)))
+    process.start()
+    process.join(cap + 0.1)  # with time to start
+    assert process.exitcode in (0, None)
+    process.kill()
+    process.join()
+    return min(seconds.value, cap)
+
+
+@pytest.mark.parametrize("name", IMAGES)
+def test_image(measure, name):
+    data, labels, options = IMAGES[name]()
+    found = measure(f"image: {name}", "spinelearn", lambda: random_walker(data, labels, **options), rounds=3)
+    measure.note(differ=int((found != random_walker(data, labels, tol=1e-12, **options)).sum()))
+
+
+@pytest.mark.parametrize("name", IMAGES)
+def test_image_rival(measure, name):
+    """Each mode is stopped once it is slower than one before it."""
+    data, labels, options = IMAGES[name]()
+    seconds = {}
+    for mode in ("cg_mg", "cg_j", "bf", "cg"):
+        call = functools.partial(segmentation.random_walker, data, labels, mode=mode, **options)
+        seconds[mode] = seconds_within(call, min(seconds.values(), default=3 * CAP))
+    mode = min(seconds, key=seconds.get)
+    call = functools.partial(segmentation.random_walker, data, labels, mode=mode, **options)
+    found = measure(f"image: {name}", "rival", call, rounds=1, mode=mode, own_seconds=seconds[mode])
+    measure.note(differ=int((found != random_walker(data, labels, tol=1e-12, **options)).sum()))
+
+
+@pytest.mark.parametrize("name", IMAGES)
+def test_stroke(measure, name):
+    """Eight strokes, each 3 pixels wide and a tenth of the image long, at random places."""
+    data, labels, options = IMAGES[name]()
+    walker = RandomWalker(data, **options)
+    walker.segment(labels)
+    rng = np.random.default_rng(0)
+    seconds = []
+
+    def draw():
+        corner = [rng.integers(side // 5, side * 3 // 5) for side in labels.shape]
+        sides = rng.permutation([len(labels) // 10] + [3] * (labels.ndim - 1))
+        labels[tuple(slice(start, start + side) for start, side in zip(corner, sides))] = rng.integers(1, 3)
+        return labels
+
+    def segment(labels):
+        seconds.append(seconds_of(lambda: walker.segment(labels)))
+
+    measure(f"image: {name}", "stroke", segment, setup=draw, rounds=8)
+    measure.note(median=statistics.median(seconds))
+
+
+def test_large_volume(measure):
+    """Needs about 10 GiB."""
+    data, labels, options = images.volume(256)
+    measure("large: volume, 256³", "spinelearn", lambda: random_walker(data, labels, **options), rounds=1)
+
+
+@pytest.mark.parametrize("mode", ["cg_j", "cg_mg"])
+def test_large_volume_rival(measure, mode):
+    data, labels, options = images.volume(256)
+    seconds = seconds_within(lambda: segmentation.random_walker(data, labels, mode=mode, **options), 8 * CAP)
+    measure("large: volume, 256³", mode, lambda: None, rounds=1, own_seconds=seconds, capped=seconds == 8 * CAP)
+
+
+@functools.cache
+def network(family, n):
+    """With weights, capacities, and five classes on 2% of the nodes."""
+    rng = np.random.default_rng(0)
+    if family == "grid":
+        G = nx.convert_node_labels_to_integers(nx.grid_2d_graph(round(n**0.5), round(n**0.5)))
+    elif family == "small world":
+        G = nx.connected_watts_strogatz_graph(n, 10, 0.05, seed=0)
+    else:
+        G = nx.barabasi_albert_graph(n, 5, seed=0)
+    for *_, data in G.edges(data=True):
+        data.update(weight=rng.uniform(0.5, 2), capacity=int(rng.integers(1, 100)))
+    nx.set_node_attributes(G, {int(v): int(5 * v // n) for v in rng.choice(n, n // 50, replace=False)}, "label")
+    return G
+
+
+CALLS = {
+    "harmonic_function": lambda G: (),
+    "local_and_global_consistency": lambda G: (),
+    "resistance_distance": lambda G: (0, len(G) // 2, "weight"),
+    "effective_graph_resistance": lambda G: ("weight",),
+    "current_flow_closeness_centrality": lambda G: ("weight",),
+    "random_spanning_tree": lambda G: ("weight",),
+    "minimum_cut": lambda G: (0, len(G) // 2),
+    "minimum_cut_value": lambda G: (0, len(G) // 2),
+    "algebraic_connectivity": lambda G: (),
+    "fiedler_vector": lambda G: (),
+}
+SMALL = [("grid", 1024), ("small world", 1024), ("scale-free", 1024)]
+LARGE = [("grid", 10_000), ("scale-free", 10_000)]
+
+
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize(("family", "n"), SMALL + LARGE)
+def test_networkx(measure, family, n, name):
+    """networkx is stopped at 300 times our time, or at the cap. Where it is quick, its best of three counts."""
+    if not nx.utils.backends.backends.get("spinelearn"):
+        pytest.skip("spinelearn is not installed, so networkx finds no entry point for the backend")
+    G = network(family, n)
+    call = functools.partial(getattr(nx, name, None) or getattr(nx.node_classification, name), G, *CALLS[name](G))
+    rounds = 1 if n > 2000 and name.startswith(("effective", "current")) else 3
+    ours = min(seconds_of(lambda: call(backend="spinelearn")) for _ in range(rounds))
+    cap = min(300 * ours, CAP if n > 2000 else CAP / 20)
+    theirs = seconds_within(call, cap)
+    if theirs < 0.2 and theirs < cap:
+        theirs = min(seconds_of(call) for _ in range(3))
+    measure(f"networkx: {family}, {n:,}", name, lambda: None, rounds=1, ours=ours, theirs=theirs, capped=theirs == cap)
+
+
+def ratio(value, capped):
+    return "> " * capped + times(value)
+
+
+def tables(results):
+    found = {}
+    rows, gains, shares = [], [], []
+    for name in IMAGES:
+        ours, rival, stroke = (results[f"image: {name}"][who] for who in ("spinelearn", "rival", "stroke"))
+        theirs = min(rival["seconds"], rival["own_seconds"])
+        gains.append(theirs / ours["seconds"])
+        shares.append(stroke["median"] / ours["seconds"])
+        wrong = f"{ours['differ']:,} / {rival['differ']:,}"
+        rival_time = f"{duration(theirs)} (`{rival['mode']}`)"
+        rows.append([name, duration(ours["seconds"]), rival_time, times(gains[-1]), wrong, f"{shares[-1]:.2f}"])
+    means = f"**{times(statistics.geometric_mean(gains))}**", "", f"**{statistics.geometric_mean(shares):.2f}**"
+    rows.append(["**geometric mean**", "", "", *means])
+    large = dict(results["large: volume, 256³"])
+    ours = large.pop("spinelearn")["seconds"]
+    mode = min(large, key=lambda mode: large[mode]["own_seconds"])
+    theirs, capped = large[mode]["own_seconds"], large[mode]["capped"]
+    rival_time = f"{'> ' * capped}{duration(theirs)} (`{mode}`)"
+    rows.append(["volume, 256³", duration(ours), rival_time, ratio(theirs / ours, capped), "", ""])
+    header = ["image", "spinelearn", "their quickest mode", "speed-up", "pixels off: ours / theirs", "a stroke's share"]
+    found["segmentation"] = table(header, rows)
+
+    columns = {f"{family}, {n:,}": results[f"networkx: {family}, {n:,}"] for family, n in SMALL + LARGE}
+    rows = [[f"`{name}`"] for name in CALLS] + [["**geometric mean**"]]
+    for column in columns.values():
+        entries = [column[name] for name in CALLS]
+        gains = [entry["theirs"] / entry["ours"] for entry in entries]
+        for row, entry, gain in zip(rows, entries, gains):
+            row.append(f"{duration(entry['ours'])}, {ratio(gain, entry['capped'])}")
+        rows[-1].append(f"**{ratio(statistics.geometric_mean(gains), any(entry['capped'] for entry in entries))}**")
+    found["networkx-backend"] = table(["function", *columns], rows)
+    return found

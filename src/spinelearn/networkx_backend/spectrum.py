@@ -1,0 +1,75 @@
+"""The Laplacian's second eigenpair, as the top one of its pseudoinverse, by Lanczos's method."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
+
+from spinelearn._utils.arrays import Floats, dot
+from spinelearn.graph.core import Graph
+from spinelearn.networkx_backend.protocol import Edges, LeftToNetworkx, backend_function
+from spinelearn.solvers.laplacian.engine import Accuracy
+from spinelearn.solvers.resistance.effective import graph_engine
+
+METHODS = ("tracemin", "tracemin_pcg", "tracemin_lu", "lanczos", "lobpcg")
+
+
+@backend_function
+def algebraic_connectivity(
+    G: Any,
+    weight: Any = "weight",
+    normalized: bool = False,
+    tol: float = 1e-8,
+    method: str = "tracemin_pcg",
+    seed: Any = None,
+) -> float:
+    """The second least eigenvalue of the Laplacian."""
+    graph = _graph(G, weight, method)
+    return _second_eigenpair(graph, normalized, tol, seed)[0] if graph.n_components == 1 else 0.0
+
+
+@backend_function
+def fiedler_vector(
+    G: Any,
+    weight: Any = "weight",
+    normalized: bool = False,
+    tol: float = 1e-8,
+    method: str = "tracemin_pcg",
+    seed: Any = None,
+) -> Floats:
+    """Its eigenvector, of length 1, whose first entry is not positive."""
+    graph = _graph(G, weight, method)
+    if graph.n_components > 1:
+        raise LeftToNetworkx
+    vector = _second_eigenpair(graph, normalized, tol, seed)[1]
+    return -vector if vector[0] > 0 else vector
+
+
+def _graph(G: Any, weight: Any, method: str) -> Graph:
+    if len(G) < 3 or method not in METHODS:
+        raise LeftToNetworkx
+    edges = Edges.of(G, weight)
+    return edges.graph(np.abs(edges.values.astype(np.float64)))
+
+
+def _second_eigenpair(graph: Graph, normalized: bool, tol: float, seed: Any) -> tuple[float, Floats]:
+    """The normalised Laplacian is D^-½ L D^-½. Away from its null vector D^½ 1, its inverse is D^½ L⁺ D^½."""
+    n = graph.n_vertices
+    tol = min(max(tol, 1e-12), 1e-8)
+    engine = graph_engine(graph, threads=1)  # ARPACK's BLAS leaves its threads spinning on the other cores
+    root = np.sqrt(graph.degrees / graph.unit) if normalized else np.ones(n)
+    null = root / np.sqrt(dot(root, root))
+
+    def projected(vector: Floats) -> Floats:
+        return vector - dot(null, vector) * null
+
+    def apply_inverse(vector: Floats) -> Floats:
+        currents = root * projected(vector.ravel())
+        return projected(root * engine.solve(currents[:, None], Accuracy(error=tol / 10))[:, 0])
+
+    start = projected(seed.normal(size=n))
+    try:
+        values, vectors = eigsh(LinearOperator((n, n), apply_inverse, dtype=float), 1, which="LA", v0=start, tol=tol)
+    except ArpackError as error:
+        raise NotImplementedError("Lanczos's method did not converge") from error
+    return float((1 if normalized else graph.unit) / values[0]), vectors[:, 0]
