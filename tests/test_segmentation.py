@@ -7,8 +7,8 @@ import pytest
 from skimage import segmentation as original
 
 from spinelearn.segmentation import RandomWalker, random_walker
+from spinelearn.segmentation.pinning import PinningEngine
 from spinelearn.solvers.laplacian import preconditioners
-from spinelearn.solvers.laplacian.pinning import PinningEngine
 
 pytestmark = pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
 
@@ -151,7 +151,7 @@ def test_strokes_give_what_a_fresh_solve_gives_and_need_no_new_factor(shape, bet
         np.testing.assert_allclose(walker.probabilities(labels), expected, atol=1e-5)
         if step < len(added) and labels.size > 100:
             assert not factors
-            assert walker._walk._engine.steps < 50
+            assert walker._solution._engine.steps < 50
 
 
 def test_a_stroke_that_stalls_or_is_interrupted_loses_nothing(monkeypatch):

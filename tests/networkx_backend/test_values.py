@@ -162,6 +162,11 @@ def test_a_seed_repeats_a_tree():
         assert first.edges == again.edges != other.edges
 
 
+def test_a_tree_is_its_own_whatever_its_weights():
+    G = weighted((0, 1, 1), (1, 2, 1e-11), (2, 3, 1))
+    assert nx.random_spanning_tree(G, "w", **OURS).edges == G.edges
+
+
 def weighted(*edges, kind=nx.Graph):
     return kind([(a, b, {"w": w}) for a, b, w in edges])
 
@@ -208,7 +213,7 @@ def test_errors_are_networkxs(function, arguments):
         (nx.effective_graph_resistance, [weighted((0, 1, 0), (1, 2, 2), (2, 3, 1)), "w", False]),
         (nx.minimum_cut_value, [weighted((0, 1, Fraction(1, 3))), 0, 1, "w"]),
         (nx.minimum_cut_value, [weighted((0, 1, 2)), 0, 1, "w", lambda *a, **k: nx.flow.dinitz(*a, **k)]),
-        (nx.random_spanning_tree, [weighted((0, 1, 1), (1, 2, 1e-12), (2, 3, 1)), "w"]),
+        (nx.random_spanning_tree, [weighted((0, 1, 1), (1, 2, 1e-11), (2, 3, 1), (3, 0, 1e-22)), "w"]),
     ],
 )
 @pytest.mark.filterwarnings("ignore:divide by zero")

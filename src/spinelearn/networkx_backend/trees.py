@@ -33,6 +33,8 @@ def random_spanning_tree(G: Any, weight: Any = None, *, multiplicative: bool = T
 
 def _by_product(graph: Graph, seed: Any) -> tuple[Array, Array]:
     """The ends of a tree's edges. The walks' length is independent of the tree, so giving up favours none."""
+    if graph.n_edges == graph.n_vertices - 1:
+        return graph.edges()[:2]
     root = np.array([graph.degrees.argmax()], np.int32)
     budget = 10**7 + 10 * graph.n_vertices * len(graph.indices)  # with even weights, n × entries steps do on average
     hop = _walks.wilson(graph.indptr, graph.indices, graph.weights, root, int(seed.random() * 2**53), budget)

@@ -152,6 +152,23 @@ def improve(system, const double[:, :] b, double[:, :] x, bint warm, accuracy, b
         del iteration.sweeps  # its threads end now, even if a traceback keeps the rest alive
 
 
+def apply_factor(system, const double[:, :] b, double[:, :] x, int threads):
+    """x = M⁻¹ b, for the Cholesky factor M of `system`."""
+    cdef Iteration iteration = Iteration(system, b, threads)
+    cdef int c
+    try:
+        with nogil:
+            iteration.replace_residual(True)
+            iteration.sweeps.apply_factor()
+            iteration.update_solution(iteration.beta)  # p = z
+            for c in range(iteration.columns):
+                iteration.alpha[c] = 1
+            iteration.update_solution(NULL)  # x = p
+        iteration.scatter(x)
+    finally:
+        del iteration.sweeps
+
+
 @cython.final
 cdef class Iteration:
     """The vectors and scalars of one solve, with rows in the preconditioner's order."""

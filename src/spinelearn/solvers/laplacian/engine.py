@@ -1,6 +1,7 @@
 """The one Laplacian engine: blocks of conjugate gradients, under the preconditioners that a `Strategy` offers."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -83,6 +84,21 @@ class Engine:
         if self.singular is not None:
             self.singular.centre(x, self._degrees)
         return x
+
+    def preconditioner(self) -> Callable[[Floats], Floats]:
+        """A fixed linear map that is near the pseudoinverse. It is in float64, as other solvers trust its symmetry."""
+        system = self._strategy.factor_in_float64()
+        threads = system.ordered.matrix.threads(self.threads)
+
+        def apply(b: Floats) -> Floats:
+            b = self.centred(np.array(b, np.float64))
+            x = np.empty_like(b)
+            for first in range(0, b.shape[1], _cg.WIDEST):
+                block = slice(first, first + _cg.WIDEST)
+                _cg.apply_factor(system, b[:, block], x[:, block], threads)
+            return self.centred(x)
+
+        return apply
 
     def _needs_refinement(self, b: Floats, accuracy: Accuracy) -> bool:
         """Where currents cancel, a faint edge magnifies what rounding leaves of them."""

@@ -1,7 +1,8 @@
 """The public solver for Laplacian and SDDM systems."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,6 +15,9 @@ from spinelearn.graph.core import Graph
 from spinelearn.solvers.laplacian import _sddm
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.laplacian.sddm import SDDM
+
+if TYPE_CHECKING:
+    from scipy.sparse.linalg import LinearOperator
 
 EPSILON = float(np.finfo(np.float64).eps)
 EPSILON_32 = float(np.finfo(np.float32).eps)
@@ -125,9 +129,74 @@ class LaplacianSolver:
             row, share = engine.singular.imbalance(block)
             if share > max(_rounding_of(b), self._rounding) ** (2 / 3):
                 raise ValueError(f"there is no solution: b must sum to zero on the singular component of row {row}")
-        accuracy = Accuracy(residual=rtol, error=max(100 * rtol, 1e-13) if engine.uneven else math.inf)
-        x = engine.solve(block, accuracy, guess).reshape(sides.shape)
+        x = engine.solve(block, self._accuracy(rtol), guess).reshape(sides.shape)
         return x if self._unit == 1 else x / self._unit
+
+    def as_operator(self, rtol: float = 1e-10) -> "LinearOperator":
+        """The matrix's inverse, or its pseudoinverse if it is singular, as a SciPy operator.
+
+        Each product is a solve. Pass it to SciPy's ``eigsh``, itself or as ``OPinv`` with ``sigma=0``, for
+        the least eigenvalues that are not 0.
+
+        Parameters
+        ----------
+        rtol : float, default=1e-10
+            The tolerance of each solve, as in `solve`.
+
+        Returns
+        -------
+        scipy.sparse.linalg.LinearOperator
+            It is symmetric, and first takes a vector's mean out of each singular component.
+
+        Examples
+        --------
+        >>> from spinelearn import LaplacianSolver
+        >>> (LaplacianSolver([[2, -1], [-1, 1]]).as_operator() @ [0, 1]).round(6)
+        array([1., 2.])
+        """
+        accuracy = self._accuracy(number("rtol", rtol, 0, 1))
+        engine = self._engine
+
+        def apply(b: Floats) -> Floats:
+            centred = engine.centred(engine.centred(b.copy()))  # twice, as a nearly constant b leaves mostly rounding
+            return engine.solve(centred, accuracy)
+
+        return self._operator(apply)
+
+    def as_preconditioner(self) -> "LinearOperator":
+        """An approximate inverse that is cheap to apply, as a SciPy operator.
+
+        Pass it as ``M`` to SciPy's ``cg`` or ``lobpcg``.
+        Each call makes a new approximate Cholesky factor, so keep the operator.
+
+        Returns
+        -------
+        scipy.sparse.linalg.LinearOperator
+            It is linear and symmetric, and positive definite but for the constants on each singular component.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from scipy.sparse.linalg import cg
+        >>> from spinelearn import LaplacianSolver
+        >>> A = np.array([[2.0, -1], [-1, 1]])
+        >>> cg(A, [0, 1], M=LaplacianSolver(A).as_preconditioner())[0].round(6)
+        array([1., 2.])
+        """
+        return self._operator(self._engine.preconditioner())
+
+    def _accuracy(self, rtol: float) -> Accuracy:
+        return Accuracy(residual=rtol, error=max(100 * rtol, 1e-13) if self._engine.uneven else math.inf)
+
+    def _operator(self, apply: Callable[[Floats], Floats]) -> "LinearOperator":
+        """`apply` takes a block of columns, and is an inverse in the engine's unit."""
+        from scipy.sparse.linalg import LinearOperator
+
+        def product(b: Any) -> Floats:
+            sides = real_array(b, "the vector")
+            return apply(sides[:, None] if sides.ndim == 1 else sides) / self._unit
+
+        return LinearOperator(self.shape, product, rmatvec=product, matmat=product, rmatmat=product, dtype=np.float64)
 
 
 def _rounding_of(values: Any) -> float:

@@ -88,6 +88,11 @@ class Strategy:
         system = self._system
         return system if system is not None and system.samples else self._cholesky(min(FACTORS))
 
+    def factor_in_float64(self) -> Preconditioned:
+        """A new factor for the caller to keep."""
+        ordered = self.ordered = self._localised(self.ordered)
+        return preconditioners.cholesky(ordered, min(FACTORS), True, self._seed, self._threads)
+
     def current(self, k: int, accuracy: Accuracy) -> Preconditioned:
         """The preconditioner with which to begin a solve of `k` columns."""
         if self.factored or self._jacobi_is_hopeless(accuracy):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats
-from spinelearn.solvers.laplacian import _pinning
+from spinelearn.segmentation import _pinning
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 
 

@@ -1,4 +1,4 @@
-"""Random walker segmentation of images and volumes, in place of `skimage.segmentation.random_walker`."""
+"""The public function and class, which check their arguments as scikit-image does."""
 
 import math
 import warnings
@@ -6,19 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn._utils.arrays import Array, Floats, sums_by
+from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.checks import amount, number
 from spinelearn._utils.parallel import thread_count
-from spinelearn.graph import _csr, _pixels
-from spinelearn.solvers.laplacian.engine import Accuracy
-from spinelearn.solvers.laplacian.pinning import PinningEngine
-from spinelearn.solvers.laplacian.sddm import SDDM
+from spinelearn.graph import _csr
+from spinelearn.segmentation.solution import Solution
+from spinelearn.segmentation.weights import as_float, edge_weights
 from spinelearn.solvers.laplacian.strategy import UNEVEN
 
-__all__ = ["RandomWalker", "random_walker"]
-
 MODES = ("bf", "cg", "cg_j", "cg_mg", None)
-LEAST_WEIGHT = 1e-10  # that scikit-image adds to every edge
 LABEL_ERROR = 1e-5  # of the probabilities from which labels are chosen
 PROBABILITY_ERROR = 1e-7  # of those that are returned
 
@@ -99,12 +95,12 @@ def random_walker(
     error = max(min(amount("tol", tol), PROBABILITY_ERROR if return_full_prob else LABEL_ERROR), 1e-12)
     walker = RandomWalker(data, beta, spacing, channel_axis=channel_axis)
     labels = walker._checked(labels)
-    walk = walker._solved(labels, error)
-    if len(walk.open) == 0:
-        return _nothing_to_decide(labels, walk.classes, return_full_prob)
+    solution = walker._solved(labels, error)
+    if len(solution.open) == 0:
+        return _nothing_to_decide(labels, solution.classes, return_full_prob)
     if return_full_prob:
-        return walk.probabilities()
-    segments = walk.segments(np.arange(1, len(walk.classes) + 1))
+        return solution.probabilities()
+    segments = solution.segments(np.arange(1, len(solution.classes) + 1))
     masked = labels < 0
     marks, position = np.unique(labels[masked], return_inverse=True)
     segments[masked] = position - len(marks)
@@ -184,9 +180,9 @@ class RandomWalker:
         if len(steps) != len(self._shape):
             raise ValueError(f"spacing needs a number for each of {len(self._shape)} dimensions, not {len(steps)}")
         self._threads = thread_count(n_jobs)
-        self._weights, lightest = _edge_weights(_as_float(channels), amount("beta", beta), steps)
+        self._weights, lightest = edge_weights(as_float(channels), amount("beta", beta), steps)
         self._uneven = lightest < 1 / UNEVEN
-        self._walk: _Walk | None = None
+        self._solution: Solution | None = None
 
     def segment(self, labels: Any) -> Array:
         """Give each unknown pixel the label that a walk from it is likeliest to meet first.
@@ -212,8 +208,8 @@ class RandomWalker:
         >>> RandomWalker([[0, 0, 0, 0]]).segment([[5, 0, -1, 0]])
         array([[ 5,  5, -1,  0]])
         """
-        walk = self._solved(self._checked(labels), LABEL_ERROR)
-        return walk.segments(walk.classes)
+        solution = self._solved(self._checked(labels), LABEL_ERROR)
+        return solution.segments(solution.classes)
 
     def probabilities(self, labels: Any) -> Floats:
         """The chance that a walk from each pixel meets each label first.
@@ -225,7 +221,7 @@ class RandomWalker:
 
         Returns
         -------
-        ndarray of shape (n_classes, *labels.shape)
+        ndarray of shape (n_classes, ...)
             For the positive labels in rising order. It is 0 on a pixel that is masked or cut off.
 
         Raises
@@ -252,132 +248,11 @@ class RandomWalker:
             raise ValueError("No seeds provided: labels needs a positive number on at least one pixel")
         return labels
 
-    def _solved(self, labels: Array, error: float) -> "_Walk":
-        walk = self._walk
-        self._walk = None  # so that an interrupted solve leaves nothing half changed
-        if walk is None or not walk.update(labels, error):
-            del walk  # frees its memory first
-            walk = _Walk(self._weights, labels, error, self._threads, self._uneven)
-        self._walk = walk
-        return walk
-
-
-def _as_float(channels: Array) -> Floats:
-    """On scikit-image's scale, where the largest integer of a type is 1."""
-    if channels.dtype.kind not in "biuf":
-        raise TypeError(f"data must hold real numbers, not {channels.dtype}")
-    image = np.asarray(channels, np.float64, order="C")
-    if channels.dtype.kind in "iu":
-        image /= np.iinfo(channels.dtype).max
-        np.maximum(image, -1, out=image)
-    return image
-
-
-def _edge_weights(channels: Floats, beta: float, spacing: list[float]) -> tuple[Floats, float]:
-    """For each axis, the weight from each pixel to the next, or 0 at the image's far side; and the least weight."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        deviation = float(channels.std())
-    if not math.isfinite(deviation):
-        raise ValueError("data must be finite, also where it is masked: its standard deviation scales the weights")
-    rate = beta / (10 * deviation * math.sqrt(len(channels))) if deviation else 0.0
-    weights = np.zeros((len(spacing), *channels.shape[1:]))
-    lightest = 1.0
-    for axis, step in enumerate(spacing):
-        edges = weights[axis][(slice(None),) * axis + (slice(-1),)]
-        for channel in channels:
-            contrast = np.diff(channel, axis=axis)
-            edges += np.square(contrast, out=contrast)
-        edges *= -rate / step**2
-        np.exp(edges, out=edges)
-        edges += LEAST_WEIGHT
-        lightest = edges.min(initial=lightest)
-    return weights.reshape(len(spacing), -1), lightest
-
-
-def _reachable_unknowns(labels: Array) -> Array:
-    """The mask of the unknown pixels that have a path to a seed."""
-    unknown = labels == 0
-    if labels.min() < 0:
-        from scipy import ndimage
-
-        region, count = ndimage.label(labels >= 0)
-        has_seed = np.zeros(count + 1, bool)
-        has_seed[region[labels > 0]] = True
-        unknown &= has_seed[region]
-    return unknown
-
-
-class _Walk:
-    """The probabilities on the pixels that were `open` when it was made, of which some may since have become seeds.
-
-    The first class has no column, as its probability is what the others leave.
-    """
-
-    def __init__(self, weights: Floats, labels: Array, error: float, threads: int, uneven: bool) -> None:
-        self.open = np.flatnonzero(_reachable_unknowns(labels))
-        self._rank = np.where(labels > 0, np.int32(_pixels.SEED), np.int32(_pixels.MASKED)).ravel()
-        self._rank[self.open] = np.arange(len(self.open), dtype=np.int32)
-        strides = np.array([math.prod(labels.shape[axis + 1 :]) for axis in range(labels.ndim)], np.int64)
-        inner, self._border = _pixels.split_edges(weights, strides, self._rank, len(self.open))
-        rows, _, border_weights = self._border
-        self._engine = PinningEngine(SDDM(*inner, sums_by(rows, border_weights, len(self.open))), threads, ordered=True)
-        del inner  # the engine renumbers the matrix, and then needs only its own copy
-        if uneven:  # even if only at the seeds, where Jacobi would not see an error behind a faint edge
-            self._engine.factor()
-        self._labels = labels
-        self.classes = np.unique(labels[labels > 0])
-        self._pinned = np.zeros(len(self.open), bool)
-        self._field = self._engine.solve(self._inflow(), Accuracy(error=error))
-
-    def update(self, labels: Array, error: float) -> bool:
-        """Solve for other seeds. Returns False if that takes a new `_Walk`, and this one is then of no more use."""
-        changed = np.flatnonzero(labels != self._labels)
-        values = labels.take(changed)
-        rows = self._rank[changed]
-        if len(self.open) == 0 or (values <= 0).any() or (rows == _pixels.MASKED).any():
-            return False
-        classes = np.unique(labels[labels > 0])
-        if not np.array_equal(classes, self.classes):
-            known = dict(zip(self.classes.tolist(), self._columns()))
-            self._field = np.zeros((len(self.open), len(classes) - 1))
-            for column, label in enumerate(classes[1:].tolist()):
-                self._field[:, column] = known.get(label, 0)
-        self._labels = labels
-        self.classes = classes
-        self._pinned[rows[rows >= 0]] = True
-        self._field[self._pinned] = labels.take(self.open[self._pinned])[:, None] == classes[1:]
-        return self._engine.solve_pinned(self._pinned, self._inflow(), self._field, Accuracy(error=error))
-
-    def _inflow(self) -> Floats:
-        """The weight from each open pixel to the seeds of each class but the first."""
-        rows, seeds, weights = self._border
-        width = len(self.classes) - 1
-        column = np.searchsorted(self.classes, self._labels.take(seeds)) - 1
-        counts = column >= 0
-        entry = rows[counts].astype(np.int64) * width + column[counts]
-        return sums_by(entry, weights[counts], len(self.open) * width).reshape(len(self.open), width)
-
-    def _columns(self) -> list[Floats]:
-        """The probabilities of each class, on the open pixels."""
-        return [1 - np.einsum("ij->i", self._field), *self._field.T]
-
-    def segments(self, names: Array) -> Array:
-        """The labels with each open pixel decided, and with `names` for the classes. A tie goes to the first."""
-        best, *others = self._columns()
-        choice = np.zeros(len(best), np.min_scalar_type(len(names)))
-        for code, column in enumerate(others, start=1):
-            choice[column > best] = code
-            np.maximum(best, column, out=best)
-        names = names.astype(self._labels.dtype)
-        segments = self._labels.copy()
-        seeds = segments > 0
-        segments[seeds] = names[np.searchsorted(self.classes, segments[seeds])]
-        segments.ravel()[self.open] = names.take(choice)
-        return segments
-
-    def probabilities(self) -> Floats:
-        result = np.empty((len(self.classes), *self._labels.shape))
-        for image, label, column in zip(result, self.classes, self._columns()):
-            image[...] = self._labels == label
-            image.ravel()[self.open] = column.clip(0, 1)
-        return result
+    def _solved(self, labels: Array, error: float) -> Solution:
+        solution = self._solution
+        self._solution = None  # so that an interrupted solve leaves nothing half changed
+        if solution is None or not solution.update(labels, error):
+            del solution  # frees its memory first
+            solution = Solution(self._weights, labels, error, self._threads, self._uneven)
+        self._solution = solution
+        return solution
