@@ -88,16 +88,11 @@ def test_stroke(measure, name):
 
 
 def test_large_volume(measure):
-    """Needs about 10 GiB."""
+    """Needs about 10 GiB. The rival runs in the mode that is quickest on the small volume."""
     data, labels, options = images.volume(256)
-    measure("large: volume, 256³", "spinelearn", lambda: random_walker(data, labels, **options), rounds=1)
-
-
-@pytest.mark.parametrize("mode", ["cg_j", "cg_mg"])
-def test_large_volume_rival(measure, mode):
-    data, labels, options = images.volume(256)
-    seconds = seconds_within(lambda: segmentation.random_walker(data, labels, mode=mode, **options), 8 * CAP)
-    measure("large: volume, 256³", mode, lambda: None, rounds=1, own_seconds=seconds, capped=seconds == 8 * CAP)
+    measure("large", "volume", lambda: random_walker(data, labels, **options), rounds=1)
+    theirs = seconds_within(lambda: segmentation.random_walker(data, labels, mode="cg_j", **options), 6 * CAP)
+    measure.note(theirs=theirs, capped=theirs == 6 * CAP)
 
 
 @functools.cache
@@ -166,11 +161,8 @@ def tables(results):
         rows.append([name, duration(ours["seconds"]), rival_time, times(gains[-1]), wrong, f"{shares[-1]:.2f}"])
     means = f"**{times(statistics.geometric_mean(gains))}**", "", f"**{statistics.geometric_mean(shares):.2f}**"
     rows.append(["**geometric mean**", "", "", *means])
-    large = dict(results["large: volume, 256³"])
-    ours = large.pop("spinelearn")["seconds"]
-    mode = min(large, key=lambda mode: large[mode]["own_seconds"])
-    theirs, capped = large[mode]["own_seconds"], large[mode]["capped"]
-    rival_time = f"{'> ' * capped}{duration(theirs)} (`{mode}`)"
+    ours, theirs, capped = (results["large"]["volume"][fact] for fact in ("seconds", "theirs", "capped"))
+    rival_time = f"{'> ' * capped}{duration(theirs)} (`cg_j`)"
     rows.append(["volume, 256³", duration(ours), rival_time, ratio(theirs / ours, capped), "", ""])
     header = ["image", "spinelearn", "their quickest mode", "speed-up", "pixels off: ours / theirs", "a stroke's share"]
     found["segmentation"] = table(header, rows)

@@ -9,7 +9,8 @@ from spinelearn.graph.laplacians import dense_laplacian
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.laplacian.green import block_size, green_columns
 
-DENSE_GAIN = 1000  # n³ steps of a dense inverse take as long as n solves with n² / DENSE_GAIN entries
+DENSE_GAIN = 200  # what a solve spends on an entry, over what a dense inverse spends on each of its n³ steps
+ROW_COST = 20  # of a solve, in entries
 MOST_DENSE = 12_000  # vertices, whose matrix takes 1.1 GiB
 LEAST_PIVOT = 1e-6  # as a share of its diagonal entry: a smaller one has lost too many digits
 
@@ -17,7 +18,7 @@ LEAST_PIVOT = 1e-6  # as a share of its diagonal entry: a smaller one has lost t
 def pseudoinverse_diagonal(graph: Graph, engine: Engine) -> Floats:
     """By a dense factor, during which Ctrl-C waits, or by a solve for each vertex: whichever is quicker."""
     n = graph.n_vertices
-    if n <= MOST_DENSE and n**2 < DENSE_GAIN * len(graph.indices):
+    if n <= MOST_DENSE and n**2 < DENSE_GAIN * (len(graph.indices) + ROW_COST * n):
         diagonal = _by_dense_factor(graph)
         if diagonal is not None:
             return diagonal
@@ -26,7 +27,7 @@ def pseudoinverse_diagonal(graph: Graph, engine: Engine) -> Floats:
     width = block_size(engine)
     for start in range(0, n, width):
         rows = np.arange(start, min(start + width, n))
-        diagonal[rows] = green_columns(engine, rows, Accuracy(error=1e-9))[rows, rows - start]
+        diagonal[rows] = green_columns(engine, rows, Accuracy(error=1e-8))[rows, rows - start]
     return diagonal
 
 
