@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import openpyxl
 import pytest
 from shared_data import shared
 
@@ -35,14 +36,32 @@ def test_every_method_labels_a_file(method, capsys):
         ["vertex", "label"],
         *[[v, y] for v, y in zip("abcd", ["red", "red", "blue", "blue"])],
     ]
-    assert rows(out)[5:] == [["x", "", ""], ["y", "", ""]] and "2 undetermined" in err
+    assert rows(out)[0] == ["vertex", "label", "score"] + ["confidence"] * (method == "auto")
+    blanks = [""] * (len(rows(out)[0]) - 1)
+    assert rows(out)[5:] == [["x", *blanks], ["y", *blanks]] and "2 undetermined" in err
+
+
+def test_every_score_and_the_runners_up(tmp_path, capsys):
+    assert main(["label", "edges.txt", "known.csv", "-m", "harmonic", "--scores", "--top", "5"]) == 0
+    table = rows(capsys.readouterr().out)
+    assert table[0] == ["vertex", "label", "score", "top2_label", "top2_score", "score_blue", "score_red"]
+    assert table[2] == ["b", "red", "0.75", "blue", "0.25", "0.25", "0.75"]
+    assert table[5] == ["x"] + [""] * 6
+
+
+def test_one_class_gets_one_line_that_points_to_rank(tmp_path, capsys):
+    (tmp_path / "known.csv").write_text("node,label\na,fraud\n")
+    assert main(["label", "edges.txt", "known.csv"]) == 0
+    *rest, warning = capsys.readouterr().err.splitlines()
+    assert warning.startswith("spinelearn: warning: all labels are 'fraud'") and "'spinelearn rank'" in warning
+    assert len(rest) == 3
 
 
 def test_brazil_airports_from_a_fifth_of_their_labels(tmp_path):
     header, *lines = shared("data/files/labels-brazil-airports.txt").read_text().splitlines()
     (tmp_path / "fifth.txt").write_text("\n".join([header, *lines[::5]]))
     assert main(["label", str(shared("data/files/brazil-airports.edgelist")), "fifth.txt", "-o", "out.csv"]) == 0
-    found = {vertex: label for vertex, label, _ in rows((tmp_path / "out.csv").read_text())[1:]}
+    found = {vertex: label for vertex, label, *_ in rows((tmp_path / "out.csv").read_text())[1:]}
     assert len(found) == 131 and set(found.values()) <= set("0123")
     assert all(found[vertex] == label for vertex, label in map(str.split, lines[::5]))
 
@@ -70,7 +89,7 @@ def test_a_vertex_that_only_the_label_file_names_is_isolated(tmp_path, capsys):
         ("node,label\na,red\n", ["-m", "noisy-spine", "-P", "alpha=2"], "alpha must lie in"),
         ("node,label\na,red\n", ["-o", "known.csv"], "also an input"),
         ("node,label\na,red\n", ["-o", "no/such.csv"], "no/such.csv: No such file"),
-        ("node,label\na,red\n", ["-o", "out.xlsx"], "out.xlsx cannot be written"),
+        ("node,label\na,red\n", ["-o", "out.xls"], "out.xls cannot be written"),
         ("node,label\na,red\n", ["--encoding", "klingon"], "klingon"),
     ],
 )
@@ -93,8 +112,11 @@ def test_formulas_are_inert_in_csv_and_verbatim_elsewhere(tmp_path):
     inert = [["-5", "-1"], ["'-x", "-1"], ["'=1+1", "'+SUM(A1)"], ["'@x", "'+SUM(A1)"]]
     assert [row[:2] for row in rows((tmp_path / "out.csv").read_text())[1:]] == inert
     lines = [json.loads(line) for line in gzip.decompress((tmp_path / "out.jsonl.gz").read_bytes()).splitlines()]
-    assert lines[2] == {"vertex": "=1+1", "label": "+SUM(A1)", "score": 1.0}
+    assert lines[2] == {"vertex": "=1+1", "label": "+SUM(A1)", "score": 1.0, "confidence": 1.0}
     assert pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pylist() == lines
+    assert main(["label", "edges.txt", "known.csv", "-o", "out.xlsx"]) == 0
+    cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active[4][:2]
+    assert [(cell.value, cell.data_type) for cell in cells] == [("=1+1", "s"), ("+SUM(A1)", "s")]
 
 
 def test_standard_error_says_how_each_file_was_read(capsys):

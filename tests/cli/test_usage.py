@@ -32,7 +32,7 @@ def test_the_progress_bar_needs_a_terminal(monkeypatch, terminal):
     assert ("reading" in screen.getvalue()) == terminal
 
 
-@pytest.mark.parametrize("command", ["label", "stream", "evaluate"])
+@pytest.mark.parametrize("command", ["label", "stream", "evaluate", "suggest", "suspects", "audit"])
 def test_help_lists_the_methods_and_bad_usage_takes_one_line(capsys, command):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])

@@ -3,13 +3,15 @@
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 from spinelearn import __version__
 from spinelearn.cli import demo, evaluate, label, stream, study
+from spinelearn.cli.labelling import audit, rank, suggest, suspects
 
-COMMANDS = (demo, label, stream, evaluate, study)
+COMMANDS = (demo, label, suggest, suspects, audit, rank, stream, evaluate, study)
 
 
 class Parser(argparse.ArgumentParser):
@@ -32,9 +34,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         command.configure(subparser)
         subparser.set_defaults(run=command.run)
-    arguments = parser.parse_args(argv)
+    arguments, rest = parser.parse_known_args(argv)
+    if rest and hasattr(arguments, "labels") and not any(word.startswith("-") for word in rest):
+        arguments.labels = [*arguments.labels, *rest]  # argparse leaves over the files that follow an option
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
-        arguments.run(arguments)
+        with warnings.catch_warnings(record=True) as caught:  # they come last, and an error stays one line
+            arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("spinelearn: interrupted", file=sys.stderr)
@@ -45,6 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (OSError, ValueError, TypeError, LookupError, ImportError, MemoryError, ArithmeticError) as error:
         print(f"spinelearn: error: {_one_line(error)}", file=sys.stderr)
         return 1
+    for text in dict.fromkeys(_one_line(Warning(warning.message)) for warning in caught):
+        print(f"spinelearn: warning: {text}", file=sys.stderr)
     return 0
 
 

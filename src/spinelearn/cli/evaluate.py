@@ -5,20 +5,28 @@ predicted and then revealed, in random order. A vertex left undetermined counts 
 
 examples:
   spinelearn evaluate edges.csv known.csv --budgets 1,5,20% --plot accuracy.png
+  spinelearn evaluate edges.csv known.csv --chosen --plot chosen.png
+  spinelearn evaluate edges.csv known.csv --vertex-features profiles.csv --reliability confidence.png
   spinelearn evaluate edges.csv known.csv --online --methods spine,committee,harmonic
 """
 
 import argparse
+import math
+import os
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from spinelearn.cli import inputs, options, outputs
 from spinelearn.cli.progress import progress
+from spinelearn.learners.methods import DEFAULT_METHOD, METHODS
 
 BATCH = "auto,poisson,harmonic,consistency,committee"
 ONLINE = "committee,spine,noisy-spine,shazoo"
+BUDGETS = "10%,50%"
+FEW = "1,2,4,8"  # the budgets at which choosing matters
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +38,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     protocol.add_argument(
         "--budgets",
         type=_budgets,
-        default="10%,50%",
         metavar="B,B",
         help="labels to reveal: a number for each class, or a share such as 20%% (default: 10%%,50%%)",
     )
@@ -39,6 +46,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--bounds", action="store_true", help="add the guarantee that applies, beside one run of its own"
     )
     parser.add_argument("--plot", metavar="FILE", help="also draw the results, as .png, .svg or .pdf")
+    parser.add_argument("--reliability", metavar="FILE", help="also draw how often each confidence is right")
+    parser.add_argument(
+        "--chosen",
+        action="store_true",
+        help=f"compare the labels that 'suggest' chooses with as many random ones (default: auto, at {FEW} a class)",
+    )
+    parser.add_argument(
+        "--positive", metavar="LABEL", help="the class of f1, roc_auc and avg_precision (default: the mean over all)"
+    )
     outputs.configure(parser, default="a table on standard output")
     options.add_parameters(parser.add_argument_group("method"))
     inputs.configure(parser)
@@ -67,41 +83,82 @@ def run(arguments: argparse.Namespace) -> None:
 
     params = options.method_params(arguments)
     seed = params.pop("seed", 0)
-    budgets = None if arguments.online else arguments.budgets
-    methods = options.chosen_methods(arguments.methods or (ONLINE if arguments.online else BATCH), params)
-    for path in arguments.output, arguments.plot:
-        outputs.refuse_overwriting(path, arguments.graph, arguments.labels)
+    budgets = None if arguments.online else arguments.budgets or _budgets(FEW if arguments.chosen else BUDGETS)
+    usual = ONLINE if arguments.online else DEFAULT_METHOD if arguments.chosen else BATCH
+    methods = options.chosen_methods(arguments.methods or usual, params)
+    _refuse_conflicts(arguments, list(methods))
     n_runs = len(methods) * arguments.repeats * (len(budgets) if budgets else 1)
-    with outputs.opened(arguments.output) as file, outputs.figure_file(arguments.plot) as save_figure:
+    with (
+        outputs.opened(arguments.output) as file,
+        outputs.figure_file(arguments.plot) as save_figure,
+        outputs.figure_file(arguments.reliability, "--reliability") as save_diagram,
+    ):
         with progress(1 + n_runs + arguments.bounds) as begin:
             begin("reading")
             problem = inputs.load_problem(arguments)
             data = problem.graph, problem.vertices, problem.labels
-            outcomes = evaluation.evaluate(*data, methods, budgets, arguments.repeats, seed, begin)
-            rows = [
-                _row(method, "online" if budget is None else evaluation.describe_budget(budget), draws)
-                for (method, budget), draws in evaluation.grouped(outcomes).items()
-            ]
+            more = {"chosen": arguments.chosen, **problem.vertex_data}
+            if arguments.positive is not None:
+                more["positive"] = options.named_class("--positive", arguments.positive, problem.classes())
+            outcomes = evaluation.evaluate(*data, methods, budgets, arguments.repeats, seed, begin, **more)
+            rows = [_row(draws) for draws in evaluation.grouped(outcomes).values()]
             if arguments.bounds:
                 begin("bounds")
+                methods = evaluation.with_vertex_data(methods, problem.vertex_data)
                 for row, guarantee in zip(rows, compare_bounds(*data, methods, budgets, seed=seed)):
                     row |= guarantee
         outputs.write_report(file, rows, arguments.output, arguments.format)
         if arguments.plot:
             save_figure((plots.mistakes_over_time if arguments.online else plots.accuracy_by_budget)(outcomes))
+        if arguments.reliability:
+            save_diagram(plots.reliability(outcomes))
     print(problem.summary(), file=sys.stderr)
 
 
-def _row(method: str, revealed: str, draws: list[Any]) -> dict[str, Any]:
+def _refuse_conflicts(arguments: argparse.Namespace, methods: list[str]) -> None:
+    """Refuse, before any work, options that cannot go together."""
+    for name in "chosen", "reliability", "base_scores":
+        if arguments.online and getattr(arguments, name):
+            raise ValueError(f"--{name.replace('_', '-')} needs budgets, and cannot go with --online")
+    if arguments.chosen and arguments.bounds:
+        raise ValueError("--bounds cannot go with --chosen: the guarantees need a random sample")
+    if arguments.reliability and not any(METHODS[method].traits.probabilities for method in methods):
+        raise ValueError("--reliability needs a method whose scores are probabilities, such as auto")
+    options.refuse_unused_vertex_data(arguments, methods)
+    written = list(filter(None, [arguments.output, arguments.plot, arguments.reliability]))
+    if len(set(map(os.path.abspath, written))) < len(written):
+        raise ValueError("-o, --plot and --reliability each need a file of their own")
+    for path in written:
+        outputs.refuse_overwriting(path, *inputs.paths(arguments))
+
+
+def _row(draws: list[Any]) -> dict[str, Any]:
     """One method's means over its random draws."""
-    accuracies = [draw.accuracy for draw in draws]
-    return {
-        "method": method,
-        "revealed": revealed,
-        "tested": len(draws[0].wrong),
+    from spinelearn.study import evaluation, metrics
+
+    first = draws[0]
+    row = {
+        "method": first.method,
+        "revealed": "online" if first.budget is None else evaluation.describe_budget(first.budget),
+        **({"labels": first.selection} if first.selection else {}),
+        "tested": len(first.wrong),
         "mistakes": round(float(np.mean([draw.wrong.sum() for draw in draws])), 1),
-        "accuracy": round(float(np.mean(accuracies)), 4),
-        "std": round(float(np.std(accuracies)), 4),
-        "balanced": round(float(np.mean([draw.balanced_accuracy for draw in draws])), 4),
-        "seconds": round(float(np.mean([draw.seconds for draw in draws])), 4),
+        "accuracy": _mean(draw.accuracy for draw in draws),
+        "std": round(float(np.std([draw.accuracy for draw in draws])), 4),
+        "balanced": _mean(draw.balanced_accuracy for draw in draws),
+        "seconds": _mean(draw.seconds for draw in draws),
+        "f1": _mean(draw.f1 for draw in draws),
     }
+    if first.budget is not None:
+        confident = [draw for draw in draws if draw.confidence is not None]
+        row["roc_auc"] = _mean(draw.roc_auc for draw in draws)
+        row["avg_precision"] = _mean(draw.average_precision for draw in draws)
+        row["confidence"] = _mean(np.nan_to_num(draw.confidence).mean() for draw in confident)  # undetermined: 0
+        row["ece"] = _mean(metrics.calibration(draw.confidence, draw.wrong).error for draw in confident)
+    return row
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    """The mean of those that are defined, or an empty cell."""
+    defined = [value for value in values if not math.isnan(value)]
+    return round(float(np.mean(defined)), 4) if defined else None

@@ -2,10 +2,16 @@
 
 import argparse
 import ast
+from collections.abc import Iterable
 from typing import Any
 
 from spinelearn._utils.checks import option
 from spinelearn.learners.methods import METHODS, parameters
+
+VERTEX_DATA = {
+    "features": "vertex_features",
+    "base_scores": "base_scores",
+}  # parameters, and the options that give them
 
 
 def add_method(parser: argparse.ArgumentParser, default: str | None, shown: str | None = None) -> None:
@@ -35,7 +41,9 @@ def add_parameters(group: Any) -> None:
 def methods_help() -> str:
     lines = ["methods, with their parameters and defaults:"]
     for method in METHODS:
-        own = {name: value for name, value in parameters(method).items() if name not in ("seed", "n_jobs")}
+        own = {
+            name: value for name, value in parameters(method).items() if name not in ("seed", "n_jobs", *VERTEX_DATA)
+        }
         lines.append(f"  {method:21}{' '.join(f'{name}={value}' for name, value in own.items())}".rstrip())
     return "\n".join(lines)
 
@@ -55,6 +63,47 @@ def chosen_methods(listed: str, params: dict[str, Any]) -> dict[str, dict[str, A
     if unknown:
         raise ValueError(f"none of the methods has a parameter {min(unknown)!r}")
     return {method: {name: value for name, value in params.items() if name in parameters(method)} for method in names}
+
+
+def refuse_unused_vertex_data(arguments: argparse.Namespace, methods: Iterable[str]) -> None:
+    """Refuse --vertex-features or --base-scores if none of `methods` would use it."""
+    taken = {name for method in methods for name in parameters(method)}
+    for name, attribute in VERTEX_DATA.items():
+        if getattr(arguments, attribute) and name not in taken:
+            able = " or ".join(method for method in METHODS if name in parameters(method))
+            raise ValueError(f"--{attribute.replace('_', '-')} needs the method {able}")
+
+
+def count(text: str) -> int:
+    """The value of an option that is a whole number from 1 up."""
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def share(text: str) -> float:
+    """The value of an option such as 95% or 0.95."""
+    complaint = argparse.ArgumentTypeError(f"expected a share between 0 and 1, such as 0.9 or 90%, not {text!r}")
+    try:
+        value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        raise complaint from None
+    if not 0 < value < 1:
+        raise complaint
+    return value
+
+
+def named_class(flag: str, text: str, classes: list[Any]) -> Any:
+    """The one of `classes` that the option `flag` names."""
+    for label in classes:
+        if str(label) == text:
+            return label
+    raise ValueError(f"{flag} is {text!r}, but the classes are {listing(classes) or 'none'}")
+
+
+def listing(classes: list[Any]) -> str:
+    """Classes as a message shows them."""
+    return ", ".join(map(repr, classes[:12])) + (f" and {len(classes) - 12:,} more" if len(classes) > 12 else "")
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -11,7 +11,7 @@ from spinelearn._utils.arrays import Array, factorize
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.cuts import cut
-from spinelearn.learners.methods import label, make_learner
+from spinelearn.learners.methods import make_learner
 from spinelearn.study.evaluation import Methods, describe_budget, distinct_labels, evaluate, with_params
 
 Row = dict[str, Any]
@@ -89,7 +89,7 @@ def compare_bounds(
 def _mistake_rows(graph: Graph, vertices: Array, labels: Array, methods: Methods, seed: int) -> Iterator[Row]:
     chosen = with_params(methods)
     codes, _ = factorize(labels)
-    full_labelling = label(graph, vertices, codes, "mincut").labels.data
+    full_labelling = _filled_labels(graph, vertices, codes, "mincut", {})
     for outcome in evaluate(graph, vertices, labels, chosen, repeats=1, seed=seed):
         learner = make_learner(graph, outcome.method, **{"seed": seed, **chosen[outcome.method]})
         observed = {"method": outcome.method, "measure": "mistakes", "observed": int(outcome.wrong.sum())}
@@ -124,10 +124,17 @@ def _risk_rows(
             raise ValueError(f"a budget of {budget:g} reveals all {n_labels} labels, and leaves none to test")
         measure = f"error after {describe_budget(budget) if budget < 1 else m} drawn uniformly"
         for method, params in with_params(methods).items():
-            predicted = label(graph, vertices[:m], labels[:m], method, **{"seed": seed, **params}).labels.data
+            predicted = _filled_labels(graph, vertices[:m], labels[:m], method, {"seed": seed, **params})
             wrong = predicted[graph.ids.rows(vertices)] != labels
             observed = {"method": method, "measure": measure, "observed": round(float(wrong[m:].mean()), 4)}
             yield observed | _bound_or_reason(risk_bound, predicted, float(wrong[:m].mean()), m)
+
+
+def _filled_labels(graph: Graph, vertices: Array, labels: Array, method: str, params: dict[str, Any]) -> Array:
+    """A label for every vertex. Unlike `label`, it does not warn of a sample that happens to have one class."""
+    learner = make_learner(graph, method, **params)
+    learner.learn_many(vertices, labels)
+    return learner.predict_many().labels.data
 
 
 def _bound_or_reason(compute: Callable[..., Bound], *arguments: Any) -> Row:

@@ -7,14 +7,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, as_values, plain
-from spinelearn._utils.checks import optional_module
+from spinelearn._utils.checks import integer, optional_module
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.cuts import labelling_codes
+from spinelearn.learners.base.results import Prediction
+from spinelearn.study import metrics
 from spinelearn.study.evaluation import Outcome, describe_budget, grouped
 from spinelearn.study.scaling import curves, growth_exponents
 from spinelearn.trees.spanning import linearize
 
-__all__ = ["accuracy_by_budget", "graph_and_spine", "mistakes_over_time", "scaling"]
+__all__ = ["accuracy_by_budget", "graph_and_spine", "mistakes_over_time", "reliability", "scaling"]
 
 MOST_DRAWN = 2000  # vertices that get a layout of their own
 COLOURS = 10  # in matplotlib's cycle
@@ -53,7 +55,7 @@ def mistakes_over_time(outcomes: Sequence[Outcome]) -> Any:
     [1.0, 1.0, 1.0, 1.0]
     """
     figure, axes = new_figure()
-    for i, ((method, _), draws) in enumerate(grouped(outcomes).items()):
+    for i, ((method, _, _), draws) in enumerate(grouped(outcomes).items()):
         trials = np.unique(np.linspace(1, len(draws[0].wrong), 1000).astype(int))
         counts = np.array([np.cumsum(draw.wrong)[trials - 1] for draw in draws])
         axes.plot(trials, counts.mean(axis=0), label=method, **line_style(i))
@@ -69,7 +71,7 @@ def accuracy_by_budget(outcomes: Sequence[Outcome]) -> Any:
     Parameters
     ----------
     outcomes : sequence of Outcome
-        From `evaluate` with budgets.
+        From `evaluate` with budgets. With its ``chosen=True``, chosen labels are drawn against random ones.
 
     Returns
     -------
@@ -98,18 +100,110 @@ def accuracy_by_budget(outcomes: Sequence[Outcome]) -> Any:
     groups = grouped(outcomes)
     n_hidden = {outcome.budget or 0.0: len(outcome.wrong) for outcome in outcomes}
     budgets = sorted(n_hidden, key=lambda budget: -n_hidden[budget])
-    methods = list(dict.fromkeys(method for method, _ in groups))
-    for i, method in enumerate(methods):
-        values = 100 * np.array([[draw.accuracy for draw in groups[method, budget]] for budget in budgets])
+    methods = list(dict.fromkeys(method for method, _, _ in groups))
+    series = list(dict.fromkeys((method, selection) for method, _, selection in groups))
+    for i, (method, selection) in enumerate(series):
+        values = 100 * np.array([[draw.accuracy for draw in groups[method, budget, selection]] for budget in budgets])
         mean = values.mean(axis=1)
         below_and_above = np.maximum([mean - values.min(axis=1), values.max(axis=1) - mean], 0)
-        shift = 0.2 * ((i + 0.5) / len(methods) - 0.5)  # keeps the methods' bars apart
+        shift = 0.2 * ((i + 0.5) / len(series) - 0.5)  # keeps the bars apart
         places = np.arange(len(budgets)) + shift
-        axes.errorbar(places, mean, below_and_above, marker="o", elinewidth=0.7, label=method, **line_style(i))
+        style = line_style(methods.index(method))
+        if selection == "random":
+            style |= {"linestyle": "--", "markerfacecolor": "white"}
+        name = f"{method}, {selection} labels" if selection else method
+        axes.errorbar(places, mean, below_and_above, marker="o", elinewidth=0.7, label=name, **style)
     axes.set_xticks(range(len(budgets)), map(describe_budget, budgets))
     axes.set(xlabel="labels revealed", ylabel="accuracy on the rest, %", xlim=(-0.5, len(budgets) - 0.5))
-    axes.legend(frameon=False)
+    if any(selection for _, selection in series):
+        axes.set_xlabel("labels revealed, in any mix of classes")
+    figure.legend(loc="outside lower center", ncols=2 if len(series) > len(methods) else 4, frameon=False)
     return figure
+
+
+def reliability(results: Sequence[Outcome] | Prediction, labels: Any = None, bins: int = metrics.BINS) -> Any:
+    """Plot how often predictions are right against their confidence, beside how many have each confidence.
+
+    Below the diagonal, a method is too sure. The legend gives the expected calibration error: the mean distance from
+    the diagonal, with each bin weighed by its predictions, as a mean over the draws.
+
+    Parameters
+    ----------
+    results : sequence of Outcome, or Prediction
+        From `evaluate` with budgets: each method whose scores are probabilities gets a curve for each budget, over
+        all its draws. Or one prediction, of vertices whose labels were not given.
+    labels : array-like, optional
+        With a prediction, the true label of each of its vertices.
+    bins : int, default=10
+        The number of equally wide bins of confidence.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Save it with its ``savefig`` method.
+
+    Raises
+    ------
+    ValueError
+        If no scores are probabilities, or `labels` does not match the prediction.
+    ImportError
+        If matplotlib is not installed.
+
+    References
+    ----------
+    Guo, Pleiss, Sun and Weinberger (2017), On calibration of modern neural networks.
+
+    Examples
+    --------
+    Both inner vertices of a path are right, with a confidence of 2/3:
+
+    >>> import spinelearn as sl
+    >>> from spinelearn.study import plots
+    >>> learner = sl.Harmonic(sl.generators.path(4)[0])
+    >>> learner.learn_many([0, 3], ["a", "b"])
+    >>> plots.reliability(learner.predict_many([1, 2]), ["a", "b"]).legends[0].get_texts()[0].get_text()
+    'prediction (error 0.333)'
+    """
+    bins = integer("bins", bins, 1)
+    tested = _tested_prediction(results, labels) if isinstance(results, Prediction) else _tested_outcomes(results)
+    figure, (left, right) = new_figure(2)
+    left.plot([0, 1], [0, 1], color="0.75", linewidth=1)
+    for i, (name, draws) in enumerate(tested.items()):
+        confidences, wrongs = zip(*draws)
+        found = metrics.calibration(np.concatenate(confidences), np.concatenate(wrongs), bins)
+        error = np.mean([metrics.calibration(confidence, wrong, bins).error for confidence, wrong in draws])
+        text = f"{name} (error {error:.3f})"
+        left.plot(found.confidence, found.accuracy, linewidth=1, label=text, **line_style(i))
+        left.scatter(found.confidence, found.accuracy, s=4 + 200 * found.share, color=_colour(i), clip_on=False)
+        right.plot(found.confidence, 100 * found.share, marker="o", markersize=4, clip_on=False, **line_style(i))
+    left.set(xlabel="confidence", ylabel="share that is right", xlim=(0, 1), ylim=(0, 1))
+    right.set(xlabel="confidence", ylabel="predictions in the bin, %", xlim=(0, 1), ylim=0)
+    figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _tested_prediction(prediction: Prediction, labels: Any) -> dict[str, list[tuple[Floats, Array]]]:
+    """The confidence of each vertex and whether it is wrong, under the name of the curve."""
+    truth = as_values([] if labels is None else labels, "labels")
+    if len(truth) != len(prediction):
+        raise ValueError(f"the prediction has {len(prediction):,} vertices, but there are {len(truth):,} true labels")
+    confidence = prediction.confidence
+    if ((confidence < 0) | (confidence > 1 + 1e-9)).any():
+        raise ValueError("the scores of this prediction are no probabilities")
+    return {"prediction": [(confidence, np.ma.filled(prediction.labels != truth, True))]}
+
+
+def _tested_outcomes(outcomes: Sequence[Outcome]) -> dict[str, list[tuple[Floats, Array]]]:
+    """As `_tested_prediction`, for each draw of each method and budget."""
+    tested = {}
+    for (method, budget, selection), draws in grouped(outcomes).items():
+        pairs = [(draw.confidence, draw.wrong) for draw in draws if draw.confidence is not None]
+        if pairs and budget is not None:
+            name = ", ".join(filter(None, [method, describe_budget(budget), selection]))
+            tested[name] = pairs
+    if not tested:
+        raise ValueError("a reliability diagram needs budgets, and a method whose scores are probabilities, as 'auto'")
+    return tested
 
 
 def graph_and_spine(graph: Any, labels: Any, tree: str = "strong", positions: Any = None) -> Any:

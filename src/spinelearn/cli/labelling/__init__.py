@@ -1,0 +1,1 @@
+"""The commands that help to spend labels: suggest, audit, suspects and rank."""
