@@ -13,7 +13,8 @@ from spinelearn.cli import outputs
 from spinelearn.cli._scanner import Scanner
 from spinelearn.cli.lines import Line, LineParser, UndecodedError, is_bare_label
 from spinelearn.io.marks import is_plain_integer
-from spinelearn.learners.base.learner import Learner, State
+from spinelearn.learners.base.learner import Learner
+from spinelearn.learners.base.saved import State
 from spinelearn.storage.journal import Edges
 from spinelearn.storage.state_file import StateFile
 

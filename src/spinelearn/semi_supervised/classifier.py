@@ -137,8 +137,8 @@ class GraphClassifier(Transducer):
         learner = make_learner(self.graph_, self.method, **params)
         learner.learn_many(known.rows, known.codes)
         prediction = learner.predict_many()
-        if params.get("features") is X:  # which say nothing of an empty row
-            empty = np.ravel(abs(X).sum(axis=1)) == 0
+        if params.get("features") is not None:  # which say nothing of an empty row
+            empty = np.ravel(np.abs(X).sum(axis=1)) == 0
             prediction.codes[empty & ~reach_of(self.graph_.components.of, known.rows)] = -1
         if learner.traits.probabilities:
             return Transduction(prediction.scores, prediction.codes)

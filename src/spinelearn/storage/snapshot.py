@@ -12,7 +12,8 @@ from spinelearn._utils.arrays import Array, as_values
 from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
 from spinelearn.io.source import FileError, PathLike
-from spinelearn.learners.base.learner import Learner, State
+from spinelearn.learners.base.learner import Learner
+from spinelearn.learners.base.saved import State
 from spinelearn.learners.methods import METHODS
 from spinelearn.learners.seminorm.seminorm import Seminorm
 from spinelearn.storage import container, journal, values

@@ -10,12 +10,12 @@ from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph._additions import Additions, Staged
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.ids import VertexIds
-from spinelearn.learners.base import advice, growth
+from spinelearn.learners.base import advice, growth, snapshot
 from spinelearn.learners.base._online import CountingLock
 from spinelearn.learners.base._revealed import RevealedLabels
 from spinelearn.learners.base.batch import Batch, missing_label, unsortable_labels
 from spinelearn.learners.base.results import Prediction, Trials, masked_labels
-from spinelearn.learners.base.saved import Saved, State
+from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.traits import Traits
 
 
@@ -250,55 +250,10 @@ class Learner:
             classes = as_values(self._revealed.classes, "labels")
             return Trials(masked_labels(classes, guesses, self._revealed.favourite()), guesses != codes)
 
-    def add_edges(
-        self,
-        source: Any,
-        target: Any,
-        weight: Any = None,
-        *,
-        vertices: Any = None,
-        features: Any = None,
-        base_scores: Any = None,
-    ) -> None:
-        """Add edges to the graph, and the vertices that are new among their ends.
-
-        Labels are kept, and components may merge. `graph` becomes the grown graph; the old one is unchanged. The
-        learners on spines and trees answer around new edges at once, and rebuild when the graph has grown by half.
-        Every other answers as a new fit on the grown graph would.
-
-        Parameters
-        ----------
-        source, target : array_like of shape (m,), or one id
-            The ends of the edges. One id stands for every edge. New ids become vertices, in order of first appearance.
-        weight : array_like of shape (m,) or float, default=None
-            Adds to the weight of an existing edge. With None, a new edge weighs 1 and an existing one stays as it is.
-        vertices : array_like, default=None
-            Further ids, which no edge need name. They come first in the order of the new vertices.
-        features, base_scores : array_like, default=None
-            A row for each new vertex, in their order. A learner that was given these needs them, and any other refuses.
-
-        Raises
-        ------
-        ValueError
-            If the lengths differ, an id is missing, or a weight is negative or not finite. Nothing is then added.
-
-        Examples
-        --------
-        >>> import spinelearn as sl
-        >>> learner = sl.Committee(sl.Graph.from_edges(["ann"], ["bo"]))
-        >>> learner.learn_one("ann", "red")
-        >>> learner.add_edges("cy", ["ann", "bo"])
-        >>> learner.predict_one("cy"), learner.graph.n_edges
-        ('red', 3)
-        """
-        with self._lock:
-            additions = self._additions or self._begin_additions()
-            staged = additions.stage(source, target, weight, vertices)
-            self._take_vertex_data(staged, features, base_scores)
-            self._commit(additions, staged)
-            if self._is_due_for_rebuild(additions):
-                self._rebuild(additions)
-
+    # These have modules of their own.
+    add_edges = growth.add_edges
+    state = snapshot.state
+    restore = classmethod(snapshot.restore)
     suggest = advice.suggest
     suspects = advice.suspects
     explain = advice.explain
@@ -331,69 +286,6 @@ class Learner:
                 touched = self._additions.n_touched(with_latest=True) if self._additions else 0
                 return self._growing_mistake_bound(labels, self._earlier_builds.plus(self._built, touched))
             return self._mistake_bound(labels)
-
-    def state(self) -> State:
-        """Take a snapshot from which `restore` rebuilds this learner.
-
-        Returns
-        -------
-        State
-            The graph, the parameters, the classes, and copies of the arrays that `save` writes.
-        """
-        with self._lock:
-            self._catch_up()
-            revealed = self._revealed
-            graph = self._built
-            rows = revealed.labelled_rows()
-            arrays = {"rows": rows, "codes": revealed.codes_at(rows), "repeats": revealed.repeats()}
-            if self._earlier_builds.number:
-                arrays["builds"] = np.array(self._earlier_builds, np.int64)
-            if self._additions is not None and self._additions.size:
-                graph = graph.with_vertices(self._additions.new_ids)
-                arrays |= growth.waiting_arrays(self._additions)
-            return State(graph, dict(self.params), list(revealed.classes), arrays | self._own_state())
-
-    @classmethod
-    def restore(cls, state: State) -> Self:
-        """Rebuild a learner from a snapshot.
-
-        Parameters
-        ----------
-        state : State
-            What `state` gave.
-
-        Returns
-        -------
-        Learner
-            A learner that continues as the original would.
-
-        Raises
-        ------
-        ValueError
-            If the arrays do not fit the graph or each other.
-        """
-        saved = Saved(state, cls.__name__)
-        saved.graph = growth.built_part(saved)
-        learner = cls._from_saved(saved, state.params)
-        learner._earlier_builds = growth.saved_builds(saved)
-        learner._admit(state.classes)
-        n = state.graph.n_vertices
-        k = learner._revealed.n_classes
-        most_repeats = 2**53 if cls.traits.counts_repeats else 0
-        rows = saved.array("rows", np.int32, (None,), n)
-        codes = saved.array("codes", np.int32, rows.shape, k)
-        repeats = saved.array("repeats", np.int64, (None, 3), np.array([n, k, most_repeats]))
-        built = rows < saved.graph.n_vertices
-        built_repeats = repeats[:, 0] < saved.graph.n_vertices
-        learner._resume(saved, rows[built], codes[built], repeats[built_repeats])
-        if "n_built" in saved:
-            additions = learner._begin_additions()
-            learner._commit(additions, additions.stage(**growth.saved_additions(saved, state.graph)))
-            if not cls._lets_edges_wait or additions.n != n:
-                raise ValueError(f"the saved {cls.__name__} is damaged: its waiting edges do not fit")
-            learner._learn_rows(rows[~built], codes[~built])
-            learner._revealed.add_repeats(repeats[~built_repeats])
-        return learner
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.restore, (self.state(),)
@@ -501,16 +393,6 @@ class Learner:
     def _has_grown(self) -> bool:
         return bool(self._earlier_builds.number or (self._additions and self._additions.size))
 
-    def _begin_additions(self) -> Additions:
-        additions = Additions(self._built)
-        self._expect(additions)
-        self._additions = additions
-        return additions
-
-    def _commit(self, additions: Additions, staged: Staged) -> None:
-        self._revealed.reserve(additions.n + len(staged.new_rows))
-        additions.commit(staged)
-
     def _is_behind(self) -> bool:
         """Whether a rebuild must come before the next prediction."""
         return self._additions is not None and not self._lets_edges_wait and self._additions.size > 0
@@ -520,18 +402,7 @@ class Learner:
 
     def _catch_up(self) -> None:
         if self._additions is not None and self._is_behind():
-            self._rebuild(self._additions)
-
-    def _rebuild(self, additions: Additions) -> None:
-        """Build a learner on the grown graph, give it the labels as a batch, and become it in one step."""
-        fresh = self._on_graph(additions.graph())
-        fresh._admit(self._revealed.classes)
-        rows, codes, times = self._revealed.observations()
-        fresh._learn_rows(np.repeat(rows, times)[::-1].copy(), np.repeat(codes, times)[::-1].copy())  # the latest last
-        if len(rows):
-            fresh._earlier_builds = self._earlier_builds.plus(self._built, additions.n_touched(with_latest=False))
-        fresh._succeed(self)
-        self.__dict__ = fresh.__dict__
+            growth.rebuild(self, self._additions)
 
     # Between users' labels and codes
 
