@@ -1,4 +1,4 @@
-"""Graphs and labels from vectors, beside PyNNDescent, scikit-learn and GraphLearning. A rival that is absent is skipped."""
+"""Graphs and labels from vectors, beside PyNNDescent, scikit-learn and GraphLearning. Absent rivals are skipped."""
 
 import gzip
 import pickle

@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import spinelearn as sl
-from spinelearn.graph.neighbors import _dense, cells, search
+from spinelearn.graph.neighbors import _dense, approximate, search
 from spinelearn.graph.neighbors._nearest import Shortlists
 from spinelearn.graph.neighbors.search import Effort, Search
 from spinelearn.graph.neighbors.sketch import Sketch
@@ -102,7 +102,7 @@ def test_the_effort_follows_the_recall_and_the_data(compared):
 
 def test_8_bits_are_used_unless_they_are_too_coarse():
     def narrow(kind):
-        return cells.Cells(Vectors(KINDS[kind]()), 11, 0.99, 0, 1)._sketch.narrow
+        return approximate.ApproximateSearch(Vectors(KINDS[kind]()), 11, 0.99, 0, 1).sketch.narrow
 
     assert narrow("many dimensions")
     assert not narrow("clusters finer than 8 bits")
@@ -111,7 +111,7 @@ def test_8_bits_are_used_unless_they_are_too_coarse():
 def test_the_seed_fixes_the_result_whatever_the_threads_and_batches(monkeypatch):
     X = manifold(70)
     first = Search(X, "euclidean", 1, Effort(True, seed=3)).own(10).indices
-    monkeypatch.setattr(cells, "MOST_VISITS", 1)
+    monkeypatch.setattr(approximate, "MOST_VISITS", 1)
     for threads in 1, 5:
         assert np.array_equal(Search(X, "euclidean", threads, Effort(True, seed=3)).own(10).indices, first)
     graphs = [sl.knn_graph(X, approximate=True, seed=seed).adjacency for seed in (3, 3, 4)]

@@ -30,6 +30,7 @@ def test_every_precision_matches_the_reference_with_ties_by_index(small_blocks, 
     for found, columns in (search.own(k), slice(1, None)), (search.of(X, k), slice(k)):
         assert np.allclose(found.distances, expected[:, columns, 0], rtol=1e-14)
         assert np.array_equal(found.indices, expected[:, columns, 1])
+    assert np.array_equal(search.of(X[5:7], k).indices, expected[5:7, :k, 1])
 
 
 def test_every_finite_float16_is_read_exactly():

@@ -14,6 +14,7 @@ from spinelearn.graph.neighbors.points import squared_norms
 from spinelearn.graph.neighbors.vectors import SPARE, Frame, Neighbors, Vectors, scale_for
 
 BLOCK = 1024  # rows and columns of dot products that are computed at once
+FEW_QUERIES = 2  # up to which differences are faster than moving all points into a frame
 COMMON = 0.2  # the share of sparse rows from which a column is multiplied faster as a dense one
 
 
@@ -40,9 +41,18 @@ def own(points: Vectors, k: int, threads: int) -> Neighbors:
 
 def of(queries: Vectors, points: Vectors, k: int, threads: int) -> Neighbors:
     """The `k` points that are nearest to each query, from dot products in float64."""
+    if queries.n <= FEW_QUERIES and not sp.issparse(points.values):
+        return _by_differences(queries, points, k)
     blocks = _Blocks.of(points, np.float64)
     lists = _shortlists(blocks.alike(queries), blocks, k + SPARE, threads)
     return queries.nearest_among(points, lists.indices, k, threads)
+
+
+def _by_differences(queries: Vectors, points: Vectors, k: int) -> Neighbors:
+    distances = queries.distances_to(points, np.tile(np.arange(points.n, dtype=np.int64), (queries.n, 1)), 1)
+    near = np.flatnonzero((distances <= np.partition(distances, k - 1)[:, k - 1 : k]).any(axis=0))
+    indices = near[np.argsort(distances[:, near], kind="stable")[:, :k]]
+    return Neighbors(np.take_along_axis(distances, indices, axis=1), indices)
 
 
 class _Blocks:

@@ -12,7 +12,7 @@ from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.dense import WORK, blocks
 from spinelearn._utils.parallel import cached_property, parallel_map
 from spinelearn.graph.neighbors import exact
-from spinelearn.graph.neighbors.cells import Cells
+from spinelearn.graph.neighbors.approximate import ApproximateSearch
 from spinelearn.graph.neighbors.native import native_call, with_openmp
 from spinelearn.graph.neighbors.points import dense, stored_points
 from spinelearn.graph.neighbors.vectors import Neighbors, Vectors, without_self
@@ -50,7 +50,7 @@ class Search:
         self.threads = threads
         self.n, dimension = self.points.shape
         self._effort = effort
-        self._cells: Cells | None = None
+        self._index: ApproximateSearch | None = None
         self._euclidean = metric == "euclidean"
         if effort.approximate and not self._euclidean:
             raise ValueError("approximate search needs the Euclidean or the cosine metric")
@@ -69,7 +69,7 @@ class Search:
         if self._by_tree or not self._euclidean:
             found = self.of(self._vectors, k + 1)
         elif self._by_cells(k):
-            found = self._cells_for(k + 1).own(k + 1)
+            found = self._index_for(k + 1).own(k + 1)
         else:
             found = exact.own(self._vectors, k + 1, self.threads)
         return without_self(found, np.arange(self.n), k)
@@ -87,7 +87,7 @@ class Search:
         if self._by_tree:
             return self._of_tree(queries.widened(), k)
         if self._by_cells(k):
-            return self._cells_for(k + 1).of(queries, k)
+            return self._index_for(k + 1).of(queries, k)
         return exact.of(queries, self._vectors, k, self.threads)
 
     def within(self, radius: float) -> Pairs:
@@ -101,10 +101,10 @@ class Search:
     def _by_cells(self, k: int) -> bool:
         return bool(self._approximate and self.n > POINTS_PER_NEIGHBOR * k)
 
-    def _cells_for(self, k: int) -> Cells:
-        if self._cells is None:
-            self._cells = Cells(self._vectors, k, self._effort.recall, self._effort.seed, self.threads)
-        return self._cells
+    def _index_for(self, k: int) -> ApproximateSearch:
+        if self._index is None:
+            self._index = ApproximateSearch(self._vectors, k, self._effort.recall, self._effort.seed, self.threads)
+        return self._index
 
     # A k-d tree, for few dimensions
 
