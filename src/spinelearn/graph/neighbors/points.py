@@ -30,7 +30,7 @@ def stored_points(X: Any) -> Any:
         raise TypeError(f"X must hold real numbers, not {points.dtype}")
     if not sp.issparse(points):
         exact = (dtype for dtype in (np.uint8, np.float16, np.float32) if np.can_cast(points.dtype, dtype))
-        return np.require(points, next(exact, np.float64), "CA")
+        return np.require(points, next(exact, np.float64), ["C", "A"])
     points = points.astype(np.float64)
     points.sum_duplicates()
     points.eliminate_zeros()
