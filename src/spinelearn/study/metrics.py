@@ -25,7 +25,7 @@ def of_scores(truth: Array, scores: Mapping[int, Floats], positive: int | None) 
 
     A class that has no `scores`, as it was never revealed, ranks all vertices alike.
     """
-    from sklearn.metrics import average_precision_score, roc_auc_score
+    from sklearn.metrics import auc, average_precision_score, roc_curve
 
     areas = []
     precisions = []
@@ -33,8 +33,10 @@ def of_scores(truth: Array, scores: Mapping[int, Floats], positive: int | None) 
         is_member = truth == code
         if is_member.any() and not is_member.all():
             score = np.nan_to_num(scores.get(code, np.zeros(len(truth))))
-            areas.append(roc_auc_score(is_member, score))
-            precisions.append(average_precision_score(is_member, score))
+            order = np.argsort(score)  # NumPy's unstable sort is quicker than the two stable ones that it spares
+            false_rate, recall, _ = roc_curve(is_member[order], score[order], drop_intermediate=False)
+            areas.append(auc(false_rate, recall))
+            precisions.append(average_precision_score(is_member[order], score[order]))
     return _mean(areas), _mean(precisions)
 
 

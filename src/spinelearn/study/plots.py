@@ -20,6 +20,7 @@ __all__ = ["accuracy_by_budget", "graph_and_spine", "mistakes_over_time", "relia
 
 MOST_DRAWN = 2000  # vertices that get a layout of their own
 COLOURS = 10  # in matplotlib's cycle
+LEAST_SHARE = 0.005  # of the predictions; a bin with fewer is a dot off the reliability curve
 
 
 def mistakes_over_time(outcomes: Sequence[Outcome]) -> Any:
@@ -173,7 +174,8 @@ def reliability(results: Sequence[Outcome] | Prediction, labels: Any = None, bin
         found = metrics.calibration(np.concatenate(confidences), np.concatenate(wrongs), bins)
         error = np.mean([metrics.calibration(confidence, wrong, bins).error for confidence, wrong in draws])
         text = f"{name} (error {error:.3f})"
-        left.plot(found.confidence, found.accuracy, linewidth=1, label=text, **line_style(i))
+        is_telling = found.share >= LEAST_SHARE
+        left.plot(found.confidence[is_telling], found.accuracy[is_telling], linewidth=1, label=text, **line_style(i))
         left.scatter(found.confidence, found.accuracy, s=4 + 200 * found.share, color=_colour(i), clip_on=False)
         right.plot(found.confidence, 100 * found.share, marker="o", markersize=4, clip_on=False, **line_style(i))
     left.set(xlabel="confidence", ylabel="share that is right", xlim=(0, 1), ylim=(0, 1))
