@@ -48,7 +48,7 @@ def test_base_scores_are_joined_by_id_and_by_class(capsys, prefix):
     rows = predicted(capsys, "--base-scores", "p.npy" if prefix is None else "p.csv")
     expected = sl.label(sl.Graph.from_edges(*EDGES), range(24), TRUTH[:24], base_scores=SCORES)
     assert [row["label"] for row in rows] == TRUTH.tolist()
-    assert [float(row["confidence"]) for row in rows] == pytest.approx(expected.confidence, abs=1e-6)
+    assert [float(row["score"]) for row in rows] == pytest.approx(expected.confidence, abs=1e-6)
 
 
 def test_classes_that_are_numbers_and_scores_that_label_wrote(capsys):

@@ -36,9 +36,8 @@ def test_every_method_labels_a_file(method, capsys):
         ["vertex", "label"],
         *[[v, y] for v, y in zip("abcd", ["red", "red", "blue", "blue"])],
     ]
-    assert rows(out)[0] == ["vertex", "label", "score"] + ["confidence"] * (method == "auto")
-    blanks = [""] * (len(rows(out)[0]) - 1)
-    assert rows(out)[5:] == [["x", *blanks], ["y", *blanks]] and "2 undetermined" in err
+    assert rows(out)[0] == ["vertex", "label", "score"]
+    assert rows(out)[5:] == [["x", "", ""], ["y", "", ""]] and "2 undetermined" in err
 
 
 def test_every_score_and_the_runners_up(tmp_path, capsys):
@@ -61,7 +60,7 @@ def test_brazil_airports_from_a_fifth_of_their_labels(tmp_path):
     header, *lines = shared("data/files/labels-brazil-airports.txt").read_text().splitlines()
     (tmp_path / "fifth.txt").write_text("\n".join([header, *lines[::5]]))
     assert main(["label", str(shared("data/files/brazil-airports.edgelist")), "fifth.txt", "-o", "out.csv"]) == 0
-    found = {vertex: label for vertex, label, *_ in rows((tmp_path / "out.csv").read_text())[1:]}
+    found = {vertex: label for vertex, label, _ in rows((tmp_path / "out.csv").read_text())[1:]}
     assert len(found) == 131 and set(found.values()) <= set("0123")
     assert all(found[vertex] == label for vertex, label in map(str.split, lines[::5]))
 
@@ -112,7 +111,7 @@ def test_formulas_are_inert_in_csv_and_verbatim_elsewhere(tmp_path):
     inert = [["-5", "-1"], ["'-x", "-1"], ["'=1+1", "'+SUM(A1)"], ["'@x", "'+SUM(A1)"]]
     assert [row[:2] for row in rows((tmp_path / "out.csv").read_text())[1:]] == inert
     lines = [json.loads(line) for line in gzip.decompress((tmp_path / "out.jsonl.gz").read_bytes()).splitlines()]
-    assert lines[2] == {"vertex": "=1+1", "label": "+SUM(A1)", "score": 1.0, "confidence": 1.0}
+    assert lines[2] == {"vertex": "=1+1", "label": "+SUM(A1)", "score": 1.0}
     assert pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pylist() == lines
     assert main(["label", "edges.txt", "known.csv", "-o", "out.xlsx"]) == 0
     cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active[4][:2]

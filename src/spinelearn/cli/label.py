@@ -1,7 +1,7 @@
 """Predict a label for every vertex.
 
-Writes the columns vertex, label and score. The default method adds confidence: the chance that the
-label is right. A vertex that no label can reach gets empty cells.
+Writes the columns vertex, label and score. With the default method, the score is the confidence:
+the chance that the label is right. A vertex that no label can reach gets empty cells.
 
 examples:
   spinelearn label edges.csv known.csv -o predicted.csv
@@ -23,8 +23,6 @@ from spinelearn.cli.progress import progress
 from spinelearn.learners.base.results import Prediction
 from spinelearn.learners.methods import DEFAULT_METHOD
 
-CALIBRATED = ("auto",)  # the methods whose score is the chance that a label is right
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     outputs.configure(parser)
@@ -41,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     outputs.refuse_overwriting(arguments.output, *inputs.paths(arguments))
     with outputs.opened(arguments.output) as file:
         problem, prediction = predict(arguments)
-        columns = prediction_columns(prediction, arguments.method)
+        columns = prediction_columns(prediction)
         if arguments.top > 1:
             top = prediction.top(arguments.top)
             for place in range(1, top.scores.shape[1]):
@@ -70,11 +68,10 @@ def predict(arguments: argparse.Namespace) -> tuple[inputs.Problem, Prediction]:
     return problem, prediction
 
 
-def prediction_columns(prediction: Prediction, method: str) -> outputs.Columns:
-    """The columns vertex, label and score, and confidence if `method` has one."""
+def prediction_columns(prediction: Prediction) -> outputs.Columns:
+    """The columns vertex, label and score."""
     scores = _cells(prediction, prediction.confidence)
-    columns = {"vertex": prediction.vertices.tolist(), "label": prediction.labels.tolist(), "score": scores}
-    return columns | {"confidence": scores} if method in CALIBRATED else columns
+    return {"vertex": prediction.vertices.tolist(), "label": prediction.labels.tolist(), "score": scores}
 
 
 def _cells(prediction: Prediction, scores: Floats) -> list[Any]:

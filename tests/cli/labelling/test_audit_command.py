@@ -31,9 +31,10 @@ def test_the_certificate_is_that_of_the_library(run, rows):
     written = {int(row["vertex"]): row for row in read("all.csv")}
     accepted = {vertex for vertex, row in written.items() if row["status"] == "accepted"}
     assert accepted == set(certificate.accepted(0.8).tolist()) != set()
+    assert list(written[0]) == ["vertex", "label", "confidence", "status"]
     counts = Counter(row["status"] for row in written.values())
     assert (counts["given"], counts["checked"]) == (12, 100)
-    assert list(written[int(rows[0]["vertex"])].values())[1:] == ["unsure", "", "", "checked"]
+    assert list(written[int(rows[0]["vertex"])].values())[1:] == ["unsure", "", "checked"]
 
 
 def test_the_same_command_draws_the_same_sample(run, rows):

@@ -132,7 +132,7 @@ def _certify(arguments: argparse.Namespace) -> None:
         certificate = audit.certify(answers, arguments.delta)
         accepted = certificate.accepted(arguments.precision).tolist()
         if arguments.output:
-            columns = _certified_columns(problem, prediction, answers, accepted, arguments.method)
+            columns = _certified_columns(problem, prediction, answers, accepted)
             if arguments.carry or arguments.show:
                 columns = sheets.with_carried(columns, problem, arguments)
             outputs.write(file, columns, arguments.output, arguments.format)
@@ -197,10 +197,10 @@ def _answers(
 
 
 def _certified_columns(
-    problem: inputs.Problem, prediction: Prediction, answers: dict[Any, Any], accepted: list[Any], method: str
+    problem: inputs.Problem, prediction: Prediction, answers: dict[Any, Any], accepted: list[Any]
 ) -> outputs.Columns:
-    """The predictions and their status. A vertex whose label is known has that label, and no score."""
-    columns = label.prediction_columns(prediction, method)
+    """The predictions and their status. A vertex whose label is known has that label, and no confidence."""
+    columns = label.prediction_columns(prediction)
     status = ["unchecked"] * len(prediction)
     rows = problem.graph.ids.rows
     for row in rows(accepted):
@@ -210,9 +210,8 @@ def _certified_columns(
         for row, true_label in zip(rows(list(known)), known.values()):
             status[row] = name
             columns["label"][row] = true_label
-            for scores in columns.keys() - {"vertex", "label"}:
-                columns[scores][row] = None
-    return columns | {"status": status}
+            columns["score"][row] = None
+    return {"vertex": columns["vertex"], "label": columns["label"], "confidence": columns["score"], "status": status}
 
 
 def _report(certificate: Certificate, n_accepted: int, precision: float) -> str:
