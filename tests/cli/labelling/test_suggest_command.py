@@ -196,5 +196,7 @@ def test_among_and_too_many(run, refusal):
         out = run("suggest edges.txt known.csv --among some.csv").out
         assert {row["vertex"] for row in csv.DictReader(out.splitlines())} == {"5", "105"}
     assert "--count is 289, but only 288" in refusal("suggest edges.txt known.csv -n 289")
+    Path("some.csv").write_text("0\n")
+    assert "no vertex is left to ask about, with 12 labels" in refusal("suggest edges.txt known.csv --among some.csv")
     Path("g.mtx").write_text("%%MatrixMarket matrix coordinate pattern symmetric\n4 4 2\n2 1\n4 3\n")
     assert "--first-id" in refusal("suggest g.mtx")

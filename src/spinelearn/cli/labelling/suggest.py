@@ -46,7 +46,8 @@ def run(arguments: argparse.Namespace) -> None:
             candidates = _candidates(problem, arguments)
             count = arguments.count or min(max(len(problem.classes()), LEAST_DEFAULT_COUNT), len(candidates))
             if not len(candidates):
-                raise ValueError("there is no vertex left to ask about")
+                found = f"{len(problem.labels):,} labels in {len(problem.classes()):,} classes"
+                raise ValueError(f"no vertex is left to ask about, with {found}: if that is wrong, give --column")
             if count > len(candidates):
                 raise ValueError(f"--count is {count:,}, but only {len(candidates):,} vertices are left to ask about")
             begin("choosing")
