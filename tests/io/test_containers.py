@@ -6,6 +6,7 @@ import lzma
 import sys
 import zipfile
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -27,6 +28,16 @@ def test_compressed_files(write, suffix, module):
 def test_a_tiny_archive_is_not_unpacked_for_ever(write, suffix, module):
     with pytest.raises(ValueError, match="unpack to over 200 times"):
         sl.read_graph(write(module.compress(b"\n" * 10**6) * 30, f"edges.txt{suffix}"))
+
+
+def test_sound_files_that_pack_very_well(write, tmp_path):
+    site = "https://example.org/" + "wiki/" * 200
+    text = "".join(f"{site}{i},{site}{i + 1}\n" for i in range(6000)).encode()
+    packed = lzma.compress(text, preset=0)
+    assert len(text) > 2**22 + 200 * len(packed)
+    assert sl.read_graph(write(packed, "edges.csv.xz")).n_edges == 6000
+    np.savez_compressed(tmp_path / "path.npz", np.eye(1200, k=1))
+    assert sl.read_graph(tmp_path / "path.npz").n_edges == 1199
 
 
 def test_a_zip_of_several_files_is_refused(tmp_path):

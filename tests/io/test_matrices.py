@@ -34,6 +34,23 @@ def test_labels_that_could_count_either_way_are_refused(write, tmp_path):
     assert edges(sl.load(tmp_path / "graph.spl")) == {(0, 1): 1, (2, 3): 1}
 
 
+def test_labels_that_were_read_without_the_graph_do_not_shift(write):
+    market = write(MARKET, "graph.mtx")
+    graph = sl.read_graph(market)
+    vertices, labels = sl.read_labels(write("2,a\n3,b\n"))
+    for use in (
+        lambda: sl.label(graph, vertices, labels),
+        lambda: sl.label(graph, vertices[:1], labels[:1]),
+        lambda: sl.Spine(graph).run(vertices, labels),
+        lambda: sl.evaluate(graph, vertices, labels),
+    ):
+        with pytest.raises(ValueError, match="from 0 or from 1"):
+            use()
+    assert sl.label(sl.read_graph(market, first_id=1), vertices, labels).labels.tolist() == list("aabb")
+    assert sl.label(graph, vertices - 1, labels).labels.tolist() == list("aabb")
+    assert sl.label(graph, *sl.read_labels(write("0,\n1,a\n2,b\n"))).labels.tolist() == list("aabb")
+
+
 @pytest.mark.parametrize("n", [3, 4, 70])
 @pytest.mark.parametrize("names", ["text", "numbers", "known"])
 @pytest.mark.parametrize("how", ["csv", "corner", "no index", "R", "shuffled", "blank", "parquet"])

@@ -8,7 +8,6 @@ import warnings
 import zipfile
 from collections.abc import Collection
 from contextlib import suppress
-from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
@@ -18,9 +17,25 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array
 from spinelearn._utils.checks import optional_module
+from spinelearn._utils.parallel import thread_count
 from spinelearn.io.formats import Source
-from spinelearn.io.source import ARCHIVE_ERRORS, FileError, PathLike, blamed_on, check_expansion, check_zip
+from spinelearn.io.source import (
+    ARCHIVE_ERRORS,
+    FREE_SOUND_BYTES,
+    FileError,
+    PathLike,
+    blamed_on,
+    check_expansion,
+    check_zip,
+)
 from spinelearn.io.tables import names
+
+FREE_CELLS = FREE_SOUND_BYTES // 8
+
+
+def may_use_threads() -> bool:
+    """Whether Arrow's own pool of threads is within the limits on this process."""
+    return thread_count(None) >= pa.cpu_count() > 1
 
 
 def read_parquet(source: Source) -> tuple[list[str], list[Any]]:
@@ -47,8 +62,8 @@ def _read_parquet_file(data: bytes, path: PathLike) -> Any:
     from pyarrow import parquet
 
     file = parquet.ParquetFile(pa.BufferReader(data))
-    check_expansion(path, len(data), file.metadata.num_rows * file.metadata.num_columns)
-    return file.read()
+    check_expansion(path, len(data), file.metadata.num_rows * file.metadata.num_columns, FREE_CELLS)
+    return file.read(use_threads=may_use_threads())
 
 
 def _read_parquet_folder(path: PathLike) -> Any:
@@ -58,12 +73,12 @@ def _read_parquet_folder(path: PathLike) -> Any:
     found = dataset.dataset(os.path.abspath(path), format="parquet", partitioning="hive")
     if not found.files:
         raise FileError("this is a folder, and it holds no Parquet files", path)
-    packed = sum(Path(name).stat().st_size for name in found.files)
-    check_expansion(path, packed, found.count_rows() * len(found.schema))
     parts = sorted(found.get_fragments(), key=lambda part: re.sub(r"\d+", lambda run: run[0].zfill(20), part.path))
+    n_cells = sum(part.metadata.num_rows for part in parts) * len(found.schema)
+    check_expansion(path, sum(map(os.path.getsize, found.files)), n_cells, FREE_CELLS)
     schemas = [found.schema, *(part.physical_schema for part in parts)]
     schema = pa.unify_schemas(schemas, promote_options="permissive")
-    return pa.concat_tables(part.to_table(schema=schema) for part in parts)
+    return pa.concat_tables(part.to_table(schema=schema, use_threads=may_use_threads()) for part in parts)
 
 
 def _plain_type(column: Any) -> Any:
@@ -125,7 +140,7 @@ def read_array(source: Source) -> Array | sp.sparray:
             return np.load(file)
         if not zipfile.is_zipfile(file):
             raise ValueError("this is not an .npz file")
-        check_zip(source.path, zipfile.ZipFile(file))
+        check_zip(source.path, zipfile.ZipFile(file), FREE_SOUND_BYTES)
         arrays = np.load(io.BytesIO(source.data))
         if "format" in arrays:
             return sp.load_npz(io.BytesIO(source.data))

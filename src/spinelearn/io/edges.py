@@ -16,12 +16,14 @@ from spinelearn.graph.ids import VertexIds, number_ids
 from spinelearn.io.marks import is_number, may_be_missing
 from spinelearn.io.source import blamed_on
 from spinelearn.io.tables import cells, names
+from spinelearn.io.tables.header import FEW_ROWS
 from spinelearn.io.tables.table import Column, Purpose, Table
 
 WEIGHT_ADVICE = "give weight=COLUMN (--weight), or weight=False (--no-weight)"
 ENDS_ADVICE = "say which columns are the source and the target (--source, --target)"
 HEADER_ADVICE = "give header=True (--header) to skip it, or header=False (--no-header) to read it"
 MAX_COLUMNS = 2000
+_DATE = re.compile(r"\d{1,4}[-/]\d\d?[-/]\d")
 KONECT_BIPARTITE = re.compile(rb"%\s*bip\b")
 
 
@@ -43,42 +45,23 @@ def _without_attributes(text: bytes) -> bytes:
     return re.sub(rb"(?m)([ \t,;])\{.*\}(?=\r?$)", rb"\g<1>1" if weighted else b"", text)
 
 
-PURPOSE = Purpose(names_needed=2, sheets=("edges", "edge", "links", "edgelist", "list"), prepare=_without_attributes)
+PURPOSE = Purpose(("edges", "edge", "links", "edgelist", "list"), HEADER_ADVICE, True, prepare=_without_attributes)
 
 
-def settle_header(table: Table) -> Table:
-    """For a table in which no header was seen: check that its first row is an edge, or take it as the header."""
-    if len(table.columns) < 2 or table.n_rows < 2:
-        return table
-    first = [table.cell(0, 0), table.cell(0, 1)]
-    if any(is_number(table.cell(0, i)) for i in table.positions[:3]):
-        _refuse_sizes(table)
-        return table
-    others = [table.cell(row, side) for row in range(1, min(table.n_rows, 100)) for side in (0, 1)]
-    patterns = {re.sub(r"\d+", "0", name) for name in others}
-    like_others = any(re.sub(r"\d+", "0", name) in patterns for name in first)
-    if like_others or all(len(name) == 1 for name in first + others):
-        return table
-    if any(pc.index(column[1:], name).as_py() >= 0 for column in table.columns[:2] for name in first):
-        return table
-    numbered_ids = all("0" in pattern for pattern in patterns) and not re.search(r"\d", "".join(first))
-    usual = sum(names.stem(table.cell(0, i)) in names.USUAL for i in table.positions[:9])
-    automatic = all(map(names.says_nothing, first))
-    if numbered_ids or usual > 1 or automatic or names.are_twins(*first) or all(map(names.is_id, first)):
-        return table.with_header()
-    lone_pairs = sum(others.count(a) == others.count(b) == 1 for a, b in zip(others[::2], others[1::2]))
-    if table.n_rows <= 100 and lone_pairs >= len(others) / 4:
-        return table  # most edges here stand alone, as the first does
-    raise table.error(f"{first} could be a header, as neither name comes again: {HEADER_ADVICE}", 0)
-
-
-def _refuse_sizes(table: Table) -> None:
-    """Many programs open an edge list with the numbers of vertices and of edges."""
-    has_weight = len(table.columns) > 2 and table.cell(0, 2)
-    if table.n_rows > 3 and table.cell(0, 1) == str(table.n_rows - 1) and not has_weight:
-        first, second = map(cells.plain_integers, table.columns[:2])
-        if first is not None and second is not None and first[0] - max(first[1:].max(), second[1:].max()) in (0, 1):
-            raise table.error(f"this could be a header that counts the vertices and the edges: {HEADER_ADVICE}", 0)
+def refuse_numbers_as_header(table: Table) -> None:
+    """Many programs open an edge list with the numbers of vertices and of edges, and pandas opens it with 0,1."""
+    if table.n_rows <= FEW_ROWS or len(table.columns) < 2:
+        return
+    top = table.row(0, 3)
+    may_count = top[1] == str(table.n_rows - 1) and not any(top[2:])
+    may_number = top == ["0", "1", "2"][: len(top)] and "commas" in table.kind
+    first, second = map(cells.plain_integers, table.columns[:2]) if may_count or may_number else (None, None)
+    if first is None or second is None:
+        return
+    if may_count and first[0] - max(first[1:].max(), second[1:].max()) in (0, 1):
+        raise table.error(f"this could be a header that counts vertices and edges, as in METIS: {HEADER_ADVICE}", 0)
+    if may_number and min(first[1:].min(), second[1:].min()) > len(top):
+        raise table.error(f"this could be a header that numbers the columns: {HEADER_ADVICE}", 0)
 
 
 def from_table(table: Table, options: EdgeOptions) -> tuple[Graph, str]:
@@ -90,7 +73,8 @@ def from_table(table: Table, options: EdgeOptions) -> tuple[Graph, str]:
     if len(table.columns) > MAX_COLUMNS:
         raise table.error(f"with {len(table.columns):,} columns and {table.n_rows:,} rows, this is no edge list")
     weight = None if options.weight is None or isinstance(options.weight, bool) else table.position(options.weight)
-    indexes = table.saved_indexes() or _counter(table, options)
+    indexes = table.saved_indexes()
+    indexes += _counter(table, len(indexes), options)
     free = [i for i in table.positions if i != weight and (i not in indexes or len(table.columns) - len(indexes) < 2)]
     ends = _end_columns(table, free, options)
     kinds = _vertex_kinds(table, ends) if _is_bipartite(table, ends, options.bipartite) else None
@@ -104,27 +88,27 @@ def from_table(table: Table, options: EdgeOptions) -> tuple[Graph, str]:
     return graph, f"{'a bipartite' if kinds else 'an'} edge list, {account}"
 
 
-def _counter(table: Table, options: EdgeOptions) -> list[int]:
-    """The first column, if it only numbers the rows. It is an error if that, or a time, could as well be an end."""
-    if len(table.columns) < 3 or options.source is not None or options.target is not None:
+def _counter(table: Table, at: int, options: EdgeOptions) -> list[int]:
+    """Column `at`, if it only numbers the rows. It is an error if that, or a time, could as well be an end."""
+    if len(table.columns) < at + 3 or options[:2] != (None, None):
         return []
-    counts = cells.counts_rows(table.columns[0])
+    counts = cells.counts_rows(table.columns[at])
     if table.names:
-        name = table.names[0]
-        r_index = name == "X" and table.names[1] != "Y"
-        sparse_row = names.stem(table.names[1]) in ("col", "column")
-        return [0] if counts and (r_index or names.stem(name) in {"row", *names.IDENTIFIER}) and not sparse_row else []
+        name, following = table.names[at : at + 2]
+        is_counter = name == "X" or names.stem(name) in {"row", *names.IDENTIFIER}  # R reads a saved index back as X
+        return [at] if counts and is_counter and names.stem(following) not in ("y", "col", "column") else []
     if options.weight is not None:
         return []
     if len(table.cell(0, 0)) >= 9 and len(table.cell(0, 1)) < 7 and _looks_like_time(table.columns[0]):
         raise table.error(f"column 0 looks like a timestamp: {ENDS_ADVICE}")
-    if counts and not is_number(table.cell(0, 1)) and not is_number(table.cell(0, 2)) and _share_ids(table, 1, 2):
+    if not counts or not _share_ids(table, 1, 2):
+        return []
+    if not any(map(is_number, table.row(0, 3)[1:])):
         return [0]
-    second, third = (cells.plain_integers(column[:1000]) for column in table.columns[1:3])
-    if counts and table.n_rows > 4 and table.cell(0, 0) == "0" and second is not None and third is not None:
-        is_path = np.mean(np.diff(second) == 1) > 0.5
-        if not is_path and len(np.unique(third)) > 2 and len(np.intersect1d(second, third)):
-            raise table.error(f"column 0 could be a saved index: {ENDS_ADVICE}")
+    first, second, third = (table.head(position, 1000) for position in range(3))
+    is_path = sum(a == b for a, b in zip(first[1:], second)) > len(first) / 2
+    if table.n_rows > 4 and not is_path and len(set(third)) > 2 and all(map(str.isdigit, third)):
+        raise table.error(f"column 0 could be a saved index: {ENDS_ADVICE}")
     return []
 
 
@@ -255,12 +239,16 @@ def _weight_column(table: Table, ends: list[int], others: list[int], required: b
 
 
 def _may_be_weight(table: Table, position: int) -> bool:
-    if not table.names:
-        return True
-    if names.NOT_WEIGHT.intersection(names.words(table.names[position])) or names.is_id(table.names[position]):
+    name = table.name(position)
+    head = [cell for cell in table.head(position, 50) if not may_be_missing(cell)]
+    if table.names:
+        says_no = names.NOT_WEIGHT.intersection(names.words(name)) or names.is_id(name)
+        return not says_no and sum(map(is_number, head)) > len(head) / 2
+    if head and all(_DATE.match(cell) for cell in head):
         return False
-    head = [cell for row in range(min(table.n_rows, 50)) if not may_be_missing(cell := table.cell(row, position))]
-    return sum(map(is_number, head)) > len(head) / 2
+    # Words are kinds of edge, unless they may be the targets, as in "ann knows bo".
+    are_words = head and not re.search(r"\d", "".join(head))
+    return not (are_words and _share_ids(table, 0, 1) and not _share_ids(table, 0, position))
 
 
 def _looks_like_time(column: Any) -> bool:

@@ -14,11 +14,12 @@ from spinelearn.io.labels import LabelOptions, label_column, named_as_labels
 from spinelearn.io.matrices import check_size
 from spinelearn.io.source import FileError, PathLike, blamed_on
 from spinelearn.io.tables import cells, names
+from spinelearn.io.tables.delimited import has_blanks
 from spinelearn.io.tables.reading import read_table
 from spinelearn.io.tables.table import Column, Purpose, Table, TableOptions
 
-PURPOSE = Purpose(names_needed=1, sheets=("features", "data", "points", "nodes"))
-_USUAL_GAPS = pa.array(["", "NA", "NULL", "?", None])  # which spare a column the slower way
+PURPOSE = Purpose(sheets=("features", "data", "points", "nodes"))
+_USUAL_GAPS = ["", "NA", "NULL", "?", None]  # which spare a column the slower way
 TELLING_ROWS = 30  # from so many rows on, it is no accident that a column has no repeats
 
 
@@ -51,14 +52,12 @@ def read_features(
         return _from_array(source, labels)
     layout = layout or TableOptions()
     table = read_table(source, layout, PURPOSE, [id_column, labels and labels.column, *ignore])
-    if layout.header is None and not table.names and _first_row_is_unique(table):
-        table = table.with_header()
     if table.n_rows == 0:
         raise table.error("there are no rows")
     ignored = set(map(table.position, ignore))
     label = None if labels is None else _label_position(table, labels.column)
     free = [i for i in table.positions if i != label and i not in ignored]
-    identifiers = _identifiers(table, free)
+    identifiers = [i for i in free if _is_identifier(table, i, alone=len(free) == 1)]
     vertex = _id_position(table, identifiers) if id_column is None else table.position(id_column)
     skipped = {vertex, *identifiers}
     used = [i for i in free if i not in skipped and table.name(i).lower() not in ("label", "labels")]
@@ -87,15 +86,6 @@ def _from_array(source: Source, labels: LabelOptions | None) -> Features:
     return Features(np.arange(n), True, matrix, None, f"an array of {n:,} by {width:,}; ids: the row numbers, from 0")
 
 
-def _first_row_is_unique(table: Table) -> bool:
-    """Whether a table of text opens with words that come in no other row, although other cells repeat."""
-    columns = table.columns[:20]
-    if table.n_rows < 5 or any(marks.is_number(table.cell(0, i) or "0") for i in range(len(columns))):
-        return False
-    repeating = [column for column in columns if cells.count_distinct(column) <= table.n_rows / 2 + 1]
-    return len(repeating) > 1 and all(pc.index(column[1:], column[0]).as_py() < 0 for column in columns)
-
-
 def _label_position(table: Table, column: Column | None) -> int:
     """The column that is given, the one named as labels are, or a last one that is mostly blank."""
     if column is not None:
@@ -111,23 +101,17 @@ def _label_position(table: Table, column: Column | None) -> int:
     return candidates[0]
 
 
-def _identifiers(table: Table, free: list[int]) -> list[int]:
-    """The columns that tell rows apart and say nothing about them."""
-    indexes = table.saved_indexes()
-    found = []
-    for position in free:
-        name = table.name(position)
-        column = table.columns[position]
-        if pa.types.is_nested(column.type):
-            continue
-        if position in indexes or names.is_id(name) or name.lower() in ("node", "vertex", "name"):
-            found.append(position)
-        elif names.stem(name) in names.VERTEX or names.last_word(name) in names.IDENTIFIER or name.endswith("id"):
-            if _is_key(column) and (table.n_rows >= TELLING_ROWS or not name.endswith("id")):
-                found.append(position)
-        elif len(free) > 1 and _looks_like_key(table, position):
-            found.append(position)
-    return found
+def _is_identifier(table: Table, position: int, alone: bool) -> bool:
+    """Whether a column tells rows apart and says nothing about them. `alone`, it must be named as ids are."""
+    name = table.name(position)
+    if pa.types.is_nested(table.columns[position].type):
+        return False
+    if position in table.saved_indexes() or names.is_id(name) or name.lower() in ("node", "vertex", "name"):
+        return True
+    may_end_in_id = name.endswith("id") and table.n_rows >= TELLING_ROWS  # as passengerid, but also lipid
+    if may_end_in_id or names.stem(name) in names.VERTEX or names.last_word(name) in names.IDENTIFIER:
+        return _is_key(table.columns[position])
+    return not alone and _looks_like_key(table, position)
 
 
 def _is_key(column: Any) -> bool:
@@ -159,7 +143,7 @@ def _id_position(table: Table, identifiers: list[int]) -> int | None:
 
     def is_complete_key(position: int) -> bool:
         column = cells.as_text(table.columns[position])
-        return cells.count_distinct(column) == table.n_rows and pc.index(column, "").as_py() < 0
+        return cells.count_distinct(column) == table.n_rows and not has_blanks(column)
 
     named = [i for i in identifiers if names.stem(table.name(i)) in ("id", "node", "vertex")]
     mere_numbers = [i for i in table.saved_indexes() if cells.counts_rows(table.columns[i])]
@@ -193,7 +177,7 @@ def _feature(table: Table, position: int, missing: set[str]) -> Array:
         return column.to_numpy()
     values = None if missing else cells.as_floats(column)
     if values is None and not missing and cells.is_text(column):
-        values = cells.as_floats(pc.if_else(pc.is_in(column, _USUAL_GAPS), "nan", column))
+        values = cells.as_floats(pc.if_else(pc.is_in(column, pa.array(_USUAL_GAPS)), "nan", column))
     if values is None:
         values = _parsed(table, cells.as_text(column), missing, what)
     if values.dtype != object and np.isinf(values).any():

@@ -76,5 +76,5 @@ def _read_table(
     if stated is None and columns[:2] == (None, None):
         matrices.refuse_crosstab(table)
     if layout.header is None and not table.names:
-        table = edges.settle_header(table)
+        edges.refuse_numbers_as_header(table)
     return edges.from_table(table, columns)

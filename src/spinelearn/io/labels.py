@@ -1,26 +1,23 @@
 """Label files: which columns hold the ids and the labels, and which cells are labels at all."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spinelearn._utils.arrays import Array, as_values, factorize, is_missing
 from spinelearn.graph.core import Graph
 from spinelearn.io import attributes, containers, marks, networks
-from spinelearn.io.formats import Source, open_source
+from spinelearn.io.formats import open_source
 from spinelearn.io.source import FileError, PathLike, blamed_on
 from spinelearn.io.tables import cells, names
 from spinelearn.io.tables.reading import read_table
 from spinelearn.io.tables.table import Column, Purpose, Table, TableOptions
 
-PURPOSE = Purpose(names_needed=1, sheets=("labels", "label", "nodes", "vertices", "classes"))
-_SURE_NAMES = frozenset(["node", "vertex", "id", "name", "label", "labels", "class"])  # no row of data has these
 HIT_ROWS = 200  # that are looked up in the graph, to tell the column of ids
 HEADER_ADVICE = "give header=True or False (--labels-header, --no-labels-header)"
+PURPOSE = Purpose(("labels", "label", "nodes", "vertices", "classes"), HEADER_ADVICE)
 
 
 class LabelOptions(NamedTuple):
@@ -54,7 +51,10 @@ def load_labels(path: PathLike, options: LabelOptions, layout: TableOptions, gra
         labels = _from_values(array.tolist(), options, path)
         account = "an array of labels; ids: the positions, from 0"
     else:
-        table = _label_table(source, options, layout, graph)
+        has_vertex = None if graph is None else lambda written: _count_vertices(written, graph, "") > 0
+        table = read_table(source, layout, PURPOSE._replace(has_vertex=has_vertex), options[:2])
+        if len(table.columns) < 2:
+            raise table.error("a label file needs two columns, a vertex and its label")
         vertex, label = _columns(table, options, graph)
         vertices = cells.ids(table, vertex)
         labels = label_column(table, label, options)
@@ -65,41 +65,6 @@ def load_labels(path: PathLike, options: LabelOptions, layout: TableOptions, gra
         if not options.verbatim:
             _refuse_near_misses(graph, vertices, path)
     return Labels(vertices, labels, account)
-
-
-def _label_table(source: Source, options: LabelOptions, layout: TableOptions, graph: Graph | None) -> Table:
-    """The table, with its first row told apart as a header or a label by what the graph and the other rows show."""
-    data = source.data
-    table = read_table(source, layout, PURPOSE, options[:2])
-    if len(table.columns) < 2:
-        raise table.error("a label file needs two columns, a vertex and its label")
-    if layout.header is not None or source.format == "parquet" or table.n_rows == 0:
-        return table
-    if table.names:
-        may_be_data = all(table.names) and _SURE_NAMES.isdisjoint(map(names.stem, table.names)) and not any(options[:2])
-        if graph is not None and may_be_data and _count_vertices(table.names[:2], graph, "") > 0:
-            return read_table(replace(source, data=data), replace(layout, header=False), PURPOSE)
-        return table
-    first_row = [table.cell(0, position) for position in table.positions[:20]]
-    if table.n_rows < 2 or any(marks.is_number(cell) or marks.may_be_missing(cell) for cell in first_row):
-        return table
-    if any(pc.index(column[1:], column[0]).as_py() >= 0 for column in table.columns[:20]):
-        return table
-    if graph is not None:
-        rest = table.with_header()
-        if _count_vertices(first_row, graph, "") > 0:
-            return table
-        if any(_count_hits(rest, i, graph) > 0.9 * min(rest.n_rows, HIT_ROWS) for i in rest.positions[:20]):
-            return rest
-    numbered = [any(map(str.isdigit, table.cell(row, 0))) for row in range(min(table.n_rows, 100))]
-    usual = all(names.stem(name) in names.USUAL for name in first_row) or names.is_id(first_row[0])
-    if usual or (all(numbered[1:]) and not numbered[0] and table.n_rows > 2):
-        return table.with_header()
-    _, codes = cells.distinct_texts(table.columns[1][1:])
-    like_the_rest = all(numbered) or len(first_row[1]) == 1
-    if np.bincount(codes).min() > 1 and table.n_rows > 4 and not like_the_rest:
-        raise table.error(f"{first_row} could be a header, as no other row has that label: {HEADER_ADVICE}", 0)
-    return table
 
 
 def _columns(table: Table, options: LabelOptions, graph: Graph | None) -> tuple[int, int]:
@@ -139,7 +104,8 @@ def _holds_display_names(table: Table, position: int, vertex: int) -> bool:
     distinct = cells.count_distinct(column)
     if distinct == 1 and not table.cell(0, position):
         return True
-    return table.n_rows > 1 and (column.equals(table.columns[vertex]) or distinct == table.n_rows > 20)
+    enough = 2 if table.names[:2] == ["Id", "Label"] and position == 1 else 20
+    return table.n_rows > 1 and (column.equals(table.columns[vertex]) or distinct == table.n_rows > enough)
 
 
 def _id_column(table: Table, free: list[int], graph: Graph | None) -> int:
@@ -163,7 +129,7 @@ def _id_column(table: Table, free: list[int], graph: Graph | None) -> int:
         return indexes[0]
     ranked = sorted(free[:50], key=unlikeliness)
     if graph is not None:
-        hits = [_count_hits(table, position, graph) for position in ranked]
+        hits = [_count_vertices(table.head(i, HIT_ROWS), graph, names.stem(table.name(i))) for i in ranked]
         ranked = [position for position, count in zip(ranked, hits) if count > max(hits) / 2] or ranked
     best, *others = ranked
     rivals = [i for i in others if names.is_id(table.name(i)) and unlikeliness(i) == (False, 2)]
@@ -171,12 +137,6 @@ def _id_column(table: Table, free: list[int], graph: Graph | None) -> int:
     if rivals and names.stem(table.name(best)) == "id" and surrogate_key:
         raise table.error(f"say which column holds the vertex ids (--labels-id), of {table.listing([best, *rivals])}")
     return best
-
-
-def _count_hits(table: Table, position: int, graph: Graph) -> int:
-    """How many vertices of the graph the first rows of a column name."""
-    head = [table.cell(row, position) for row in range(min(table.n_rows, HIT_ROWS))]
-    return _count_vertices(head, graph, names.stem(table.name(position)))
 
 
 def _count_vertices(written: list[str], graph: Graph, kind: str) -> int:

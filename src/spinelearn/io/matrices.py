@@ -4,14 +4,15 @@ import inspect
 import io
 import re
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn._utils.arrays import Array
+from spinelearn._utils.arrays import Array, Rows
 from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
-from spinelearn.graph.ids import number_ids
+from spinelearn.graph.ids import VertexIds, number_ids
 from spinelearn.io import containers
 from spinelearn.io.formats import Source
 from spinelearn.io.marks import is_number, normal_text, without_point
@@ -23,8 +24,23 @@ BANNER = re.compile(rb"\s*%+\s*MatrixMarket", re.IGNORECASE)
 FREE_VERTICES = 10**6  # that a file may declare, besides 16 for each of its bytes
 
 
+# The arrays that `read_labels` gave without seeing a graph, and that may count from 1, by their `id`.
+UNCHECKED_IDS: WeakValueDictionary[int, Array] = WeakValueDictionary()
+
+
+class _UnsettledIds(VertexIds):
+    def rows(self, vertices: Any) -> Rows:
+        if id(vertices) in UNCHECKED_IDS or id(getattr(vertices, "base", None)) in UNCHECKED_IDS:
+            problem = "the label file's ids could count from 0 or from 1 for this Matrix Market graph"
+            raise ValueError(f"{problem}: give read_graph first_id")
+        return super().rows(vertices)
+
+
 class UnsettledGraph(Graph):
     """A graph from a Matrix Market file. Its ids count from 0, but a label file for it may count from 1."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph._canonical._replace(ids=_UnsettledIds(graph.n_vertices)))
 
 
 def read_matrix_market(source: Source, encoding: str) -> Graph:
@@ -68,7 +84,7 @@ def is_adjacency(table: Table) -> bool:
     if n < 2 or len(table.columns) != n + named_rows:
         return False
     if named_rows:
-        rows = [normal_text(table.cell(row, 0)) for row in range(n)]
+        rows = list(map(normal_text, table.head(0, n)))
         if set(rows) == set(table.names[1:]):
             return True
         if not table.saved_indexes() or not _same_vertices(rows, table.names[1:]):
@@ -94,23 +110,25 @@ def _same_vertices(rows: list[Any], columns: list[str]) -> bool:
 
 def _names_ends(table: Table) -> bool:
     """Whether the header is that of an edge list."""
-    return len({names.stem(name) for name in table.names} & names.KNOWN) > 1
+    return len(names.KNOWN.intersection(map(names.stem, table.names))) > 1
 
 
 def refuse_crosstab(table: Table) -> None:
     """A matrix whose rows and columns have different names would pass for a saved index and two columns of ids."""
     if len(table.columns) < 3 or not table.n_rows or table.saved_indexes() != [0] or is_number(table.cell(0, 0)):
         return
-    if not _names_ends(table) and all(is_number(table.cell(0, i) or "0") for i in table.positions[1:]):
+    if not _names_ends(table) and all(is_number(cell or "0") for cell in table.row(0)[1:]):
         advice = "give format='adjacency' (--graph-format), or the source and the target"
         raise table.error(f"this may be an adjacency table, but its rows and columns have different names: {advice}")
 
 
 def _with_numbered_header(table: Table) -> Table:
-    """pandas writes 0, 1, 2, ... above a matrix."""
+    """pandas writes 0, 1, 2, ... above a matrix, or the vertices' own numbers."""
     if table.names or table.n_rows != len(table.columns) + 1:
         return table
-    return table.with_header() if all(table.cell(0, i) == str(i) for i in table.positions) else table
+    top = table.row(0)
+    hollow = len(set(top)) == len(top) > 3 and all(table.cell(i + 1, i) in ("0", "0.0") for i in table.positions)
+    return table.with_header() if hollow or top == list(map(str, table.positions)) else table
 
 
 def from_table(table: Table, bipartite: bool) -> tuple[Graph, str]:

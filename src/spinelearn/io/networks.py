@@ -62,23 +62,27 @@ def _xml_value(text: str | None, kind: str | None) -> Any:
     return float(text) if kind in ("float", "double") else text
 
 
+def _xml_attributes(keys: dict[str, Any], given: dict[str, str | None], title: str, kind: str) -> Attributes:
+    """The `given` texts and the defaults of `keys`, which state their names under `title` and types under `kind`."""
+    texts = {name: key.findtext("{*}default") for name, key in keys.items() if len(key)} | given
+    declared = ((keys.get(name, {}), name, text) for name, text in texts.items() if text is not None)
+    return {key.get(title, name): _xml_value(text, key.get(kind)) for key, name, text in declared}
+
+
 def _graphml(root: Any) -> Network:
     graph = _only_graph(root, "GraphML", ".//{*}graph")
     if graph.find("{*}hyperedge") is not None:
         raise ValueError("GraphML with hyperedges cannot be read")
     keys = {key.get("id"): key for key in root.findall("{*}key") if key.get("yfiles.type") is None}
-    titles = {name: key.get("attr.name", name) for name, key in keys.items()}
-
-    def attributes(element: Any, domain: str) -> Attributes:
-        texts = {name: key.findtext("{*}default") for name, key in defaults[domain].items()}
-        texts |= {data.get("key"): data.text for data in element if data.get("key") in keys}
-        return {titles[name]: _xml_value(text, keys[name].get("attr.type")) for name, text in texts.items()}
-
-    with_default = {name: key for name, key in keys.items() if key.find("{*}default") is not None}
     defaults = {
-        domain: {name: key for name, key in with_default.items() if key.get("for", "all") in (domain, "all")}
+        domain: {name: key for name, key in keys.items() if key.get("for", "all") in (domain, "all")}
         for domain in ("node", "edge")
     }
+
+    def attributes(element: Any, domain: str) -> Attributes:
+        given = {data.get("key"): data.text for data in element if data.get("key") in keys}
+        return _xml_attributes(defaults[domain] | {name: keys[name] for name in given}, given, "attr.name", "attr.type")
+
     network = Network({node.attrib["id"]: attributes(node, "node") for node in graph.iterfind("{*}node")})
     if all(key == f"n{row}" for row, key in enumerate(network.nodes)):  # as igraph numbers them
         network.name_attributes = ("name",)
@@ -94,24 +98,17 @@ def _gexf(root: Any) -> Network:
     for group in graph.iterfind("{*}attributes"):
         declared[group.get("class", "node")] |= {key.get("id"): key for key in group.iterfind("{*}attribute")}
 
-    def attributes(element: Any, keys: dict[str, Any], own: str) -> Attributes:
-        texts = {name: key.findtext("{*}default") for name, key in keys.items()}
-        for value in element.iterfind("{*}attvalues/{*}attvalue"):
-            texts[value.get("for", value.get("id"))] = value.get("value")
-        found = {own: element.get(own)} if own in element.attrib else {}
-        for name, text in texts.items():
-            if text is not None and name in keys:
-                found[keys[name].get("title", name)] = _xml_value(text, keys[name].get("type"))
-            elif text is not None:  # Gephi leaves a weight undeclared
-                found[name] = text
-        return found
+    def attributes(element: Any, domain: str, own: str) -> Attributes:
+        values = element.iterfind("{*}attvalues/{*}attvalue")
+        given = {value.get("for", value.get("id")): value.get("value") for value in values}
+        found = _xml_attributes(declared[domain], given, "title", "type")
+        stated = any(declared[domain].get(name, {}).get("title", name) == own for name in given)
+        return found | {own: element.get(own)} if own in element.attrib and not stated else found
 
-    network = Network()
-    for node in graph.iterfind("{*}nodes/{*}node"):
-        network.nodes[node.attrib["id"]] = attributes(node, declared["node"], "label")
+    network = Network({node.attrib["id"]: attributes(node, "node", "label") for node in graph.iterfind("*/{*}node")})
     for edge in graph.iterfind("{*}edges/{*}edge"):
         directed = edge.get("type", graph.get("defaultedgetype")) == "directed"
-        network.add_edge(edge.get("source"), edge.get("target"), attributes(edge, declared["edge"], "weight"), directed)
+        network.add_edge(edge.get("source"), edge.get("target"), attributes(edge, "edge", "weight"), directed)
     return network
 
 
@@ -227,7 +224,10 @@ def _sif(text: str) -> Network:
 
 
 def _adjacency_list(text: str) -> Network:
-    return _neighbour_lists([re.split("#", line)[0].replace(",", " ").split() for line in text.splitlines()])
+    lines = [line.partition("#")[0].replace(",", " ").split() for line in text.splitlines()]
+    if any(cells[1].startswith("{") for cells in lines if len(cells) > 1):
+        raise ValueError("networkx's multiline adjacency list cannot be read: save it with write_edgelist")
+    return _neighbour_lists(lines)
 
 
 _TEXT_PARSERS: dict[str, Callable[[str], Network]] = {

@@ -160,7 +160,7 @@ def read_labels(
     ([31, 52], ['ml', 'db'])
     """
     from spinelearn.io.labels import LabelOptions, load_labels
-    from spinelearn.io.matrices import UnsettledGraph, first_id
+    from spinelearn.io.matrices import UNCHECKED_IDS, UnsettledGraph, first_id
     from spinelearn.io.tables.table import TableOptions
 
     marks = [missing] if isinstance(missing, str | int | float) else missing
@@ -168,6 +168,7 @@ def read_labels(
     vertices, labels, _ = load_labels(path, LabelOptions(column, id_column, marks, verbatim), layout, graph)
     if isinstance(graph, UnsettledGraph) and first_id(graph, vertices, path) == 1:
         vertices = vertices - 1
-    if keep_blank:
-        return vertices, labels
-    return vertices[~np.ma.getmaskarray(labels)], labels.compressed()
+    known = vertices.copy() if keep_blank else vertices[~np.ma.getmaskarray(labels)]
+    if graph is None and vertices.dtype.kind == "i" and 0 not in vertices:
+        UNCHECKED_IDS[id(known)] = known
+    return known, labels if keep_blank else labels.compressed()

@@ -16,9 +16,10 @@ PathLike = str | os.PathLike[str]
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 ARCHIVE_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 
-# A packed file may unpack to this many bytes, plus so many for each of its own. Edge lists pack about fourfold.
-FREE_BYTES = 2**22
+# A packed file may unpack to some free bytes, plus so many for each of its own. Edge lists pack about fourfold.
 MAX_EXPANSION = 200
+FREE_BYTES = 2**22
+FREE_SOUND_BYTES = 2**28  # for arrays, and for text whose lines differ: long ids and sparse rows pack very well
 
 
 class FileError(ValueError):
@@ -47,17 +48,17 @@ def suffix_of(path: PathLike) -> str:
     return name.with_suffix("").suffix if name.suffix in (*OPENERS, ".zip") else name.suffix
 
 
-def check_expansion(path: PathLike, packed: int, unpacked: int) -> None:
+def check_expansion(path: PathLike, packed: int, unpacked: int, free: int = FREE_BYTES) -> None:
     """Refuse a small file that would fill the memory."""
-    if unpacked > FREE_BYTES + MAX_EXPANSION * packed:
+    if unpacked > free + MAX_EXPANSION * packed:
         problem = f"its {packed:,} bytes unpack to over {MAX_EXPANSION} times as many, which is the limit"
         raise FileError(f"{problem}: if it is sound, save it uncompressed", path)
 
 
-def check_zip(path: PathLike, archive: zipfile.ZipFile) -> None:
+def check_zip(path: PathLike, archive: zipfile.ZipFile, free: int = FREE_BYTES) -> None:
     """`check_expansion` for a workbook or an .npz file."""
-    members = archive.infolist()
-    check_expansion(path, sum(member.compress_size for member in members), sum(member.file_size for member in members))
+    packed = sum(member.compress_size for member in archive.infolist())
+    check_expansion(path, packed, sum(member.file_size for member in archive.infolist()), free)
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -70,7 +71,10 @@ def read_bytes(path: PathLike) -> bytes:
     with blamed_on(path, *ARCHIVE_ERRORS), opener(path) as file:
         while block := file.read(2**20):
             blocks.append(block)
-            check_expansion(path, packed, file.tell())
+            if len(block) == 2**20 and file.tell() > MAX_EXPANSION * packed:
+                lines = block.splitlines()
+                varied = len(set(lines)) > max(2, len(lines) / 10) or blocks[0].startswith(b"\x93NUMPY")
+                check_expansion(path, packed, file.tell(), FREE_SOUND_BYTES if varied else FREE_BYTES)
     return b"".join(blocks)
 
 

@@ -1,5 +1,6 @@
 """Turn a table's columns into ids and numbers."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from spinelearn.io.tables.table import Table
 
 _SURE_ID_MARKS = frozenset(["NULL", "\\N", "#N/A"])
 _ID_MARKS = _SURE_ID_MARKS | {"null", "NaN", "nan", "None", "N/A", "NA"}  # these are names, except among numbers
+_R_INTEGER = re.compile(r"[1-9](\.\d{1,3})?e\+0[5-9]")  # R writes 100000 as 1e+05
 _COMMAS_GROUP = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _POINTS_GROUP = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
 _DECORATION = r"^[$€£¥]|[\s\x{a0}\x{202f}]?[$€£¥%]$"
@@ -21,6 +23,11 @@ _SPACE_IN_NUMBER = r"[ '’\x{a0}\x{2009}\x{202f}](\d{3})"
 
 def is_text(column: Any) -> bool:
     return column.type == pa.string()
+
+
+def to_numpy(column: Any) -> Array:
+    """A chunked column of numbers with no nulls. Arrow's own conversion imports pandas, which outlasts most files."""
+    return np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks if len(chunk)] or [np.empty(0, np.int32)])
 
 
 def as_text(column: Any) -> Any:
@@ -38,12 +45,12 @@ def distinct_texts(column: Any) -> tuple[list[str], Array]:
     if len(column) == 0:
         return [], np.empty(0, np.int32)
     encoded = pc.dictionary_encode(column)
-    codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
+    codes = np.concatenate([np.from_dlpack(chunk.indices) for chunk in encoded.chunks])
     distinct = pc.utf8_trim_whitespace(encoded.chunks[-1].dictionary)
     if len(distinct) > 1000:  # ids get sorted later, and Arrow does that far sooner than Python
-        order = pc.sort_indices(distinct).to_numpy()
+        order = pc.sort_indices(distinct)
         distinct = distinct.take(order)
-        codes = np.argsort(order).astype(np.int32)[codes]
+        codes = np.argsort(np.from_dlpack(order)).astype(np.int32)[codes]
     is_ascii = pc.all(pc.string_is_ascii(distinct)).as_py()
     return distinct.to_pylist() if is_ascii else list(map(normal_text, distinct.to_pylist())), codes
 
@@ -62,7 +69,7 @@ def plain_integers(column: Any) -> Array | None:
     if column.null_count or column.type == pa.uint64():
         return None
     if pa.types.is_integer(column.type):
-        return column.to_numpy().astype(np.int64, copy=False)
+        return to_numpy(column).astype(np.int64, copy=False)
     if not is_text(column):
         return None
     values = np.empty(len(column), np.int64)
@@ -106,6 +113,8 @@ def distinct_ids(table: Table, columns: list[Any]) -> tuple[list[str], Array]:
 
     if "" in texts:
         raise table.error("a vertex id is missing", int(rows_of("").min()))
+    if "e+0" in "".join(texts) and all(is_plain_integer(text) or _R_INTEGER.fullmatch(text) for text in texts):
+        texts = [str(int(float(text))) if "e" in text else text for text in texts]
     if table.verbatim or table.marks_missing:
         return texts, codes
     suspects = sorted(_ID_MARKS.intersection(texts))
@@ -152,7 +161,7 @@ def numbers(table: Table, position: int, what: str, blank: float | None = None, 
 def as_floats(column: Any) -> Floats | None:
     """The column as float64, if every cell is a number in the plainest form."""
     try:
-        return None if column.null_count else column.cast(pa.float64(), safe=False).to_numpy()
+        return None if column.null_count else to_numpy(column.cast(pa.float64(), safe=False))
     except pa.ArrowException:
         return None
 

@@ -15,10 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from spinelearn._utils.parallel import thread_count
+from spinelearn.io.containers import may_use_threads
 from spinelearn.io.marks import SPREADSHEET_ERRORS, is_number
 from spinelearn.io.source import FileError, PathLike, line_at
-from spinelearn.io.tables.header import TOP_ROWS, Cells, known_names
+from spinelearn.io.tables import names
+from spinelearn.io.tables.header import TOP_ROWS, Cells
 
 BLANKS = " "  # as a separator, any run of spaces and tabs
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", BLANKS: "blanks"}  # in order of preference
@@ -122,7 +123,7 @@ def _fitness(sample: list[Cells], separator: str) -> float:
     if not split:
         return -1.0 + bool(sample) / 2
     share = len(split) / len(sample)
-    gives_header = any(known_names(cells[:8], []) >= 2 for cells in sample[:TOP_ROWS])
+    gives_header = any(names.count_known(cells[:8]) >= 2 for cells in sample[:TOP_ROWS])
     if separator == BLANKS:
         return 0.45 * (share + gives_header)
     leading = [cell.split() for cells in split for cell in cells[:2]]
@@ -211,7 +212,8 @@ def parse_regular(text: bytes, layout: Layout) -> list[Any] | None:
         return None
     if not data.isascii() or quoted or any(blank in data for blank in set(b" \t\v\f") - {ord(separator)}):
         columns = [pc.utf8_trim_whitespace(column) for column in columns]
-    repeats_header = layout.header and pc.any(pc.equal(columns[0], layout.header[0])).as_py()
+    repeats_header = layout.header and all(name.encode() in data for name in layout.header[:3])
+    repeats_header = repeats_header and pc.any(pc.equal(columns[0], (layout.header or [])[0])).as_py()
     may_have_empty_rows = any(map(has_blanks, columns if separator == BLANKS else columns[:1]))
     return None if repeats_header or may_have_empty_rows else columns
 
@@ -240,13 +242,13 @@ def _single_spaced(data: bytes) -> bytes:
 
 
 def _arrow_columns(data: bytes, separator: str, width: int) -> list[Any] | None:
-    names = [str(position) for position in range(width)]
+    titles = [str(position) for position in range(width)]
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=len(data) > 2**22 and thread_count(None) > 1),
+            pyarrow.csv.ReadOptions(column_names=titles, use_threads=len(data) > 2**22 and may_use_threads()),
             pyarrow.csv.ParseOptions(delimiter=separator),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(titles, pa.string()), check_utf8=False),
         ).columns
     except pa.ArrowInvalid:
         return None

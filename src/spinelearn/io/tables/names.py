@@ -41,6 +41,7 @@ KNOWN = (SOURCE | TARGET | VERTEX | WEIGHT | LABEL | {"start", "end", "tail"}) -
 SURE = _set("source target src dst from to node vertex id label labels class weight")  # hardly ever data
 USUAL = KNOWN | ROLES | PEOPLE | THINGS | KINDS  # too common as words to mark a header on their own
 
+_UNIT_OR_TYPE = re.compile(r"\(.*\)$|:(float|double|int|long)$", re.IGNORECASE)  # as in "mass (g)", or from Neo4j
 _FILLERS = _set("node vertex edge id name")
 _SAVED_INDEX = re.compile(
     r"|unnamed: ?\d+(\.\d+)?|\.\.\.1|index|level_0|row[ ._]?(names?|num|number|id)", re.IGNORECASE
@@ -50,8 +51,8 @@ _AUTOMATIC = re.compile(r"(v|x|_c|col|column|field|var|\.\.\.)?[ _]?\d+|", re.IG
 
 @lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
-    """The lower-case words of a name, without digits or a unit in brackets: "FromNodeId" has from, node and id."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"\(.*\)$", "", name[:200]))
+    """The lower-case words of a name, without digits, unit or type: "FromNodeId" has from, node and id."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _UNIT_OR_TYPE.sub("", name[:200]))
     return tuple(re.findall(r"[^\W\d_]+", spaced.lower()))
 
 
@@ -64,6 +65,11 @@ def stem(name: str) -> str:
     joined = "".join(part for part in parts if part not in _FILLERS) or "".join(parts[:1])
     shorter = re.sub(r"^(node|vertex|edge)(?=.)|(?<=.)(node|vertex)?(id|name)$|(?<=.)(node|vertex)$", "", joined)
     return shorter if shorter in KNOWN | THINGS else joined
+
+
+def count_known(cells: list[str]) -> int:
+    """How many of `cells` are well-known names of columns."""
+    return sum(stem(cell) in KNOWN for cell in cells)
 
 
 def last_word(name: str) -> str:
@@ -87,6 +93,5 @@ def is_id(name: str) -> bool:
 
 def are_twins(first: str, second: str) -> bool:
     """Whether two names differ as gene1 and gene2 do, or "Person A" and "Person B"."""
-    differences = [pair for pair in zip(first.lower(), second.lower()) if pair[0] != pair[1]]
-    alike = len(first) == len(second) and differences in ([("1", "2")], [("a", "b")], [("x", "y")], [("i", "j")])
-    return alike and len(first) > 1 and not says_nothing(first)
+    masked = {re.sub(r"[12]|(?<=[_ .a-z])[ABXY]$|(?<=[_ .])[abxyij]$", "#", name) for name in (first, second)}
+    return len(masked) == 1 and first != second and len(first) > 1 and not says_nothing(first)

@@ -13,7 +13,7 @@ from spinelearn.io import containers
 from spinelearn.io.formats import Source, open_source
 from spinelearn.io.marks import is_number, may_be_missing, normal_text
 from spinelearn.io.source import FileError, PathLike, line_at
-from spinelearn.io.tables import delimited, header
+from spinelearn.io.tables import delimited, header, names
 from spinelearn.io.tables.delimited import BLANKS, Layout, Row
 from spinelearn.io.tables.table import Purpose, Table, TableOptions
 
@@ -46,6 +46,8 @@ def read_table(source: Source, options: TableOptions, purpose: Purpose, asked: I
         raise FileError(f"expected a table, but the format is {source.format}", path)
     if not table.columns:
         raise FileError("there are no columns", path)
+    if options.header is None and not table.names and header.has_header(table, purpose):
+        table = table.with_header()
     table.verbatim = options.verbatim
     _refuse_total(table)
     return table
@@ -69,11 +71,11 @@ def _from_text(
         text = delimited.without_bare_na(text, separator)
 
     layout = _find_layout(text, sample, Layout(separator, comments, None, 0, 2), options, purpose, expected)
-    names = list(map(normal_text, layout.header or []))
+    titles = list(map(normal_text, layout.header or []))
     head = [row.cells for row in sample if row.start >= layout.start]
     if layout.header and head and header.has_row_names(layout.header, head, quoted):
-        names = ["", *names]
-        layout = layout._replace(width=len(names))
+        titles = ["", *titles]
+        layout = layout._replace(width=len(titles))
     columns = delimited.parse_regular(text, layout) or delimited.parse_any(text, layout, path)
     if options.comments is None and not (head and is_number(head[0][0])):
         delimited.refuse_comments_like_data(text, layout, path)
@@ -86,7 +88,7 @@ def _from_text(
     kind = f"text split at {delimited.SEPARATORS.get(separator, repr(separator))}"
     with_commas = (cell for cells in head for cell in cells[: header.COLUMNS] if "," in cell)
     decimal_comma = separator != "," and any(map(_DECIMAL_COMMA.fullmatch, with_commas))
-    return _without_empty_columns(Table(path, names, columns, kind, line_of, quoted, decimal_comma))
+    return _without_empty_columns(Table(path, titles, columns, kind, line_of, quoted, decimal_comma))
 
 
 def _find_layout(
@@ -98,19 +100,19 @@ def _find_layout(
     rows = [row.cells for row in sample]
     width = header.usual_width(rows)
     above = delimited.comment_above(text, sample[0].start, layout.separator, layout.comments)
-    if options.header is not False and len(above) == width and header.known_names(rows[0], rows[1:]) < 2:
-        needed = 2 if layout.separator == BLANKS else purpose.names_needed
-        if header.known_names(above, rows) >= needed or set(expected) & set(above):
-            return layout._replace(header=above, start=sample[0].start, width=width)
     at = None
     if options.header is not False:
-        at = header.find_header(rows, purpose.names_needed, expected, certain=bool(options.header))
+        needed = 2 if layout.separator == BLANKS or purpose.lists_edges else 1
+        is_named = len(above) == width and (names.count_known(above) >= needed or set(expected) & set(above))
+        if is_named and not header.has_sure_names(rows[0], rows[1:]):
+            return layout._replace(header=above, start=sample[0].start, width=width)
+        at = header.find_header(rows, purpose, expected, certain=bool(options.header))
     if at is None:
         first = header.count_titles(rows)
         widest = width if layout.separator == BLANKS else max(map(len, rows[first:]))
         return layout._replace(start=sample[first].start, width=widest)
     start = sample[min(at + 1, len(sample) - 1)].start  # a header that comes again is skipped
-    fits = any(len(cells) == len(rows[at]) for cells in rows[at + 1 :]) or header.known_names(rows[at], [])
+    fits = len(rows[at]) in map(len, rows[at + 1 :]) or names.count_known(rows[at]) > 0
     bare_words = layout.separator == BLANKS and not text.startswith(b'"', sample[at].start)
     if bare_words and not (fits or options.header or expected) and width < 4:  # a title of several words
         return layout._replace(start=start, width=width)
@@ -135,7 +137,7 @@ def _refuse_total(table: Table) -> None:
     """A spreadsheet's row of totals would pass for data."""
     if not table.names or table.n_rows < 3 or table.verbatim:
         return
-    label, *rest = (table.cell(-1, position) for position in table.positions[: header.COLUMNS])
+    label, *rest = table.row(-1, header.COLUMNS)
     sums = len(rest) > 1 and all(is_number(cell) or may_be_missing(cell) for cell in rest)
     if sums and label.lower().rstrip(":") in ("total", "totals", "grand total", "sum", "average", "mean"):
         raise table.error(f"the row {label!r} sums up the others: delete it", table.n_rows - 1)

@@ -26,8 +26,10 @@ class TableOptions:
 class Purpose(NamedTuple):
     """What a kind of table usually looks like."""
 
-    names_needed: int  # so many well-known names mark a header
     sheets: Collection[str]  # usual names of its worksheet
+    header_advice: str = ""  # for a first row that could be a header or data. With none, it is a header
+    lists_edges: bool = False
+    has_vertex: Callable[[list[str]], bool] | None = None  # whether some cell names a vertex, if the graph is known
     prepare: Callable[[bytes], bytes] = bytes  # may rewrite the text, line for line
 
 
@@ -59,6 +61,13 @@ class Table:
         value = self.columns[position][row].as_py()
         return "" if value is None else str(value)
 
+    def row(self, row: int, most: int | None = None) -> list[str]:
+        return [self.cell(row, position) for position in self.positions[:most]]
+
+    def head(self, position: int, most: int) -> list[str]:
+        """The first cells of a column."""
+        return ["" if value is None else str(value) for value in self.columns[position][:most].to_pylist()]
+
     def saved_indexes(self) -> list[int]:
         """The leading columns that hold the row labels of a data frame."""
         return list(range(next((i for i, name in enumerate(self.names) if not names.is_saved_index(name)), 0)))
@@ -76,7 +85,7 @@ class Table:
 
     def with_header(self) -> "Table":
         """This table, with its first row as the header."""
-        first = [self.cell(0, position) for position in self.positions]
+        first = list(map(normal_text, self.row(0)))
         rest = [column[1:] for column in self.columns]
         return replace(self, names=first, columns=rest, line_of=lambda row: self.line_of(row + 1))
 
