@@ -36,7 +36,8 @@ def read():
 def keep_reading():
     while not done:
         read()
-done = not read()
+done = False
+sl.read_graph  # the parsers are not imported yet
 busy = threading.Thread(target=keep_reading)
 busy.start()
 statuses = []

@@ -57,6 +57,11 @@ def test_the_graph_shows_that_a_first_row_is_a_label(write, text):
     assert labels(write(text), graph=graph) == dict(line.split(",") for line in text.split())
 
 
+def test_an_unknown_header_under_a_padded_title(write):
+    path = write("Known so far,\ncharacter,side\nann,x\nbo,y\n")
+    assert labels(path, graph=sl.Graph.from_edges(["ann"], ["bo"])) == {"ann": "x", "bo": "y"}
+
+
 def test_a_header_that_is_also_a_class_or_a_vertex(write):
     path = write("id,fraud\nann,fraud\nbo,sound\n")
     assert labels(path, graph=sl.Graph.from_edges(["ann"], ["bo"])) == {"ann": "fraud", "bo": "sound"}

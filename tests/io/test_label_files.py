@@ -111,7 +111,7 @@ def test_a_surrogate_key_is_not_taken_for_the_vertex(write):
 def test_ids_are_spelt_as_in_the_graph(write):
     graph = sl.read_graph(write("007 7\n7 8\n"))
     assert read(write("7 x\n"), graph=graph) == {"7": "x"}
-    assert sl.label(graph, *sl.read_labels(write("7 x\n"))).labels.tolist() == ["x"] * 3
+    assert sl.label(graph, *sl.read_labels(write("7 x\n8 y\n"))).labels.tolist() == ["x", "x", "y"]
     graph = sl.Graph.from_edges(["Zoe\u0308", "007"], ["Max", "Max"])
     assert read(write("Zo\u00eb,x\nMax\u00a0,y\n"), graph=graph) == {"Zoe\u0308": "x", "Max": "y"}
     for near in "max", "7":

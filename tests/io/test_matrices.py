@@ -6,6 +6,7 @@ import pytest
 from edge_sets import edges
 
 import spinelearn as sl
+from spinelearn.study.evaluation import evaluate
 
 MARKET = "%%MatrixMarket matrix coordinate pattern symmetric\n4 4 2\n2 1\n4 3\n"
 
@@ -42,7 +43,7 @@ def test_labels_that_were_read_without_the_graph_do_not_shift(write):
         lambda: sl.label(graph, vertices, labels),
         lambda: sl.label(graph, vertices[:1], labels[:1]),
         lambda: sl.Spine(graph).run(vertices, labels),
-        lambda: sl.evaluate(graph, vertices, labels),
+        lambda: evaluate(graph, vertices, labels, ["spine"]),
     ):
         with pytest.raises(ValueError, match="from 0 or from 1"):
             use()
@@ -96,7 +97,14 @@ def test_a_square_edge_list_is_no_matrix(write):
     assert edges(sl.read_graph(write("source,target,weight,year,id\n" + "1,2,3,4,5\n" * 5))) == {(1, 2): 15}
 
 
+def test_a_matrix_with_names_for_its_rows_alone(write):
+    graph = sl.read_graph(write("a,0,1,0,0\nb,1,0,0,0\nc,0,0,0,2\nd,0,0,2,0\n"))
+    assert edges(graph) == {("a", "b"): 1, ("c", "d"): 2}
+
+
 def test_a_cross_table(write):
+    with pytest.raises(ValueError, match="may be an adjacency table"):
+        sl.read_graph(write("who,Child1,Child2,Count,d,e,f,g,h\nann,0,0,1,0,0,0,0,1\n"))
     path = write(",b,c,d\na,1,0,0\nb,0,2,3\n")
     with pytest.raises(ValueError, match="format='adjacency'"):
         sl.read_graph(path)

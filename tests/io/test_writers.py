@@ -15,6 +15,7 @@ WEIGHTS = [2.5, 1.0, 4.0, 0.5, 3.0]
 IDS = {"words": ["ann", "bo", "cy", "di"], "rows": [0, 1, 2, 3], "numbers": [10, 20, 30, 40]}
 WRITERS = {
     "blanks.txt": lambda frame, path: frame.to_csv(path, sep=" "),
+    "shuffled.txt": lambda frame, path: frame.set_axis(7 * frame.index[::-1]).to_csv(path, sep=" "),
     "no corner.csv": lambda frame, path: frame.to_csv(path, index_label=False),
     "printed.txt": lambda frame, path: Path(path).write_text(frame.to_string()),
     "quoted.csv": lambda frame, path: frame.to_csv(path, quoting=1),
@@ -51,6 +52,10 @@ def test_labels_from_pandas(tmp_path, name, ids):
     assert [array.tolist() for array in found] == [IDS[ids], list("xyxy")]
 
 
+def test_a_weighted_tree_has_no_saved_index(write):
+    assert sl.read_graph(write("".join(f"{i} {i // 2} {i % 5 + 1}\n" for i in range(1, 30)))).n_edges == 29
+
+
 def test_numbered_columns_above_floats(tmp_path):
     frame = edge_frame(IDS["rows"])
     frame.set_axis(range(3), axis=1).to_csv(tmp_path / "edges.csv", index=False)
@@ -70,7 +75,7 @@ def test_a_matrix_under_its_numeric_ids(tmp_path):
         ("~id,~from,~to,~label,weight:Double\n0,a,b,knows,2.5\n", {("a", "b"): 2.5}),
         ('"from","to"\n99999,1e+05\n1e+05,1200001\n', {(99999, 100000): 1, (100000, 1200001): 1}),
         ("a,b,2020-01-01\nb,c,2020-01-02\n", {("a", "b"): 1, ("b", "c"): 1}),
-        ("a,b,friend\nb,c,sister\n", {("a", "b"): 1, ("b", "c"): 1}),
+        ("a,b,friend\nb,c,friend\n", {("a", "b"): 1, ("b", "c"): 1}),
         (
             '<gexf><graph><attributes class="edge"><attribute id="w" title="weight" type="float"><default>4</default>'
             '</attribute></attributes><edges><edge source="a" target="b"/><edge source="b" target="c" weight="2"/>'
@@ -90,6 +95,8 @@ def test_exports_of_other_programs(write, text, right):
         ("0,0,1\n1,1,2\n2,2,3\n3,3,0\n4,0,2\n", "saved index"),
         ("source target\n1 2 5\n2 3 7\n3 4 5\n4 5 1\n", "expected 2 cells"),
         ("a knows b\nb knows c\n", "'b' is not a number"),
+        ("a b c\nb d e\nd f g\n", "'c' is not a number"),
+        ("Friends, 2024\n\n1,2\n2,3\n3,4\n4,1\n", "could be a header"),
         ("4 4\n2 4\n1 3\n2 4\n3 1\n", "METIS"),
     ],
 )

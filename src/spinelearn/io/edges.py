@@ -107,7 +107,8 @@ def _counter(table: Table, at: int, options: EdgeOptions) -> list[int]:
         return [0]
     first, second, third = (table.head(position, 1000) for position in range(3))
     is_path = sum(a == b for a, b in zip(first[1:], second)) > len(first) / 2
-    if table.n_rows > 4 and not is_path and len(set(third)) > 2 and all(map(str.isdigit, third)):
+    like_an_index = table.n_rows > 4 and (first[0] == "0" or table.marks_missing)  # R quotes its row names
+    if like_an_index and not is_path and len(set(third)) > 2 and all(map(str.isdigit, third)):
         raise table.error(f"column 0 could be a saved index: {ENDS_ADVICE}")
     return []
 
@@ -246,8 +247,8 @@ def _may_be_weight(table: Table, position: int) -> bool:
         return not says_no and sum(map(is_number, head)) > len(head) / 2
     if head and all(_DATE.match(cell) for cell in head):
         return False
-    # Words are kinds of edge, unless they may be the targets, as in "ann knows bo".
-    are_words = head and not re.search(r"\d", "".join(head))
+    # A few words are kinds of edge, unless they may be the targets, as in "ann knows bo".
+    are_words = 0 < 2 * len(set(head)) <= len(head) and not re.search(r"\d", "".join(head))
     return not (are_words and _share_ids(table, 0, 1) and not _share_ids(table, 0, position))
 
 

@@ -80,10 +80,10 @@ def is_adjacency(table: Table) -> bool:
     """Whether a table is a matrix, and no edge list. It is an error if it could as well be either."""
     table = _with_numbered_header(table)
     n = table.n_rows
-    named_rows = bool(table.names) and len(table.columns) == n + 1
+    named_rows = len(table.columns) == n + 1 and (bool(table.names) or (n > 3 and not is_number(table.cell(0, 0))))
     if n < 2 or len(table.columns) != n + named_rows:
         return False
-    if named_rows:
+    if named_rows and table.names:
         rows = list(map(normal_text, table.head(0, n)))
         if set(rows) == set(table.names[1:]):
             return True
@@ -115,7 +115,8 @@ def _names_ends(table: Table) -> bool:
 
 def refuse_crosstab(table: Table) -> None:
     """A matrix whose rows and columns have different names would pass for a saved index and two columns of ids."""
-    if len(table.columns) < 3 or not table.n_rows or table.saved_indexes() != [0] or is_number(table.cell(0, 0)):
+    may_be_one = len(table.columns) > 8 or (len(table.columns) > 2 and table.saved_indexes() == [0])
+    if not may_be_one or not table.n_rows or is_number(table.cell(0, 0)):
         return
     if not _names_ends(table) and all(is_number(cell or "0") for cell in table.row(0)[1:]):
         advice = "give format='adjacency' (--graph-format), or the source and the target"

@@ -1,4 +1,7 @@
-"""The public readers. Parsers are imported on first use, which keeps `import spinelearn` quick."""
+"""The public readers. Parsers are imported on first use, which keeps `import spinelearn` quick.
+
+A fork waits for a reader in another thread, as it would strand the locks of those imports and of Arrow.
+"""
 
 from collections.abc import Collection
 from typing import Any
@@ -7,9 +10,11 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array
 from spinelearn.graph.core import Graph
+from spinelearn.graph.neighbors.native import native_call
 from spinelearn.io.source import PathLike
 
 
+@native_call()
 def read_graph(
     path: PathLike,
     *,
@@ -91,6 +96,7 @@ def read_graph(
     return graph
 
 
+@native_call()
 def read_labels(
     path: PathLike,
     column: str | int | None = None,

@@ -45,7 +45,7 @@ def distinct_texts(column: Any) -> tuple[list[str], Array]:
     if len(column) == 0:
         return [], np.empty(0, np.int32)
     encoded = pc.dictionary_encode(column)
-    codes = np.concatenate([np.from_dlpack(chunk.indices) for chunk in encoded.chunks])
+    codes: Array = np.concatenate([np.from_dlpack(chunk.indices) for chunk in encoded.chunks])
     distinct = pc.utf8_trim_whitespace(encoded.chunks[-1].dictionary)
     if len(distinct) > 1000:  # ids get sorted later, and Arrow does that far sooner than Python
         order = pc.sort_indices(distinct)

@@ -1,7 +1,7 @@
 """Find the header of a table, and where its data starts.
 
 `find_header` takes what the first rows state: names such as source and target, or a row of another kind than those
-below. Where they state nothing, `has_header` weighs the first row against whole columns, and refuses a toss-up.
+below. Where they state nothing, `settled` weighs the first row against whole columns, and refuses a toss-up.
 """
 
 import re
@@ -77,24 +77,40 @@ def count_titles(rows: list[Cells]) -> int:
     return 0
 
 
-def has_row_names(header: Cells, below: list[Cells], quoted: bool) -> bool:
-    """Whether the header lacks a name for the first column, as R's write.table and pandas' to_string leave it."""
+def has_row_names(header: Cells, below: list[Cells], hinted: bool) -> bool:
+    """Whether the header lacks a name for the first column, as R's write.table and pandas' to_string leave it.
+
+    R `hinted` at that if it quoted all text, and pandas if it indented the header.
+    """
     first = [cells[0] for cells in below]
     if usual_width(below) != len(header) + 1 or len(set(first)) < len(first):
         return False
     like_a_path = _column(below, 1)[:-1] == first[1:50]
     like_ids = (len(below) <= FEW_ROWS or like_a_path) and all(map(is_number, below[0]))
-    return quoted or len(header) > 3 or first == header or (_counts(first, (0, 1)) and not like_ids)
+    return hinted or len(header) > 3 or first == header or (_counts(first, (0, 1)) and not like_ids)
 
 
-def has_header(table: Table, purpose: Purpose) -> bool:
-    """Whether the first row, which nothing marks, is the header. It is an error if it could as well be data."""
-    if table.n_rows < 2 or len(table.columns) < 2:
-        return False
+def settled(table: Table, purpose: Purpose) -> Table:
+    """A table in which nothing marks a header, with its first full row as one if the columns show that."""
+    if len(table.columns) < 2:
+        return table
+    is_full = list(map(bool, table.head(1, 100)))
+    titles = is_full.count(False)  # a spreadsheet pads them with empty cells
+    rest = table.from_row(titles) if 0 < titles <= FEW_ROWS and all(is_full[titles:]) else table
+    return rest.with_header() if rest.n_rows > 1 and _has_header(rest, purpose) else table
+
+
+def _has_header(table: Table, purpose: Purpose) -> bool:
+    """Whether the first row is the header. It is an error if it could as well be data."""
     first = table.row(0, 20)
-    if any(map(is_number, first)) or any(map(may_be_missing, first[:2])):
-        return False
     left, right = (table.head(position, 100)[1:] for position in (0, 1))
+    doubt = f"{first} could be a header, or data: {purpose.header_advice}"
+    if any(map(is_number, first)) or any(map(may_be_missing, first[:2])):
+        kinds = {(is_number(a), is_number(b)) for a, b in zip(left, right)}
+        like_a_title = len(left) > FEW_ROWS and (False, True) not in kinds and not is_number(first[0])
+        if purpose.lists_edges and like_a_title and is_number(first[1]) and not _comes_again(table):
+            raise table.error(doubt, 0)  # as in "Friends, 2024"
+        return False
     is_vertex = None if purpose.has_vertex is None else purpose.has_vertex(first[:2])
     numbered_alike = not set(map(_pattern, first[:2])).isdisjoint(map(_pattern, left + right))
     if is_vertex or numbered_alike or _comes_again(table):
@@ -113,7 +129,7 @@ def has_header(table: Table, purpose: Purpose) -> bool:
         if shapes and (same_codes or rare_labels or table.n_rows <= FEW_ROWS):
             return False
     if purpose.header_advice:
-        raise table.error(f"{first} could be a header, or data: {purpose.header_advice}", 0)
+        raise table.error(doubt, 0)
     return True
 
 

@@ -27,7 +27,7 @@ IDENTIFIER = _set("id uid uuid guid key index idx no nr number code")  # as the 
 # These say that the other end of an edge is a vertex of the same kind.
 ROLES = _set(
     "friend follower followee followed following parent child neighbor neighbour caller callee left right other "
-    "related reply reference contact partner winner loser head tail start end"
+    "related reply reference contact partner winner loser head tail start end ego alter"
 )
 PEOPLE = _set("person member manager employee boss mentor student teacher author actor customer buyer seller player")
 # A second kind of vertex, beside the people who buy, rate, write or join it.

@@ -46,8 +46,8 @@ def read_table(source: Source, options: TableOptions, purpose: Purpose, asked: I
         raise FileError(f"expected a table, but the format is {source.format}", path)
     if not table.columns:
         raise FileError("there are no columns", path)
-    if options.header is None and not table.names and header.has_header(table, purpose):
-        table = table.with_header()
+    if options.header is None and not table.names:
+        table = header.settled(table, purpose)
     table.verbatim = options.verbatim
     _refuse_total(table)
     return table
@@ -73,7 +73,8 @@ def _from_text(
     layout = _find_layout(text, sample, Layout(separator, comments, None, 0, 2), options, purpose, expected)
     titles = list(map(normal_text, layout.header or []))
     head = [row.cells for row in sample if row.start >= layout.start]
-    if layout.header and head and header.has_row_names(layout.header, head, quoted):
+    indented = separator == BLANKS and [text.startswith(b" ", row.start) for row in sample[:2]] == [True, False]
+    if layout.header and head and header.has_row_names(layout.header, head, quoted or indented):
         titles = ["", *titles]
         layout = layout._replace(width=len(titles))
     columns = delimited.parse_regular(text, layout) or delimited.parse_any(text, layout, path)

@@ -83,11 +83,14 @@ class Table:
             return int(column)
         raise self.error(f"there is no column {column!r}; the columns are {self.listing()}")
 
+    def from_row(self, start: int) -> "Table":
+        """This table without the rows above `start`."""
+        rest = [column[start:] for column in self.columns]
+        return replace(self, columns=rest, line_of=lambda row: self.line_of(row + start))
+
     def with_header(self) -> "Table":
         """This table, with its first row as the header."""
-        first = list(map(normal_text, self.row(0)))
-        rest = [column[1:] for column in self.columns]
-        return replace(self, names=first, columns=rest, line_of=lambda row: self.line_of(row + 1))
+        return replace(self.from_row(1), names=list(map(normal_text, self.row(0))))
 
     def listing(self, positions: Iterable[int] | None = None) -> str:
         """Columns as a message shows them."""
