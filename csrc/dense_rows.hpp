@@ -30,9 +30,7 @@ double sum_of(int64_t count, const Term& term) {
     double lanes[LANES] = {};
     int64_t c = 0;
     for (; c + LANES <= count; c += LANES) {
-#ifdef __GNUC__
-#pragma GCC unroll 1  // so that this is the loop to be vectorised
-#endif
+        SPINELEARN_VECTORISE
         for (int lane = 0; lane < LANES; ++lane) lanes[lane] += term(c + lane);
     }
     double sum = 0;

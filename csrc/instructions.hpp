@@ -10,6 +10,13 @@
 #define SPINELEARN_X86_DISPATCH
 #endif
 
+// Before a short inner loop, which GCC would otherwise unroll into scalar code.
+#ifdef __GNUC__
+#define SPINELEARN_VECTORISE _Pragma("GCC unroll 1")
+#else
+#define SPINELEARN_VECTORISE
+#endif
+
 namespace spinelearn {
 
 constexpr int TILE_QUERIES = 8;

@@ -24,6 +24,8 @@ public:
         for (int64_t i = 0; i < count * length; ++i) keys[i] = EMPTY;
     }
 
+    int64_t length() const { return length_; }
+
     // No point that is farther than this can enter the list. It only ever falls.
     float limit(int64_t list) const { return heads_[list].limit.load(std::memory_order_relaxed); }
 

@@ -102,18 +102,13 @@ public:
     void offer(Sketch queries, const int32_t* rows, int64_t count, Shortlists* lists, bool mutual) {
         for (Panel& panel : panels_)
             for (int j = 0; j < PANEL_POINTS; ++j) panel.limits[j] = mutual ? lists->limit(panel.rows[j]) : 0;
-        for_each_distance(queries, rows, count, [=](auto set, int64_t i, size_t p, const float* distances) {
-            Panel& panel = panels_[p];
-            const int32_t query = rows[i];
-            if (p == 0) lists->prefetch_list(rows[std::min(i + TILE_QUERIES, count - 1)]);
-            for (uint32_t near = set.within(distances, panel.limits, lists->limit(query)); near; near &= near - 1) {
-                const int j = lowest_bit(near);
-                lists->offer(query, distances[j], panel.rows[j]);
-                if (mutual && distances[j] <= panel.limits[j]) {
-                    lists->offer(panel.rows[j], distances[j], query);
-                    panel.limits[j] = lists->limit(panel.rows[j]);
-                }
-            }
+        const size_t width = panels_.size() * PANEL_POINTS;
+        std::vector<float> tile(TILE_QUERIES * width);
+        for_each_distance(queries, rows, count, [&](auto set, int64_t i, size_t p, const float* distances) {
+            float* row = &tile[i % TILE_QUERIES * width];
+            std::memcpy(row + p * PANEL_POINTS, distances, PANEL_POINTS * sizeof(float));
+            if (p == 0) lists->prefetch_list(rows[i]);
+            if (p + 1 == panels_.size()) offer_row(set, rows[i], row, *lists, mutual);
         });
     }
 
@@ -174,6 +169,47 @@ private:
         alignas(64) Tile dots;
         multiply(set, queries, panel, dots);
         std::copy_n(dots[0], PANEL_POINTS, panels_[panel].offsets);
+    }
+
+    // A distance within which `length` points lie, or infinity: that many of a panel's places hold one in some panel.
+    // An empty list that starts from this limit takes in less than half as many points that it later drops.
+    float first_limit(const float* distances, int64_t length) const {
+        constexpr float infinity = std::numeric_limits<float>::infinity();
+        float least[PANEL_POINTS];
+        std::fill_n(least, PANEL_POINTS, infinity);
+        for (size_t p = 0; p < panels_.size(); ++p, distances += PANEL_POINTS) {
+            SPINELEARN_VECTORISE
+            for (int j = 0; j < PANEL_POINTS; ++j) least[j] = distances[j] < least[j] ? distances[j] : least[j];
+        }
+        int32_t within[PANEL_POINTS] = {};
+        for (int other = 0; other < PANEL_POINTS; ++other) {
+            SPINELEARN_VECTORISE
+            for (int j = 0; j < PANEL_POINTS; ++j) within[j] += least[other] <= least[j];
+        }
+        float limit = infinity;
+        for (int j = 0; j < PANEL_POINTS; ++j) least[j] = within[j] >= length ? least[j] : infinity;
+        for (int j = 0; j < PANEL_POINTS; ++j) limit = std::min(limit, least[j]);
+        return std::max(limit, 0.0f);  // lists take negative distances for zero
+    }
+
+    template <class Set>
+    void offer_row(Set set, int32_t query, const float* distances, Shortlists& lists, bool mutual) {
+        float limit = lists.limit(query);
+        if (std::isinf(limit)) limit = first_limit(distances, lists.length());
+        for (Panel& panel : panels_) {
+            for (uint32_t near = set.within(distances, panel.limits, limit); near; near &= near - 1) {
+                const int j = lowest_bit(near);
+                if (distances[j] <= limit) {
+                    lists.offer(query, distances[j], panel.rows[j]);
+                    limit = std::min(limit, lists.limit(query));
+                }
+                if (mutual && distances[j] <= panel.limits[j]) {
+                    lists.offer(panel.rows[j], distances[j], query);
+                    panel.limits[j] = lists.limit(panel.rows[j]);
+                }
+            }
+            distances += PANEL_POINTS;
+        }
     }
 
     // Call body(instruction set, i, p, the squared distances from query rows[i] to panel p). A distance is the same to

@@ -43,6 +43,7 @@ KINDS = {
     "fill values": lambda: with_rows(manifold(70), np.s_[::500, 5], 3e38),
     "clusters finer than 8 bits": lambda: tight_clusters(20, 1e-2),
     "clusters finer than 16 bits": lambda: tight_clusters(20, 1e-6),
+    "near copies": lambda: tight_clusters(200, 1e-5),
     "ties": lambda: manifold(70) > 0,
 }
 

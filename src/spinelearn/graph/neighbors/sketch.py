@@ -73,13 +73,14 @@ class Sketch(NamedTuple):
     def candidates(self, lists: Shortlists, k: int) -> tuple[Array, Array]:
         """Those of each shortlist that may be among the `k` nearest, with -1 for others, and the mask of lost lists.
 
-        A list is lost if rounding is coarse at its distance, and as large as the gap from its k-th to its last.
+        A list is lost if rounding swamps its k-th distance, or is coarse and spans the gap from there to its last.
         """
         squared = lists.squared_distances
         kth = squared[:, k - 1].astype(np.float64)
         rounding = self.rounding(np.sqrt(kth))
         possible = squared <= (kth + rounding).astype(np.float32)[:, None]
-        lost = (squared[:, -1] <= kth + rounding / 3) & (rounding >= FINE_ROUNDING * kth)
+        crowded = squared[:, -1] <= kth + rounding / 3
+        lost = (rounding >= kth) | (crowded & (rounding >= FINE_ROUNDING * kth))
         return np.where(possible, lists.indices, np.int64(-1)), lost
 
     def nearest(self, points: "Sketch", k: int, threads: int) -> Shortlists:
