@@ -20,9 +20,13 @@ class TooLargeError(MemoryError, ValueError):
 
 def require_dense(what: str, n: int, matrices: float, alternative: str) -> None:
     """Raise unless `matrices` float64 matrices of n × n fit in memory."""
-    needed = 8 * matrices * n * n
+    require_memory(f"{what} on {n:,} points is dense and", 8 * matrices * n * n, alternative)
+
+
+def require_memory(what: str, needed: float, alternative: str) -> None:
+    """Raise unless `needed` bytes fit in memory."""
     if needed > 2**24 and needed > (usable := usable_bytes()):
         raise TooLargeError(
-            f"{what} on {n:,} points is dense and needs about {needed / 2**30:,.0f} GiB of memory, "
-            f"but there are {usable / 2**30:,.0f} GiB: {alternative}"
+            f"{what} needs about {needed / 2**30:,.0f} GiB of memory, but there are {usable / 2**30:,.0f} GiB: "
+            f"{alternative}"
         )

@@ -143,9 +143,6 @@ def from_canonical(ids: VertexIds, indptr: Rows, indices: Rows, weights: Floats 
     return Adjacency(ids, frozen(indptr), frozen(indices), None if weights is None else frozen(weights), unit)
 
 
-sealed = from_canonical
-
-
 def as_weights(weight: Any) -> Array:
     """A sequence of weights as an array of numbers."""
     values = as_values(weight, "weight")

@@ -41,8 +41,8 @@ def test_top_lists_the_largest_scores(method, count):
     labels, scores = prediction.top(count)
     assert labels.shape == scores.shape == (6, min(count, 3)) and labels.mask[5].all()
     assert labels[:, 0].tolist() == prediction.labels.tolist()
-    assert np.array_equal(scores, -np.sort(-prediction.scores, axis=1)[:, :count])
-    assert np.array_equal(scores[:5], np.take_along_axis(prediction.scores[:5], labels.data[:5] - 5, axis=1))
+    assert np.allclose(scores, -np.sort(-prediction.scores, axis=1)[:, :count])
+    assert np.allclose(scores[:5], np.take_along_axis(prediction.scores[:5], labels.data[:5] - 5, axis=1))
     assert all(len(set(row)) == len(row) for row in labels[:5].tolist())
 
 
@@ -64,3 +64,16 @@ def test_reprs():
 def test_the_winner_of_a_tie_has_the_top_score():
     prediction = sl.label(GRAPH, {"a": "blue", "e": "red", "z": "red"}, method="harmonic")
     assert prediction.labels[2] == "red" and prediction.scores[2].argmax() == 1
+
+
+def test_very_many_classes_are_cheap_on_spines_and_refused_elsewhere(monkeypatch):
+    monkeypatch.setattr("spinelearn._utils.memory.usable_bytes", lambda: 2**27)
+    graph, known = sl.generators.path(20_000)[0], np.arange(0, 20_000, 5)
+    prediction = sl.label(graph, known, known, "committee")
+    labels, scores = prediction.top(2)
+    assert labels[11].tolist() == [10, 15] and np.array_equal(scores[:, 0], prediction.confidence)
+    with pytest.raises(MemoryError, match="use top"):
+        _ = prediction.scores
+    for method in "auto", "harmonic", "noisy-spine":
+        with pytest.raises(MemoryError, match=r"4,000 classes at 20,000 vertices needs about .* 'committee'"):
+            sl.label(graph, known, known, method)

@@ -30,7 +30,7 @@ def test_the_vote_matches_the_reference(kind, seed):
         learner.learn_one(told, labels[told])
 
         _, shares = learner._kernel.shares(np.arange(90, dtype=np.int32))
-        by_spines = [{c: x for c, x in zip(learner._revealed.classes, row) if x} for row in shares]
+        by_spines = [{c: x for c, x in zip(learner._revealed.classes, row) if x} for row in shares.toarray()]
         prediction = learner.predict_many()
         assert prediction.labels.tolist() == [learner.predict_one(row) for row in range(v + 1)]
         for row in range(v + 1):

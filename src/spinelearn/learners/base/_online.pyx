@@ -7,10 +7,12 @@ Source: the protocol of thesis 4.1, in which each trial is a prediction and then
 """
 
 import numpy as np
+import scipy.sparse as sp
 
 cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.number cimport PyIndex_Check
+from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport i32, i64, poll
 from spinelearn.learners.base._class_scores cimport ClassScores
@@ -69,11 +71,13 @@ cdef class Kernel:
         return sweep(self, rows, None, PREDICT)
 
     def shares(self, const i32[::1] rows):
-        """Codes, and each class's share of the vote."""
+        """Codes, and each class's share of the vote as a sparse matrix."""
         codes = np.empty(rows.shape[0], np.int32)
-        scores = np.zeros((rows.shape[0], self.revealed.n_classes))
+        indptr = np.zeros(rows.shape[0] + 1, np.int64)
         cdef i32[::1] guess = codes
-        cdef double[:, ::1] score = scores
+        cdef i64[::1] end = indptr[1:]
+        cdef vector[i32] columns = vector[i32](1)  # with a first entry to spare, as a view cannot be empty
+        cdef vector[double] values = vector[double](1)
         cdef ClassScores shares
         cdef i64 t
         cdef i32 code
@@ -87,14 +91,18 @@ cdef class Kernel:
                 shares.clear()
                 guess[t] = self.distribute(rows[t], &shares)
                 for code in shares.positive:
-                    score[t, code] = shares.of[code]
-        return codes, scores
+                    columns.push_back(code)
+                    values.push_back(shares.of[code])
+                end[t] = values.size() - 1
+        data = np.array(<double[:values.size()]>values.data())[1:]
+        indices = np.array(<i32[:columns.size()]>columns.data())[1:]
+        return codes, sp.csr_array((data, indices, indptr), shape=(rows.shape[0], self.revealed.n_classes))
 
     def learn_rows(self, const i32[::1] rows, const i32[::1] codes):
         sweep(self, rows, codes, LEARN)
 
     def play(self, const i32[::1] rows, const i32[::1] codes):
-        """A trial for each row. It has a loop of its own, as a test in `sweep` would cost a fifth of a spine's trial."""
+        """A trial for each row. The branches of `sweep` would add a fifth to a spine's trial."""
         cdef i64 m = rows.shape[0], start = 0, t
         guesses = np.empty(m, np.int32)
         cdef i32[::1] guess = guesses

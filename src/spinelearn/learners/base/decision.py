@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spinelearn._utils.arrays import Floats, Rows
+from spinelearn._utils.memory import require_memory
 from spinelearn.graph.core import Graph
 from spinelearn.learners.base import priors as class_priors
 from spinelearn.learners.base._revealed import RevealedLabels
@@ -15,6 +16,15 @@ from spinelearn.learners.base.traits import Traits
 from spinelearn.solvers.laplacian.spreading import normalised
 
 TIE = 1e-9  # scores this close, for their size, are equal
+SCORE_COPIES = 4  # of all scores, that even the leanest method holds at one time
+
+
+def require_scores_fit(n: int, n_classes: int) -> None:
+    """Refuse at once a job that the system would kill later."""
+    if n * n_classes > 2**20:
+        what = f"scoring {n_classes:,} classes at {n:,} vertices"
+        alternative = "the methods 'committee', 'spine' and 'shazoo' take any number of classes"
+        require_memory(what, 8 * SCORE_COPIES * n * n_classes, alternative)
 
 
 def top_columns(chances: Floats, frequencies: Floats) -> Rows:
@@ -114,6 +124,7 @@ class Decision:
 
     def decide(self, problem: Problem, score: Callable[[Problem], Floats]) -> Answer:
         """The answer to `problem`, where `score` gives a new array with a column for each of `problem.codes`."""
+        require_scores_fit(problem.n, self._revealed.n_classes)
         scores = score(problem) if problem.k else np.zeros((problem.n, 0))
         if self._traits.probabilities:
             scores = normalised(scores)

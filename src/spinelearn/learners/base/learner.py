@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from spinelearn._utils.arrays import Array, Floats, Rows, as_values, is_missing
+from spinelearn._utils.arrays import Array, Rows, as_values, is_missing
 from spinelearn._utils.parallel import fork_safe_lock
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph._additions import Additions, Staged
@@ -301,8 +301,8 @@ class Learner:
     def _prepare(self, saved: Saved | None) -> None:
         """Build what depends on the graph: afresh, or from what `_own_state` saved."""
 
-    def _predict_rows(self, rows: Rows) -> tuple[Rows, Floats | None]:
-        """Codes, and a new array of scores with a column for each code, or None for one-hot rows."""
+    def _predict_rows(self, rows: Rows) -> tuple[Rows, Any]:
+        """Codes, and new scores with a column for each code: an array, a CSR array, or None for one-hot rows."""
         raise NotImplementedError
 
     def _predict_row(self, row: int) -> int:
@@ -449,7 +449,8 @@ class Learner:
         column[present] = np.arange(len(present))
         if present.tolist() != list(range(revealed.n_classes)):
             codes = column[codes]
-            scores = None if scores is None else scores.take(present, axis=1)
+            if scores is not None:
+                scores = scores.take(present, axis=1) if isinstance(scores, np.ndarray) else scores[:, present]
         if scores is not None and self.traits.probabilities:
             scores[codes < 0] = revealed.counts[present] / revealed.counts.sum()
         filler = int(column[revealed.favourite()])

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, Rows, plain
 from spinelearn._utils.checks import integer, optional_module
+from spinelearn._utils.memory import require_memory
 from spinelearn._utils.parallel import cached_property
 
 SHOWN_CLASSES = 5  # in a repr
@@ -18,13 +20,27 @@ def masked_labels(classes: Array, codes: Array, filler: int) -> "np.ma.MaskedArr
     return np.ma.MaskedArray(table.take(codes, mode="wrap"), codes < 0)
 
 
-def largest_in_rows(scores: Floats, count: int) -> tuple[Array, Floats]:
+def _largest_in_rows(scores: Floats, count: int) -> tuple[Array, Floats]:
     """The columns and the values of the `count` largest scores of each row, the largest first."""
     columns = np.empty((len(scores), count), np.int32)
     step = max(1, 2**20 // max(scores.shape[1], 1))  # rows at a time, so that no copy is as large as `scores`
     for start in range(0, len(scores), step):
         columns[start : start + step] = np.argsort(-scores[start : start + step], axis=1, kind="stable")[:, :count]
     return columns, np.take_along_axis(scores, columns, axis=1)
+
+
+def _largest_stored(scores: sp.csr_array, first: Rows, count: int) -> tuple[Array, Floats]:
+    """`_largest_in_rows` of sparse scores that are not negative. Each row's column `first` wins any tie."""
+    m = scores.shape[0]
+    stored = scores.tocoo()
+    # Explicit zeros in the first columns make sure that each row has enough entries.
+    rows = np.concatenate([stored.row, np.repeat(np.arange(m), count)])
+    columns = np.concatenate([stored.col, np.tile(np.arange(count), m)])
+    padded = sp.csr_array((np.concatenate([stored.data, np.zeros(m * count)]), (rows, columns)), shape=scores.shape)
+    rows = np.repeat(np.arange(m), np.diff(padded.indptr))
+    by_score = np.lexsort((-padded.data, padded.indices != first[rows], rows))
+    chosen = by_score[padded.indptr[:-1, None] + np.arange(count)]
+    return padded.indices[chosen], padded.data[chosen]
 
 
 class Top(NamedTuple):
@@ -45,7 +61,7 @@ class Prediction:
         The revealed classes, sorted.
     codes : ndarray of shape (m,)
         Each vertex's label as a position in `classes`, or -1 where no label can reach it.
-    scores : ndarray of shape (m, k), default=None
+    scores : ndarray or CSR array of shape (m, k), default=None
         A score for each vertex and class. None means 1 for the label and 0 for the others.
     filler : int, default=0
         The position of the class that lies under the mask of `labels`.
@@ -61,9 +77,7 @@ class Prediction:
     (array([0.667, 0.333]), array([1.   , 0.667, 0.667, 1.   ,   nan]))
     """
 
-    def __init__(
-        self, vertices: Array, classes: Array, codes: Rows, scores: Floats | None = None, filler: int = 0
-    ) -> None:
+    def __init__(self, vertices: Array, classes: Array, codes: Rows, scores: Any = None, filler: int = 0) -> None:
         self.vertices = vertices
         self.classes = classes
         self.codes = codes
@@ -83,11 +97,11 @@ class Prediction:
         are then neutral: the same for all classes, and high for none.
         """
         reached = np.flatnonzero(self.codes >= 0)
-        if self._scores is None:
-            scores = np.zeros((len(self.codes), len(self.classes)))
-            scores[reached, self.codes[reached]] = 1.0
-            return scores
         scores = self._scores
+        if not isinstance(scores, np.ndarray):
+            what = f"a score for {len(self.classes):,} classes at {len(self):,} vertices"
+            require_memory(what, 8 * len(self) * len(self.classes), "use top")
+            scores = self._sparse_scores().toarray()
         if len(reached):  # a tie, or a lead too small for float64 to show, still has the label on top
             tied = reached[scores.argmax(axis=1)[reached] != self.codes[reached]]
             scores[tied, self.codes[tied]] = np.nextafter(scores[tied].max(axis=1), np.inf)
@@ -98,10 +112,13 @@ class Prediction:
         """The score of each vertex's label, and NaN where there is none."""
         if self._scores is None:
             return np.where(self.codes < 0, np.nan, 1.0)
-        return np.where(self.codes < 0, np.nan, self.scores.max(axis=1))
+        largest = self._scores.max(axis=1) if len(self) else np.zeros(0)
+        return np.where(self.codes < 0, np.nan, largest.toarray().ravel() if sp.issparse(largest) else largest)
 
     def top(self, count: int = 3) -> Top:
         """Give each vertex's likeliest classes.
+
+        For `Committee`, `Spine`, `Shazoo` and `MinCut`, the cost does not depend on the number of classes.
 
         Parameters
         ----------
@@ -115,12 +132,10 @@ class Prediction:
             labels are masked where no label can reach a vertex.
         """
         count = min(integer("count", count, 1), len(self.classes))
-        if self._scores is None:  # the label, and then the first of the others
-            columns = np.arange(-1, count - 1) + (np.arange(-1, count - 1) >= self.codes[:, None])
-            columns[:, :1] = self.codes[:, None]
-            scores = ((np.arange(count) == 0) & (self.codes[:, None] >= 0)).astype(np.float64)
+        if isinstance(self._scores, np.ndarray):
+            columns, scores = _largest_in_rows(self.scores, count)
         else:
-            columns, scores = largest_in_rows(self.scores, count)
+            columns, scores = _largest_stored(self._sparse_scores(), self.codes, count)
         columns[self.codes < 0] = -1
         return Top(masked_labels(self.classes, columns, self._filler), scores)
 
@@ -138,6 +153,13 @@ class Prediction:
             values = pandas.array(values)  # a type that has room for a missing value
         labels = pandas.Series(values).mask(self.labels.mask)
         return pandas.DataFrame({"vertex": self.vertices, "label": labels, "confidence": self.confidence})
+
+    def _sparse_scores(self) -> sp.csr_array:
+        if self._scores is not None:
+            return self._scores
+        reached = np.flatnonzero(self.codes >= 0)
+        shape = len(self), len(self.classes)
+        return sp.csr_array((np.ones(len(reached)), (reached, self.codes[reached])), shape=shape)
 
     def __len__(self) -> int:
         return len(self.codes)

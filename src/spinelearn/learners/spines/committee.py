@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.arrays import Array, Rows
 from spinelearn._utils.checks import integer, random_seed
 from spinelearn._utils.parallel import parallel_map, thread_count
 from spinelearn.bounds.mistakes import COMMITTEE_SLACK, committee_mistakes
@@ -89,8 +89,8 @@ class Committee(CompiledLearner):
         """The spines, one in each row. The first is the fallback."""
         return np.array([spine.order() for spine in self._spines])
 
-    def _predict_built(self, rows: Rows) -> tuple[Rows, Floats]:
-        return self._kernel.shares(rows)
+    def _predict_rows(self, rows: Rows) -> tuple[Rows, Any]:
+        return self._player.shares(rows)
 
     def _make_room(self, n_classes: int) -> None:
         self._kernel.make_room(n_classes)

@@ -73,7 +73,8 @@ class CompiledLearner(Learner):
             return codes, None
         scores = np.empty((len(rows), self._revealed.n_classes))
         scores[untouched] = built_scores
-        codes[voted], scores[voted] = self._player.shares(rows[voted])
+        codes[voted], shares = self._player.shares(rows[voted])
+        scores[voted] = shares.toarray()
         return codes, scores
 
     def _predict_row(self, row: int) -> int:

@@ -9,6 +9,7 @@ from spinelearn._utils.checks import number
 from spinelearn.bounds.mistakes import noisy_spine_mistakes
 from spinelearn.bounds.result import Bound
 from spinelearn.learners.base.components import LabelledComponent, sum_over_components
+from spinelearn.learners.base.decision import require_scores_fit
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.traits import Traits
 from spinelearn.learners.spines._comb import CombKernel
@@ -142,6 +143,7 @@ class NoisySpine(CompiledLearner):
             self._kernel.rebuild(self._revealed.n_classes, *everything, len(rows))
 
     def _make_room(self, n_classes: int) -> None:
+        require_scores_fit(self._built.n_vertices, n_classes)
         rows, codes, times = self._revealed.observations()
         built = rows < self._built.n_vertices
         self._kernel.make_room(n_classes, rows[built], codes[built], times[built])
