@@ -16,7 +16,9 @@ from spinelearn.graph.core import Graph
 from spinelearn.labelling.diffusion import Diffusion, leak_factor
 
 COLUMNS = 64  # of the random projection that stands for the walks
-LEAK = 0.05
+LEAK = 0.1
+ROUNDS = 4  # of subspace iteration
+ERROR = 0.03
 CANDIDATES = 1000
 TARGETS = 3000
 PICKS = 200  # from one sample of each
@@ -24,7 +26,7 @@ CURIOSITY = 0.02  # the uncertainty that even a confident vertex has, as its cla
 POPULARITY = 0.15  # the power of its degree by which a candidate is preferred: its label reaches further
 CANDIDATE_UNCERTAINTY = 0.5
 FEATURES = 1.0
-UNREACHED = 3.0  # the gain for each vertex of a component that gets its first label, beside at most 1 elsewhere
+UNREACHED = 0.2  # the gain for each vertex of a component that gets its first label, beside at most 1 elsewhere
 BLOCK = 2000  # labels that are compared with the targets at a time
 
 _points_of: WeakKeyDictionary[Graph, tuple[int, Array]] = WeakKeyDictionary()
@@ -58,16 +60,24 @@ def _walk_points(graph: Graph, seed: int, threads: int) -> Array:
         n = graph.n_vertices
         rng = np.random.default_rng([seed, 0])
         diffusion = Diffusion(graph, LEAK * leak_factor(graph, rng.permutation(n), n // 10), threads)
-        columns = rng.standard_normal((n, COLUMNS)) / np.sqrt(diffusion.degrees)[:, None]
-        columns -= np.einsum("i,ij->j", diffusion.degrees / diffusion.degrees.sum(), columns)
-        columns = diffusion.smoothed(diffusion.smoothed(columns, 1e-2), 1e-3)
-        kept = _points_of[graph] = seed, _unit_rows(columns)
+        shares = diffusion.degrees / diffusion.degrees.sum()
+        points = rng.standard_normal((n, COLUMNS))
+        for done in range(ROUNDS):
+            points = diffusion.smoothed(_half_whitened(points, shares) if done else points, ERROR)
+            points = _unit_rows(points - shares @ points)  # or a few dense knots would take over the columns
+        kept = _points_of[graph] = seed, points.astype(np.float32)
     return kept[1]
 
 
 def _unit_rows(columns: Array) -> Array:
     lengths = np.sqrt(np.einsum("ij,ij->i", columns, columns))
-    return (columns / np.where(lengths > 0, lengths, 1)[:, None]).astype(np.float32)
+    return columns / np.where(lengths > 0, lengths, 1)[:, None]
+
+
+def _half_whitened(columns: Floats, shares: Floats) -> Floats:
+    """Each principal direction's variance replaced by its root, so that coarse clusters do not drown fine ones."""
+    variances, directions = np.linalg.eigh(columns.T @ (columns * shares[:, None]))
+    return columns @ (directions * np.maximum(variances, 1e-6) ** -0.25)
 
 
 def _pick(
@@ -79,6 +89,7 @@ def _pick(
     popularity = np.diff(graph.indptr) + 1.0
     unreached = graph.components.sizes * (situation.features is None)
     unreached[component[taken]] = 0
+    unreached[unreached < max(UNREACHED * graph.n_vertices / (len(taken) + count), 2)] = 0
     candidates = _candidates(allowed, popularity, component, unreached, count, rng)
     free = np.delete(np.arange(graph.n_vertices, dtype=np.int32), taken)
     targets = rng.choice(free, min(TARGETS, len(free)), replace=False)
@@ -105,8 +116,10 @@ def _pick(
     gains = np.einsum("t,tc->c", weights, surplus)
     picks: list[int] = []
     for _ in range(count):
-        worth = gains * preference + UNREACHED * unreached[component[candidates]]
+        worth = gains * preference
         worth[picks] = -np.inf
+        sizes = unreached[component[candidates]]
+        worth[sizes < sizes.max()] = -np.inf
         best = int(worth.argmax())
         picks.append(best)
         unreached[component[candidates[best]]] = 0
