@@ -1,5 +1,6 @@
 """An audit's guarantees: over every sample of tiny populations, and by simulation."""
 
+from functools import cache
 from itertools import combinations, product
 
 import numpy as np
@@ -24,15 +25,13 @@ def all_zero(confidence, vertices=None):
 @pytest.fixture
 def remembered_bounds(monkeypatch):
     """Simulations ask for the same few bounds many times."""
-    for name in ("band", "most_unseen"):
 
-        def remembered(population, size, array, delta, compute=getattr(sampling, name), kept={}):  # noqa: B006
-            key = compute, population, size, array.tobytes(), delta
-            if key not in kept:
-                kept[key] = compute(population, size, array, delta)
-            return kept[key]
+    def remembering(compute):
+        cached = cache(lambda population, size, values, delta: compute(population, size, np.array(values), delta))
+        return lambda population, size, array, delta: cached(population, size, tuple(array.tolist()), delta)
 
-        monkeypatch.setattr(sampling, name, remembered)
+    monkeypatch.setattr(sampling, "band", remembering(sampling.band))
+    monkeypatch.setattr(sampling, "most_unseen", remembering(sampling.most_unseen))
 
 
 @pytest.mark.usefixtures("remembered_bounds")

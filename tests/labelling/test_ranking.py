@@ -44,7 +44,7 @@ def test_numbering_order_repeats_and_units_do_not_matter(count):
     order = np.random.default_rng(0).permutation(500)
     shuffled = sl.Graph(graph.adjacency[order][:, order] * 1e-9).with_ids(order)
     scores = rank(graph, range(count)).scores
-    np.testing.assert_allclose(rank(shuffled, [*range(count)][::-1] + [0]).scores, scores[order], rtol=1e-5)
+    np.testing.assert_allclose(rank(shuffled, [*reversed(range(count)), 0]).scores, scores[order], rtol=1e-5)
     assert average_precision_score(np.arange(500) < 200, scores) > (0.9 if count > 1 else 0.7)
 
 

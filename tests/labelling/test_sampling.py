@@ -30,7 +30,7 @@ def test_the_failure_probability_counts_the_samples_that_fail(seen, unseen):
 
 
 @pytest.mark.parametrize(
-    ("population", "size", "most"), [(10_000, 200, 490), (10**7, 200, 2 * 10**6), (50_000, 5000, 9000)]
+    ("population", "size", "most"), [(10_000, 200, 490), (10**7, 200, 2 * 10**6), (50_000, 1000, 9000)]
 )
 def test_a_band_spends_nearly_all_of_delta_and_no_more(population, size, most):
     seen, unseen = band(population, size, np.linspace(0, most, 400).round(), 0.05)

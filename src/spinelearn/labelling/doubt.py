@@ -90,10 +90,10 @@ def _posterior(evidence: Floats, classes: Array) -> Floats:
     def loss(parameters: Floats) -> float:
         noise = expit(parameters[0]) / 2
         log_prior = NOISE_LABELS * (USUAL_NOISE * np.log(noise) + (1 - USUAL_NOISE) * np.log1p(-noise))
-        log_prior -= np.square(parameters[1:] - usual_weights).sum() / 2
+        log_prior -= np.log1p(np.square(parameters[1:] - usual_weights)).sum()  # dense graphs need large weights
         return -float(np.log(np.add(*right_and_wrong(parameters))).sum() + log_prior) / m
 
     start = np.append(logit(2 * USUAL_NOISE), usual_weights)
-    bounds = [(-20.0, 20.0)] * len(start)
+    bounds = [(-20.0, 20.0)] + [(-100.0, 100.0)] * kinds
     right, wrong = right_and_wrong(minimize(loss, start, method="L-BFGS-B", bounds=bounds, tol=1e-12).x)
     return wrong / (right + wrong)

@@ -15,19 +15,18 @@ from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn.graph.core import Graph
 from spinelearn.labelling.diffusion import Diffusion, leak_factor
 
-COLUMNS = 64  # of the random projection that stands for the walks
-LEAK = 0.1
+COLUMNS = 64  # of the points
+LEAK = 0.1  # the chance that a step ends a walk
 ROUNDS = 4  # of subspace iteration
-ERROR = 0.03
+ERROR = 0.03  # of each of its solves
+FEATURES = 0.8  # their share in the likeness of two vertices, where they are given
 CANDIDATES = 1000
 TARGETS = 3000
 PICKS = 200  # from one sample of each
-CURIOSITY = 0.02  # the uncertainty that even a confident vertex has, as its class may not have been seen
-POPULARITY = 0.15  # the power of its degree by which a candidate is preferred: its label reaches further
-CANDIDATE_UNCERTAINTY = 0.5
-FEATURES = 1.0
-UNREACHED = 0.2  # the gain for each vertex of a component that gets its first label, beside at most 1 elsewhere
 BLOCK = 2000  # labels that are compared with the targets at a time
+CURIOSITY = 0.02  # the uncertainty that even a confident vertex has, as its class may not have been seen
+POPULARITY = 0.1  # the preference for one standard deviation more of log degree: such a label reaches further
+FAIR_SHARE = 0.2  # of a label: an unreached component that is due as much by its size goes first
 
 _points_of: WeakKeyDictionary[Graph, tuple[int, Array]] = WeakKeyDictionary()
 
@@ -60,11 +59,10 @@ def _walk_points(graph: Graph, seed: int, threads: int) -> Array:
         n = graph.n_vertices
         rng = np.random.default_rng([seed, 0])
         diffusion = Diffusion(graph, LEAK * leak_factor(graph, rng.permutation(n), n // 10), threads)
-        shares = diffusion.degrees / diffusion.degrees.sum()
         points = rng.standard_normal((n, COLUMNS))
         for done in range(ROUNDS):
-            points = diffusion.smoothed(_half_whitened(points, shares) if done else points, ERROR)
-            points = _unit_rows(points - shares @ points)  # or a few dense knots would take over the columns
+            points = diffusion.smoothed(_half_whitened(points) if done else points, ERROR)
+            points = _unit_rows(points - points.mean(axis=0))  # or a few dense knots would take over the columns
         kept = _points_of[graph] = seed, points.astype(np.float32)
     return kept[1]
 
@@ -74,9 +72,9 @@ def _unit_rows(columns: Array) -> Array:
     return columns / np.where(lengths > 0, lengths, 1)[:, None]
 
 
-def _half_whitened(columns: Floats, shares: Floats) -> Floats:
+def _half_whitened(columns: Floats) -> Floats:
     """Each principal direction's variance replaced by its root, so that coarse clusters do not drown fine ones."""
-    variances, directions = np.linalg.eigh(columns.T @ (columns * shares[:, None]))
+    variances, directions = np.linalg.eigh(columns.T @ columns / len(columns))
     return columns @ (directions * np.maximum(variances, 1e-6) ** -0.25)
 
 
@@ -89,7 +87,7 @@ def _pick(
     popularity = np.diff(graph.indptr) + 1.0
     unreached = graph.components.sizes * (situation.features is None)
     unreached[component[taken]] = 0
-    unreached[unreached < max(UNREACHED * graph.n_vertices / (len(taken) + count), 2)] = 0
+    unreached[unreached < max(FAIR_SHARE * graph.n_vertices / (len(taken) + count), 2)] = 0
     candidates = _candidates(allowed, popularity, component, unreached, count, rng)
     free = np.delete(np.arange(graph.n_vertices, dtype=np.int32), taken)
     targets = rng.choice(free, min(TARGETS, len(free)), replace=False)
@@ -109,8 +107,8 @@ def _pick(
         np.maximum(cover, likeness(taken[start : start + BLOCK]).max(axis=1), out=cover)
     uncertainty = situation.uncertainty(np.concatenate([targets, candidates])) + CURIOSITY
     weights = uncertainty[: len(targets)] * len(free) / len(targets)
-    preference = uncertainty[len(targets) :] ** CANDIDATE_UNCERTAINTY
-    preference *= (popularity[candidates] / popularity.mean()) ** POPULARITY
+    power = POPULARITY / max(np.log(popularity).std(), 0.2)
+    preference = uncertainty[len(targets) :] * popularity[candidates] ** power
 
     surplus = np.maximum(likeness(candidates) - cover[:, None], 0)  # what each candidate would add to each cover
     gains = np.einsum("t,tc->c", weights, surplus)
@@ -133,8 +131,8 @@ def _pick(
 def _candidates(
     allowed: Rows, popularity: Floats, component: Rows, unreached: Array, count: int, rng: np.random.Generator
 ) -> Rows:
-    """A sample of `allowed` by popularity, with a vertex of each of the `count` largest `unreached` components."""
-    drawn = allowed[np.argsort(rng.exponential(size=len(allowed)) / popularity[allowed])]
+    """A sample of `allowed` that favours popular rows, and has one in the `count` largest `unreached` components."""
+    drawn = allowed[np.argsort(rng.exponential(size=len(allowed)) / np.sqrt(popularity[allowed]))]
     offered, first = np.unique(component[drawn], return_index=True)
     largest = np.argsort(-unreached[offered], kind="stable")[:count]
     return drawn[np.union1d(np.arange(min(CANDIDATES, len(drawn))), first[largest])]

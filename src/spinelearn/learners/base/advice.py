@@ -11,6 +11,7 @@ from spinelearn.graph.neighbors.native import native_call
 from spinelearn.labelling import influence
 from spinelearn.labelling.doubt import doubts
 from spinelearn.labelling.selection import Situation, choose
+from spinelearn.learners.base.problem import Problem
 
 if TYPE_CHECKING:
     from spinelearn.learners.base.learner import Learner
@@ -71,17 +72,20 @@ def suggest(self: "Learner", count: int, among: Any = None) -> Array:
     """
     count = integer("count", count)
     with self._lock:
+        self._catch_up()
         graph = self.graph
         known = np.sort(self._revealed.labelled_rows())
         offered = np.arange(graph.n_vertices, dtype=np.int32) if among is None else np.unique(graph.ids.rows(among))
-        allowed = offered[self._revealed.labels[offered] < 0]
+        allowed = offered[~np.isin(offered, known)]
         if count > len(allowed):
             which = "vertices" if among is None else "of the vertices in among"
             raise ValueError(f"count is {count:,}, but only {len(allowed):,} {which} are unlabelled")
         if not count:
             return graph.ids.take(allowed[:0])
-        situation = Situation(graph, known, lambda rows: _uncertainty(self, rows))
         with native_call(_threads(self)):
+            features = _features(self)
+            points = None if features is None else features.smoothed
+            situation = Situation(graph, known, lambda rows: _uncertainty(self, rows), points)
             return graph.ids.take(choose(situation, allowed, count, _seed(self), _threads(self)))
 
 
@@ -104,10 +108,13 @@ def suspects(self: "Learner") -> Suspects:
     2
     """
     with self._lock:
+        self._catch_up()
         graph = self.graph
         rows = np.sort(self._revealed.labelled_rows())
-        classes = _in_sorted_order(self, self._revealed.labels[rows])
-        doubt = doubts(graph, rows, classes, _threads(self)) if classes.any() else np.zeros(len(rows))
+        classes = _in_sorted_order(self, self._revealed.codes_at(rows))
+        doubt = np.zeros(len(rows))
+        if classes.any():
+            doubt = doubts(graph, rows, classes, _threads(self), _held_out(self))
         order = np.argsort(-doubt, kind="stable")
         return Suspects(graph.ids.take(rows[order]), doubt[order])
 
@@ -152,6 +159,7 @@ def explain(self: "Learner", vertex: Any) -> Explanation:
     ([0, 4], [0.75, 0.25])
     """
     with self._lock:
+        self._catch_up()
         graph = self.graph
         row = graph.ids.row(vertex)
         known = np.sort(self._revealed.labelled_rows())
@@ -176,7 +184,7 @@ def _weights(learner: "Learner", known: Rows, row: int) -> Floats:
     if method == "consistency":
         return influence.spreading_weights(graph, known, row, max(learner.params["alpha"], LEAST_ALPHA), threads)
     weights = np.zeros(len(known))
-    agrees = learner._revealed.labels[known] == learner._predict_row(row)
+    agrees = learner._revealed.codes_at(known) == learner._predict_row(row)
     if agrees.any():
         weights[agrees] = influence.spreading_weights(graph, known[agrees], row, FAR_REACHING, threads)
     return weights
@@ -195,6 +203,20 @@ def _uncertainty(learner: "Learner", rows: Rows) -> Floats:
     if not learner.traits.probabilities:
         lead = np.tanh(lead / (lead.mean() or 1))
     return np.where(codes < 0, 1.0, 1 - lead)
+
+
+def _features(learner: "Learner") -> Any:
+    """What `Auto` has made of the vertices' features, or None."""
+    return getattr(learner, "_features", None)
+
+
+def _held_out(learner: Any) -> Floats | None:
+    """If `Auto` knows more than the edges: its chances at each labelled row, in ascending order, without that label."""
+    if not hasattr(learner, "_infer") or not learner._joins_components():
+        return None
+    problem = Problem(learner.graph, *learner._revealed.observations(), joined=True)
+    inference, _ = learner._infer(problem, hold_all=True)
+    return inference.held_out()
 
 
 def _in_sorted_order(learner: "Learner", codes: Rows) -> Array:
