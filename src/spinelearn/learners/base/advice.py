@@ -97,7 +97,13 @@ def suspects(self: "Learner") -> Suspects:
     vertices : ndarray of shape (m,)
         The id of every labelled vertex, the most doubtful first. One that was labelled twice has its latest label.
     doubt : ndarray of shape (m,)
-        For each, an estimate of the chance that its label is wrong.
+        For each, an estimate of the chance that its label is wrong. Where many more than a tenth are, it is too low.
+
+    Notes
+    -----
+    Each label is judged by the random walks that reach it from the others, all from one blocked solve and with no
+    refit. That is the same for every method, but `Auto` adds what its features and base scores say. With only one
+    class, no label is doubted.
 
     Examples
     --------
