@@ -101,6 +101,11 @@ def test_the_graph_settles_the_header_and_the_ids(write):
         read(write("who,what\nann,x\nbob,x\ncy,y\ndi,y\n"))
 
 
+def test_a_column_of_labels_that_is_still_empty(write):
+    assert read(write("id,text,label\n1,hello,\n2,bye,\n")) == {}
+    assert read(write("Id,Label,timeset,party\n1,,,x\n2,,,y\n")) == {1: "x", 2: "y"}
+
+
 def test_a_surrogate_key_is_not_taken_for_the_vertex(write):
     path = write("id,user_id,label\n1,5,x\n2,3,y\n")
     with pytest.raises(ValueError, match="which column holds the vertex ids"):

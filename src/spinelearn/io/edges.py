@@ -281,7 +281,7 @@ def _rows(table: Table, ends: list[int], kinds: list[str] | None) -> tuple[Verte
         threads = thread_count(None) if table.n_rows > 10**5 else 1
         first, second = parallel_map(cells.plain_integers, [table.columns[end] for end in ends], threads)
         if first is not None and second is not None:
-            table.columns.clear()
+            table.clear()
             pa.default_memory_pool().release_unused()
             return number_ids([first, second])
     texts, codes = cells.distinct_ids(table, [cells.id_texts(table, end) for end in ends])

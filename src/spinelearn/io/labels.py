@@ -79,9 +79,11 @@ def _columns(table: Table, options: LabelOptions, graph: Graph | None) -> tuple[
     others = [i for i in table.positions if i != vertex]
     others = [i for i in others if i not in table.saved_indexes()] or others
     if len(others) > 1:
-        others = [i for i in others if not _holds_display_names(table, i, vertex)]
-    if len(others) > 1:
-        others = named_as_labels(table, others) or [i for i in others if not _named_as_id(table.name(i))]
+        filled = [i for i in others if not _is_empty(table, i) and not _holds_display_names(table, i, vertex)]
+        # Gephi leaves its columns Label and timeset empty. Elsewhere, an empty column of labels awaits its first.
+        awaiting = [i for i in others if _is_empty(table, i) and "timeset" not in table.names]
+        named = named_as_labels(table, filled) or named_as_labels(table, awaiting)
+        others = named or [i for i in filled if len(filled) == 1 or not _named_as_id(table.name(i))]
     if len(others) != 1:
         raise table.error(f"say which column holds the labels (--column); the columns are {table.listing()}")
     return vertex, others[0]
@@ -98,14 +100,16 @@ def _named_as_id(name: str) -> bool:
     return names.stem(name) in names.VERTEX or (names.is_id(name) and names.stem(name) not in names.LABEL)
 
 
+def _is_empty(table: Table, position: int) -> bool:
+    return cells.count_distinct(table.columns[position]) == 1 and not table.cell(0, position)
+
+
 def _holds_display_names(table: Table, position: int, vertex: int) -> bool:
-    """Gephi's "Label" column holds a name for each vertex or nothing, and its "timeset" column nothing."""
+    """Whether a column has a name for each vertex, as Gephi's "Label" has."""
     column = table.columns[position]
-    distinct = cells.count_distinct(column)
-    if distinct == 1 and not table.cell(0, position):
-        return True
     enough = 2 if table.names[:2] == ["Id", "Label"] and position == 1 else 20
-    return table.n_rows > 1 and (column.equals(table.columns[vertex]) or distinct == table.n_rows > enough)
+    repeats_ids = table.n_rows > 1 and column.equals(table.columns[vertex])
+    return repeats_ids or cells.count_distinct(column) == table.n_rows > enough
 
 
 def _id_column(table: Table, free: list[int], graph: Graph | None) -> int:

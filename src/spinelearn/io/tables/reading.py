@@ -1,8 +1,7 @@
 """Read a table from text, Excel or Parquet."""
 
-import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import pyarrow.compute as pc
 
 from spinelearn.io import containers
-from spinelearn.io.formats import Source, open_source
+from spinelearn.io.formats import Source
 from spinelearn.io.marks import is_number, may_be_missing, normal_text
 from spinelearn.io.source import FileError, PathLike, line_at
 from spinelearn.io.tables import delimited, header, names
@@ -26,19 +25,12 @@ def read_table(source: Source, options: TableOptions, purpose: Purpose, asked: I
     """The table in `source`. The names among the columns `asked` for help to find the header."""
     path = source.path
     expected = [column for column in asked if isinstance(column, str) and not column.isdecimal()]
-
-    def text_of(opened: Source) -> bytes:
-        return purpose.prepare(opened.take_utf8(options.encoding))
-
-    def again() -> bytes:
-        return text_of(open_source(path, "text")) if os.path.isfile(path) else b""  # a pipe can be read only once
-
     if source.format == "text":
-        table = _from_text(text_of(source), again, path, options, purpose, expected)
+        table = _from_text(purpose.prepare(source.take_utf8(options.encoding)), path, options, purpose, expected)
     elif source.format == "excel":
         title, text = containers.read_sheet(source, options.sheet, purpose.sheets)
         as_tabs = replace(options, separator="\t", comments=options.comments or "")
-        table = _from_text(text, lambda: text, path, as_tabs, purpose, expected)
+        table = _from_text(text, path, as_tabs, purpose, expected)
         table.kind = f"Excel sheet {title!r}"
     elif source.format == "parquet":
         table = Table(path, *containers.read_parquet(source), kind="Parquet", marks_missing=True)
@@ -53,15 +45,7 @@ def read_table(source: Source, options: TableOptions, purpose: Purpose, asked: I
     return table
 
 
-def _from_text(
-    text: bytes,
-    again: Callable[[], bytes],
-    path: PathLike,
-    options: TableOptions,
-    purpose: Purpose,
-    expected: list[str],
-) -> Table:
-    """`again` gives the text once more, so that it need not be kept for the line numbers of errors."""
+def _from_text(text: bytes, path: PathLike, options: TableOptions, purpose: Purpose, expected: list[str]) -> Table:
     comments = "#%" if options.comments is None else options.comments
     separator, sample = delimited.first_rows(text, options.separator, comments, path)
     if any(len(row.cells) > MAX_COLUMNS for row in sample):
@@ -82,9 +66,8 @@ def _from_text(
         delimited.refuse_comments_like_data(text, layout, path)
 
     def line_of(row: int) -> int | None:
-        whole = again()
-        found = next(islice(delimited.data_rows(whole, layout, path), row, None), None)
-        return None if found is None else line_at(whole, found.start)
+        found = next(islice(delimited.data_rows(text, layout, path), row, None), None)
+        return None if found is None else line_at(text, found.start)
 
     kind = f"text split at {delimited.SEPARATORS.get(separator, repr(separator))}"
     with_commas = (cell for cells in head for cell in cells[: header.COLUMNS] if "," in cell)

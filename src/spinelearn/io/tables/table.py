@@ -41,7 +41,7 @@ class Table:
     names: list[str]  # empty without a header
     columns: list[Any]
     kind: str  # of file, in words
-    line_of: Callable[[int], int | None] = field(default=lambda row: None)  # may read the file again
+    line_of: Callable[[int], int | None] = field(default=lambda row: None)  # holds the file's text
     marks_missing: bool = False  # whether missing cells were told apart from the text NA
     decimal_comma: bool = False
     verbatim: bool = False
@@ -83,10 +83,16 @@ class Table:
             return int(column)
         raise self.error(f"there is no column {column!r}; the columns are {self.listing()}")
 
+    def clear(self) -> None:
+        """Let go of the cells and the text, to spare memory."""
+        self.columns.clear()
+        self.line_of = lambda row: None
+
     def from_row(self, start: int) -> "Table":
         """This table without the rows above `start`."""
         rest = [column[start:] for column in self.columns]
-        return replace(self, columns=rest, line_of=lambda row: self.line_of(row + start))
+        line_of = self.line_of  # and not `self`, which would keep the columns from being freed
+        return replace(self, columns=rest, line_of=lambda row: line_of(row + start))
 
     def with_header(self) -> "Table":
         """This table, with its first row as the header."""
