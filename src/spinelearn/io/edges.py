@@ -282,12 +282,15 @@ def _rows(table: Table, ends: list[int], kinds: list[str] | None) -> tuple[Verte
         first, second = parallel_map(cells.plain_integers, [table.columns[end] for end in ends], threads)
         if first is not None and second is not None:
             table.clear()
-            pa.default_memory_pool().release_unused()
             return number_ids([first, second])
     texts, codes = cells.distinct_ids(table, [cells.id_texts(table, end) for end in ends])
     sides = np.split(codes, 2)
+    table.clear()
     if kinds is None:
-        ids, (rank,) = number_ids([cells.typed(texts)])
+        distinct = cells.typed(texts)
+        if isinstance(distinct[0], str) and (distinct[:-1] < distinct[1:]).all():  # in order, so codes are rows
+            return VertexIds(len(distinct), distinct), sides
+        ids, (rank,) = number_ids([distinct])
         return ids, [rank[side] for side in sides]
     used = [np.unique(side) for side in sides]
     named = [cells.typed([f"{kind}:{texts[code]}" for code in found.tolist()]) for kind, found in zip(kinds, used)]

@@ -34,11 +34,12 @@ def find_header(rows: list[Cells], purpose: Purpose, expected: Collection[str], 
     `expected` are names that the user gave. If it is `certain` that there is a header, a full row needs no mark.
     """
     wanted = {name.casefold() for name in expected}
+    least = min(2, usual_width(rows))
     for at, cells in enumerate(rows[:TOP_ROWS]):
-        if _filled(cells) >= min(2, usual_width(rows)) and not wanted.isdisjoint(map(str.casefold, cells)):
+        if _filled(cells) >= least and not wanted.isdisjoint(map(str.casefold, cells)):
             return at
     rows = [cells[:COLUMNS] + cells[COLUMNS:][-1:] for cells in rows]
-    least = max(min(2, usual_width(rows)), usual_width([list(filter(None, cells)) for cells in rows]) - 1)
+    least = max(least, usual_width([list(filter(None, cells)) for cells in rows]) - 1)
     full = [at for at, cells in enumerate(rows[:TOP_ROWS]) if _filled(cells) + (not cells[0]) >= least]
     found = next(iter(full), 0) if certain else None
     for at in full:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from spinelearn.io.marks import normal_text
 from spinelearn.io.source import FileError, PathLike
 from spinelearn.io.tables import names
@@ -87,6 +89,7 @@ class Table:
         """Let go of the cells and the text, to spare memory."""
         self.columns.clear()
         self.line_of = lambda row: None
+        pa.default_memory_pool().release_unused()
 
     def from_row(self, start: int) -> "Table":
         """This table without the rows above `start`."""
