@@ -10,7 +10,7 @@ import numpy as np
 from spinelearn._utils.arrays import Array, factorize, plain
 from spinelearn.cli import options
 from spinelearn.graph.core import Graph
-from spinelearn.io.source import FileError, suffix_of
+from spinelearn.io.source import FileError, LabelsNotFoundError, suffix_of
 from spinelearn.learners.base.learner import Learner
 from spinelearn.learners.methods import make_learner
 
@@ -134,19 +134,14 @@ def read_graph_file(arguments: argparse.Namespace, needs_labels: bool) -> GraphF
     if may_have_labels and account.startswith(("GraphML", "GEXF", "GML")):
         try:
             own = label_files.read(arguments.graph, None, graph, arguments)
-        except FileError as error:
-            if must_have_labels or not _found_no_labels(error):
+        except LabelsNotFoundError:
+            if must_have_labels:
                 raise
         else:
             own_labels = [own] if must_have_labels or not _are_names(own.labels.compressed()) else []
     elif needs_labels and not tables:
         raise ValueError("LABELS is missing: only GraphML, GEXF and GML carry labels, and tables with --features")
     return GraphFile(graph, account, suffix_of(arguments.graph) in (".npz", ".npy"), own_labels, tables)
-
-
-def _found_no_labels(error: FileError) -> bool:
-    """Whether a reader failed only because nothing in the file looks like labels."""
-    return "(--column)" in str(error) or "holds no labels" in str(error)
 
 
 def _are_names(labels: Array) -> bool:
@@ -189,8 +184,8 @@ def _from_features(arguments: argparse.Namespace, may_have_labels: bool, must_ha
 
     try:
         found = read(may_have_labels)
-    except FileError as error:
-        if must_have_labels or not _found_no_labels(error):
+    except LabelsNotFoundError:
+        if must_have_labels:
             raise
         found = read(False)
     if arguments.metric not in RAW_METRICS:

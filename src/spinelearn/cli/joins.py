@@ -29,7 +29,7 @@ def layout_of(arguments: argparse.Namespace) -> TableOptions:
 
 def spelt_as_in(graph: Graph, ids: Array) -> Array:
     """`ids` in the type and the spelling of the graph's."""
-    return label_files.unguarded_ids(graph, labels._spelt_as_in(graph, ids, ""))
+    return label_files.unguarded_ids(graph, labels.spelt_as_in(graph, ids, ""))
 
 
 def known_rows(graph: Graph, ids: Array, path: str, advice: str = "") -> Rows:
@@ -83,7 +83,7 @@ def id_position(table: Table, graph: Graph, among: list[int], arguments: argpars
         return is_key and len(graph.ids.absent(head)) < len(head) / 2
 
     candidates = [position for position in among[:50] if may_hold_ids(position)]
-    return labels._id_column(table, candidates, graph) if candidates else None
+    return labels.id_position(table, candidates, graph) if candidates else None
 
 
 def keyed_table(source: Source, arguments: argparse.Namespace, is_prose: bool = False) -> Table:

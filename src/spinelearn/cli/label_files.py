@@ -107,7 +107,7 @@ def unguarded_ids(graph: Graph, vertices: Array, surely_guarded: bool = False) -
         return vertices
     written = vertices.tolist()
     bare = [outputs.unguarded(v) if surely_guarded or graph.ids.find(v) < 0 else v for v in written]
-    return vertices if bare == written else labels._spelt_as_in(graph, as_values(bare, "ids"), "")
+    return vertices if bare == written else labels.spelt_as_in(graph, as_values(bare, "ids"), "")
 
 
 def _unguarded_labels(found: np.ma.MaskedArray) -> np.ma.MaskedArray:

@@ -11,7 +11,7 @@ from spinelearn.graph.ids import VertexIds
 from spinelearn.io.formats import Source
 from spinelearn.io.marks import normal_text
 from spinelearn.io.networks import TITLES, Network, parse
-from spinelearn.io.source import blamed_on
+from spinelearn.io.source import LabelsNotFoundError, blamed_on
 from spinelearn.io.tables import names
 from spinelearn.io.tables.cells import typed
 
@@ -49,7 +49,8 @@ def read_attribute(source: Source, name: Any, id_attribute: str | None, encoding
             named = [key for key in possible if names.last_word(key) in names.LABEL - {"y"}]
             chosen = possible if len(possible) == 1 else named
             if len(chosen) != 1:
-                raise ValueError(f"say which attribute holds the labels (--column); the vertices have {present}")
+                problem = f"say which attribute holds the labels (--column); the vertices have {present}"
+                raise LabelsNotFoundError(problem, source.path)
             found: str | None = chosen[0]
         else:
             found = _spelt(str(name), present)

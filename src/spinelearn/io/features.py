@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from spinelearn._utils.arrays import Array, Floats, factorize
 from spinelearn.io import containers, marks
 from spinelearn.io.formats import Source, open_source
-from spinelearn.io.labels import LabelOptions, label_column, named_as_labels
+from spinelearn.io.labels import LabelOptions, label_column, named_as_labels, only_label_column
 from spinelearn.io.matrices import check_size
-from spinelearn.io.source import FileError, PathLike, blamed_on
+from spinelearn.io.source import FileError, LabelsNotFoundError, PathLike, blamed_on
 from spinelearn.io.tables import cells, names
 from spinelearn.io.tables.delimited import has_blanks
 from spinelearn.io.tables.reading import read_table
@@ -78,7 +78,7 @@ def _from_array(source: Source, labels: LabelOptions | None) -> Features:
     if matrix.ndim < 2 or matrix.dtype.kind not in "biuf":
         raise FileError(f"expected a row of numbers for each point, not {matrix.dtype} of {matrix.shape}", source.path)
     if labels is not None:
-        raise FileError("an array holds no labels: name a label file too", source.path)
+        raise LabelsNotFoundError("an array holds no labels: name a label file too", source.path)
     with blamed_on(source.path):
         check_size(matrix.shape[0], len(source.data))
         matrix = matrix.reshape(matrix.shape[0], -1)  # images become rows of pixels
@@ -96,9 +96,7 @@ def _label_position(table: Table, column: Column | None) -> int:
     named = [i for i in named_as_labels(table, list(table.positions)) if table.name(i).lower() != "y" or i == last]
     candidates = sparse if not named or last in named else named + sparse
     candidates = candidates or named
-    if len(candidates) != 1:
-        raise table.error(f"say which column holds the labels (--column); the columns are {table.listing()}")
-    return candidates[0]
+    return only_label_column(table, candidates)
 
 
 def _is_identifier(table: Table, position: int, alone: bool) -> bool:

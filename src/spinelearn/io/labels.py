@@ -10,7 +10,7 @@ from spinelearn._utils.arrays import Array, as_values, factorize, is_missing
 from spinelearn.graph.core import Graph
 from spinelearn.io import attributes, containers, marks, networks
 from spinelearn.io.formats import open_source
-from spinelearn.io.source import FileError, PathLike, blamed_on
+from spinelearn.io.source import FileError, LabelsNotFoundError, PathLike, blamed_on
 from spinelearn.io.tables import cells, names
 from spinelearn.io.tables.reading import read_table
 from spinelearn.io.tables.table import Column, Purpose, Table, TableOptions
@@ -61,7 +61,7 @@ def load_labels(path: PathLike, options: LabelOptions, layout: TableOptions, gra
         account = table.account({"ids": [vertex], "labels": [label]})
         kind = names.stem(table.name(vertex))
     if graph is not None:
-        vertices = _spelt_as_in(graph, vertices, kind)
+        vertices = spelt_as_in(graph, vertices, kind)
         if not options.verbatim:
             _refuse_near_misses(graph, vertices, path)
     return Labels(vertices, labels, account)
@@ -71,7 +71,7 @@ def _columns(table: Table, options: LabelOptions, graph: Graph | None) -> tuple[
     """The positions of the ids and of the labels."""
     label = None if options.column is None else table.position(options.column)
     if options.id_column is None:
-        vertex = _id_column(table, [i for i in table.positions if i != label], graph)
+        vertex = id_position(table, [i for i in table.positions if i != label], graph)
     else:
         vertex = table.position(options.id_column)
     if label is not None:
@@ -84,9 +84,14 @@ def _columns(table: Table, options: LabelOptions, graph: Graph | None) -> tuple[
         awaiting = [i for i in others if _is_empty(table, i) and "timeset" not in table.names]
         named = named_as_labels(table, filled) or named_as_labels(table, awaiting)
         others = named or [i for i in filled if len(filled) == 1 or not _named_as_id(table.name(i))]
-    if len(others) != 1:
-        raise table.error(f"say which column holds the labels (--column); the columns are {table.listing()}")
-    return vertex, others[0]
+    return vertex, only_label_column(table, others)
+
+
+def only_label_column(table: Table, candidates: list[int]) -> int:
+    if len(candidates) != 1:
+        problem = f"say which column holds the labels (--column); the columns are {table.listing()}"
+        raise LabelsNotFoundError(problem, table.path)
+    return candidates[0]
 
 
 def named_as_labels(table: Table, among: list[int]) -> list[int]:
@@ -112,7 +117,7 @@ def _holds_display_names(table: Table, position: int, vertex: int) -> bool:
     return repeats_ids or cells.count_distinct(column) == table.n_rows > enough
 
 
-def _id_column(table: Table, free: list[int], graph: Graph | None) -> int:
+def id_position(table: Table, free: list[int], graph: Graph | None) -> int:
     """The likeliest column by its name and by having no repeats, of those that name the graph's vertices."""
     free = [i for i in free if i not in named_as_labels(table, free)] or free
     if len(free) == 1:
@@ -145,10 +150,10 @@ def _id_column(table: Table, free: list[int], graph: Graph | None) -> int:
 
 def _count_vertices(written: list[str], graph: Graph, kind: str) -> int:
     texts = list({marks.without_point(marks.normal_text(text)) for text in written})
-    return len(texts) - len(graph.ids.absent(_spelt_as_in(graph, as_values(texts, "ids"), kind)))
+    return len(texts) - len(graph.ids.absent(spelt_as_in(graph, as_values(texts, "ids"), kind)))
 
 
-def _spelt_as_in(graph: Graph, vertices: Array, kind: str) -> Array:
+def spelt_as_in(graph: Graph, vertices: Array, kind: str) -> Array:
     """The ids in the type and the spelling of the graph's. In a bipartite graph, user 7 is "user:7"."""
     if graph.n_vertices == 0 or not isinstance(graph.ids.take(np.zeros(1, int))[0], str):
         if vertices.dtype.kind == "i":

@@ -30,6 +30,10 @@ class FileError(ValueError):
         super().__init__(place + message)
 
 
+class LabelsNotFoundError(FileError):
+    """A sound file in which no one column or attribute looks like labels."""
+
+
 @contextmanager
 def blamed_on(path: PathLike, *kinds: type[Exception]) -> Iterator[None]:
     """Turn a library's complaints about a file's content into a `FileError`."""
