@@ -22,7 +22,7 @@ AGREEING = [name for name in GRAPHS if name not in ("email_eu_core", "tolokers")
 ACQUISITIONS = ["unc_sampling", "var_opt", "sigma_opt", "model_change", "model_change_var_opt"]
 ROUNDS = 4
 EIGENVECTORS = 50
-AUDITS = 1000
+AUDITS = 400
 
 
 @cache

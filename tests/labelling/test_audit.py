@@ -102,7 +102,9 @@ def test_accepted_is_the_confident_unchecked_end_and_splits_no_tie():
 
 def test_a_vertex_without_a_prediction_is_wrong_and_never_accepted():
     graph = sl.Graph.from_edges(range(399), range(1, 400), vertices=range(420))
-    prediction = sl.label(graph, [0], ["a"], "spine")
+    learner = sl.Spine(graph)
+    learner.learn_one(0, "a")
+    prediction = learner.predict_many()
     assert Audit(prediction, 420).certify(["a"] * 420).accuracy == 400 / 420
     accepted = Audit(prediction, 100).certify(["a"] * 100).accepted(0.5)
     assert len(accepted) > 290

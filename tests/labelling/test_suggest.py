@@ -67,7 +67,8 @@ def test_a_batch_spreads_over_a_mesh():
 def test_features_tell_what_the_edges_do_not():
     truth = np.repeat(np.arange(5), [200, 100, 50, 25, 25])
     features = 10 * np.eye(5)[truth] + np.random.default_rng(0).normal(size=(400, 5))
-    assert sorted(truth[sl.Auto(np.zeros((400, 400)), features=features).suggest(5)]) == [0, 1, 2, 3, 4]
+    graph = sl.Graph.from_edges([0], [1], vertices=range(400))
+    assert sorted(truth[sl.Auto(graph, features=features).suggest(5)]) == [0, 1, 2, 3, 4]
 
 
 def test_among_limits_the_choice_and_passes_over_labels():

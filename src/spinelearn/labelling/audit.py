@@ -177,9 +177,10 @@ class Certificate:
     Of 4 predictions, 2 are checked and right. Were 2 wrong, that would happen once in 6 audits; were 1, once in 2.
 
     >>> import spinelearn as sl
-    >>> prediction = sl.label(sl.generators.path(4)[0], [0], ["a"], "harmonic")
+    >>> prediction = sl.label(sl.generators.path(4)[0], [0, 3], ["a", "b"], "harmonic")
     >>> audit = sl.Audit(prediction, size=2)
-    >>> audit.certify(["a", "a"], delta=0.1).accuracy, audit.certify(["a", "a"], delta=0.2).accuracy
+    >>> answers = {0: "a", 1: "a", 2: "b", 3: "b"}
+    >>> audit.certify(answers, delta=0.1).accuracy, audit.certify(answers, delta=0.2).accuracy
     (0.5, 0.75)
     """
 
