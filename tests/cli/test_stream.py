@@ -1,6 +1,8 @@
 """`spinelearn stream`: its lines and its answers."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -154,3 +156,11 @@ def test_the_scanner_agrees_with_the_parser(ids):
             assert (parsed.row, parsed.label) == (row, None if code < 0 else classes[code]), line
             assert names == ([parsed.vertex] if code < 0 else []) and "," not in "".join(names)
     assert scanner.n_scanned > 200
+
+
+def test_a_stream_on_matrix_market_must_say_how_it_counts(tmp_path):
+    (tmp_path / "g.mtx").write_text("%%MatrixMarket matrix coordinate pattern symmetric\n4 4 2\n2 1\n4 3\n")
+    call = [sys.executable, "-m", "spinelearn", "stream", str(tmp_path / "g.mtx")]
+    feed = {"input": "2 a\n3 b\n1\n4\n", "capture_output": True, "text": True}
+    assert "from 0 or from 1" in subprocess.run(call, **feed).stderr
+    assert subprocess.run([*call, "--first-id", "1"], **feed).stdout.split() == ["1,a", "4,b"]

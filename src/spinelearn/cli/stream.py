@@ -84,6 +84,8 @@ def _prepare(arguments: argparse.Namespace, state: StateFile | None) -> Conversa
         graph = Graph.from_edges([], []) if arguments.graph is None else inputs.load_graph(arguments)
         begin("preparing")
         if state is None or state.is_empty:
+            if arguments.graph is not None:
+                _refuse_unsettled_ids(graph, arguments.graph)
             learner = make_learner(graph, arguments.method or DEFAULT_METHOD, **params)
         else:
             learner = state.resume()
@@ -94,6 +96,14 @@ def _prepare(arguments: argparse.Namespace, state: StateFile | None) -> Conversa
         if state is not None and state.is_empty:
             state.save(learner)
         return Conversation(learner, state, sys.stdout.buffer, arguments.encoding)
+
+
+def _refuse_unsettled_ids(graph: Graph, path: str) -> None:
+    """A stream cannot look ahead to see how its lines count the rows of a Matrix Market file."""
+    from spinelearn.io.matrices import UnsettledGraph
+
+    if isinstance(graph, UnsettledGraph):
+        raise FileError("ids for a Matrix Market graph could count from 0 or from 1: give --first-id", path)
 
 
 def _refuse_other_parameters(learner: Learner, asked: dict[str, Any], path: str) -> None:
