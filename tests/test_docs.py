@@ -39,16 +39,17 @@ def test_pages(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a shell")
-def test_the_manuals_commands(tmp_path):
+@pytest.mark.parametrize(("page", "printed"), [("commands.md", "\n11,b,"), ("saving.md", "di,spy")])
+def test_the_manuals_commands(page, printed, tmp_path):
     (tmp_path / "edges.csv").write_text("007,7\n7,NA\n")
     (tmp_path / "known.csv").write_text("007,spy\nNA,clerk\n")
     (tmp_path / "points.csv").write_text("x,species\n" + "".join(f"{x},{'ab'[x > 5]}\n" for x in range(12)))
-    (commands,) = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs" / "commands.md").read_text(encoding="utf-8"))
+    commands = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"))[0]
     script = f'set -e\nspinelearn() {{ {shlex.quote(sys.executable)} -m spinelearn "$@"; }}\n{commands}'
-    assert (
-        "7,clerk"
-        in subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
-    )
+    done = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert printed in done.stdout
+    assert page != "commands.md" or "7,clerk" in (tmp_path / "predicted.csv").read_text()
 
 
 def test_the_map_of_the_thesis_names_what_exists():
