@@ -169,6 +169,23 @@ def test_labels(measure, contender):
     measure.note(accuracy=float(np.mean(answers == digits)))
 
 
+@pytest.mark.parametrize("method", ["auto", "harmonic", "poisson"])
+def test_labels_lose_little(method):
+    digits = mnist()[1]
+    rng = np.random.default_rng(0)
+    losses = []
+    for _ in range(5):
+        known = rng.choice(len(digits), 200, replace=False)
+        exact, approximate = (sl.label(graph, known, digits[known], method).labels for graph in mnist_graphs())
+        losses.append(100 * (np.mean(exact == digits) - np.mean(approximate == digits)))
+    assert np.mean(losses) < 0.2
+
+
+@cache
+def mnist_graphs():
+    return [sl.knn_graph(mnist()[0], approximate=approximate) for approximate in (False, True)]
+
+
 def tables(results):
     searches, exact = [], []
     for group, entries in results.items():

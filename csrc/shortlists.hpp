@@ -5,7 +5,6 @@
 #include <atomic>
 #include <cstdint>
 #include <cstring>
-#include <limits>
 #include <memory>
 #include <thread>
 
@@ -20,40 +19,40 @@ public:
     static constexpr uint64_t EMPTY = 0x7f800000ffffffff;  // infinity, -1
 
     // `keys` has room for `count` lists of `length` keys, and outlives this object.
-    Shortlists(uint64_t* keys, int64_t count, int64_t length) : keys_(keys), length_(length), heads_(new Head[count]) {
-        for (int64_t i = 0; i < count * length; ++i) keys[i] = EMPTY;
+    Shortlists(uint64_t* keys, int64_t count, int64_t length)
+        : keys_(keys), length_(length), lasts_(new std::atomic<uint64_t>[count]) {
+        std::fill_n(keys, count * length, EMPTY);
+        for (int64_t list = 0; list < count; ++list) lasts_[list].store(EMPTY, std::memory_order_relaxed);
     }
 
     int64_t length() const { return length_; }
 
     // No point that is farther than this can enter the list. It only ever falls.
-    float limit(int64_t list) const { return heads_[list].limit.load(std::memory_order_relaxed); }
+    float limit(int64_t list) const { return distance_of(last_key(list)); }
 
     void prefetch_list(int64_t list) const {
-        prefetch(&heads_[list]);
+        prefetch(&lasts_[list]);
         for (int64_t i = 0; i < length_ && i < 24; i += 8) prefetch(keys_ + list * length_ + i);
     }
 
+    // `distance` is not NaN.
     void offer(int64_t list, float distance, int32_t point) {
-        if (!(distance <= limit(list))) return;
         const uint64_t key = key_of(distance > 0 ? distance : 0.0f, point);
+        if (key >= last_key(list)) return;
         uint64_t* keys = keys_ + list * length_;
-        Head& head = heads_[list];
-        while (head.locked.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
+        while (lasts_[list].fetch_or(LOCKED, std::memory_order_acquire) & LOCKED) std::this_thread::yield();
         length_ <= 32 ? insert_in_short(keys, key) : insert_in_long(keys, key);
-        head.limit.store(distance_of(keys[length_ - 1]), std::memory_order_relaxed);
-        head.locked.store(false, std::memory_order_release);
+        lasts_[list].store(keys[length_ - 1], std::memory_order_release);
     }
 
 private:
-    struct Head {
-        std::atomic<float> limit{std::numeric_limits<float>::infinity()};
-        std::atomic<bool> locked{false};
-    };
+    static constexpr uint64_t LOCKED = uint64_t(1) << 63;  // the sign, which no distance uses
 
     uint64_t* keys_;
     int64_t length_;
-    std::unique_ptr<Head[]> heads_;
+    std::unique_ptr<std::atomic<uint64_t>[]> lasts_;  // each list's last key, which is read without its lock
+
+    uint64_t last_key(int64_t list) const { return lasts_[list].load(std::memory_order_relaxed) & ~LOCKED; }
 
     static uint64_t key_of(float distance, int32_t point) {
         uint32_t bits;

@@ -78,6 +78,27 @@ def offer(Shortlists shortlists, const floating[:, ::1] dots, i32 first_query, c
                 start = stop
 
 
+def sort_rows(double[:, ::1] distances, i64[:, ::1] indices):
+    """Sort each row of both by distance and then by index. They are nearly sorted, so insertion is fastest."""
+    cdef i64 i, j, place, index
+    cdef double distance
+    with nogil:
+        for i in range(distances.shape[0]):
+            for j in range(1, distances.shape[1]):
+                distance = distances[i, j]
+                index = indices[i, j]
+                place = j
+                while place > 0 and (
+                    distance < distances[i, place - 1]
+                    or (distance == distances[i, place - 1] and 0 <= index < indices[i, place - 1])
+                ):
+                    distances[i, place] = distances[i, place - 1]
+                    indices[i, place] = indices[i, place - 1]
+                    place -= 1
+                distances[i, place] = distance
+                indices[i, place] = index
+
+
 cdef class SparseRows:
     """A CSR matrix, or the transpose of a CSC matrix."""
 

@@ -106,7 +106,7 @@ class ApproximateSearch:
             rows = self._shuffled[: int(max(SAMPLE_POINTS, showing) + self._points.n**0.5 / 2)]
             sketch = self.sketch.take(rows)
             lists = sketch.nearest(self.sketch, k + SPARE, self._threads)
-            _, lost = sketch.candidates(lists, k)
+            _, lost = sketch.candidates(lists, k, self._threads)
             self._samples[k] = _Sample(rows, lists.indices[:, 1:k].copy(), not lost.any())
         return self._samples[k]
 
@@ -178,7 +178,7 @@ class ApproximateSearch:
 
     def _finished(self, vectors: Vectors, queries: _Queries, k: int) -> Neighbors:
         """Exact distances choose among the candidates. A query for which the sketch is too coarse is redone."""
-        chosen, lost = queries.sketch.candidates(queries.lists, k)
+        chosen, lost = queries.sketch.candidates(queries.lists, k, self._threads)
         found = vectors.nearest_among(self._points, chosen, k, self._threads, np.concatenate(queries.by_home))
         lost_rows = np.flatnonzero(lost)
         for rows in _in_parts(self._cells.grouped(lost_rows, queries.homes[lost_rows])):

@@ -50,7 +50,7 @@ class Sketch(NamedTuple):
     def narrow(self) -> bool:
         return bool(self.codes.dtype == np.uint8)
 
-    def take(self, rows: Array) -> "Sketch":
+    def take(self, rows: Array | slice) -> "Sketch":
         return Sketch(self.codes[rows], self.steps[rows], self.norms[rows])
 
     def table(self, rows: Array, points: "Sketch", others: Array | None = None) -> Array:
@@ -70,18 +70,25 @@ class Sketch(NamedTuple):
         error = 3e-7 * length**2 + 3 * distances * step + self.codes.shape[1] / 6 * step**2 + 1e-30
         return np.where(self.steps < _dense.SHRUNK_STEP, error, np.inf)
 
-    def candidates(self, lists: Shortlists, k: int) -> tuple[Array, Array]:
+    def candidates(self, lists: Shortlists, k: int, threads: int) -> tuple[Array, Array]:
         """Those of each shortlist that may be among the `k` nearest, with -1 for others, and the mask of lost lists.
 
         A list is lost if rounding swamps its k-th distance, or is coarse and spans the gap from there to its last.
         """
-        squared = lists.squared_distances
-        kth = squared[:, k - 1].astype(np.float64)
-        rounding = self.rounding(np.sqrt(kth))
-        possible = squared <= (kth + rounding).astype(np.float32)[:, None]
-        crowded = squared[:, -1] <= kth + rounding / 3
-        lost = (rounding >= kth) | (crowded & (rounding >= FINE_ROUNDING * kth))
-        return np.where(possible, lists.indices, np.int64(-1)), lost
+        chosen = np.empty(lists.indices.shape, np.int64)
+        lost = np.empty(self.n, bool)
+
+        def choose(rows: slice) -> None:
+            squared = lists.squared_distances[rows]
+            kth = squared[:, k - 1].astype(np.float64)
+            rounding = self.take(rows).rounding(np.sqrt(kth))
+            possible = squared <= (kth + rounding).astype(np.float32)[:, None]
+            chosen[rows] = np.where(possible, lists.indices[rows], -1)
+            crowded = squared[:, -1] <= kth + rounding / 3
+            lost[rows] = (rounding >= kth) | (crowded & (rounding >= FINE_ROUNDING * kth))
+
+        parallel_map(choose, stretches(self.n, 10 * chosen.shape[1]), threads)
+        return chosen, lost
 
     def nearest(self, points: "Sketch", k: int, threads: int) -> Shortlists:
         """The `k` nearest of all `points` to each of these."""

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.parallel import parallel_map
 from spinelearn.graph.neighbors._dense import DenseRows
-from spinelearn.graph.neighbors._nearest import SparseRows
+from spinelearn.graph.neighbors._nearest import SparseRows, sort_rows
 from spinelearn.graph.neighbors.points import stretches
 
 SPARE = 6  # candidates beyond k that a search in low precision keeps, for exact distances to choose among
@@ -77,10 +77,8 @@ class Vectors:
         """The `k` nearest of each row's `chosen` points, by their exact distance and then by index."""
         indices = np.ascontiguousarray(chosen, np.int64)
         distances = self.distances_to(points, indices, threads, order)
-        unsorted = np.flatnonzero(((distances[:, 1:] <= distances[:, :-1]) & (indices[:, 1:] >= 0)).any(axis=1))
-        ranks = np.lexsort((indices[unsorted], distances[unsorted]))
-        distances[unsorted] = np.take_along_axis(distances[unsorted], ranks, axis=1)
-        indices[unsorted] = np.take_along_axis(indices[unsorted], ranks, axis=1)
+        parts = stretches(self.n, 10 * indices.shape[1])
+        parallel_map(lambda part: sort_rows(distances[part], indices[part]), parts, threads)
         return Neighbors(distances[:, :k], indices[:, :k])
 
 
