@@ -81,6 +81,12 @@ def test_queries_may_be_sparse_where_the_points_are_dense_and_the_reverse(metric
     assert np.allclose(answers, answers[0])
 
 
+@pytest.mark.parametrize(("scale", "size"), [(1e200, "large"), (1e-200, "small")])
+def test_numbers_whose_squares_are_out_of_range_are_refused(scale, size):
+    with pytest.raises(ValueError, match=f"too {size}"):
+        sl.knn_graph(scale * np.eye(20), metric="cosine")
+
+
 @pytest.mark.parametrize("outlier", [1e6, 1e25, 3e38])
 def test_outliers_do_not_disturb_the_others(outlier):
     X = np.random.default_rng(0).normal(size=(200, 20))

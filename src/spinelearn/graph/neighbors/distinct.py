@@ -38,6 +38,9 @@ class DistinctSearch:
         sets_empty_aside = self._cosine or (metric == "auto" and points.shape[1] >= MANY_COLUMNS)
         if self._cosine or metric == "auto":  # unit rows have the same neighbours by the Euclidean metric
             metric = "euclidean"
+        if metric == "euclidean" and summary.nonzeros.any() and not 1e-290 < summary.squared_norms.max() < 1e307:
+            size = "large" if summary.squared_norms.max() > 1 else "small"
+            raise ValueError(f"X holds numbers that are too {size} for their squares to be computed: rescale it")
 
         self._groups, self._firsts = group_equal_rows(points, summary.fingerprints)
         self._sizes = np.bincount(self._groups)

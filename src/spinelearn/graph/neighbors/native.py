@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from spinelearn._utils.limits import usable_cores
@@ -98,12 +98,12 @@ def with_openmp(function: Callable[[], Result], threads: int) -> Result:
 
 
 def _pools(api: str) -> Any:
-    return _find_pools(api, *(name in sys.modules for name in ("scipy.linalg", "sklearn")))
+    return _find_pools(api, len(sys.modules))
 
 
-@cache
-def _find_pools(api: str, *_imported: bool) -> Any:
-    """The search takes milliseconds, so it is repeated only when a package may have brought a library of its own."""
+@lru_cache(4)
+def _find_pools(api: str, _modules: int) -> Any:
+    """The search takes milliseconds, so it is repeated only after an import, which may have brought a library."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api=api)
