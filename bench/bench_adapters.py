@@ -22,7 +22,6 @@ IMAGES = {
     "retina, 1024², masked, 3 classes": images.retina,
     "volume, 64³": images.volume,
 }
-CAP = 10  # seconds
 
 
 def seconds_of(function):
@@ -58,7 +57,7 @@ def test_image_rival(measure, name):
     seconds = {}
     for mode in ("cg_mg", "cg_j", "bf", "cg"):
         call = functools.partial(segmentation.random_walker, data, labels, mode=mode, **options)
-        seconds[mode] = seconds_within(call, min(seconds.values(), default=3 * CAP))
+        seconds[mode] = seconds_within(call, min(seconds.values(), default=30))
     mode = min(seconds, key=seconds.get)
     call = functools.partial(segmentation.random_walker, data, labels, mode=mode, **options)
     found = measure(f"image: {name}", "rival", call, rounds=1, mode=mode, own_seconds=seconds[mode])
@@ -90,9 +89,13 @@ def test_stroke(measure, name):
 def test_large_volume(measure):
     """Needs about 10 GiB. The rival runs in the mode that is quickest on the small volume."""
     data, labels, options = images.volume(256)
-    measure("large", "volume", lambda: random_walker(data, labels, **options), rounds=1)
-    theirs = seconds_within(lambda: segmentation.random_walker(data, labels, mode="cg_j", **options), 6 * CAP)
-    measure.note(theirs=theirs, capped=theirs == 6 * CAP)
+    seconds = []
+    measure(
+        "large", "volume", lambda: seconds.append(seconds_of(lambda: random_walker(data, labels, **options))), rounds=1
+    )
+    cap = 3.2 * seconds[0]
+    theirs = seconds_within(lambda: segmentation.random_walker(data, labels, mode="cg_j", **options), cap)
+    measure.note(theirs=theirs, capped=theirs == cap)
 
 
 @functools.cache
@@ -130,14 +133,14 @@ LARGE = [("grid", 10_000), ("scale-free", 10_000)]
 @pytest.mark.parametrize("name", CALLS)
 @pytest.mark.parametrize(("family", "n"), SMALL + LARGE)
 def test_networkx(measure, family, n, name):
-    """networkx is stopped at 300 times our time, or at the cap. Where it is quick, its best of three counts."""
+    """networkx is stopped within seconds, once it is plainly slower. Where it is quick, its best of three counts."""
     if not nx.utils.backends.backends.get("spinelearn"):
         pytest.skip("spinelearn is not installed, so networkx finds no entry point for the backend")
     G = network(family, n)
     call = functools.partial(getattr(nx, name, None) or getattr(nx.node_classification, name), G, *CALLS[name](G))
     rounds = 1 if n > 2000 and name.startswith(("effective", "current")) else 3
     ours = min(seconds_of(lambda: call(backend="spinelearn")) for _ in range(rounds))
-    cap = min(300 * ours, CAP if n > 2000 else CAP / 20)
+    cap = min(300 * ours, max(3, 1.5 * ours) if n > 2000 else 0.5)
     theirs = seconds_within(call, cap)
     if theirs < 0.2 and theirs < cap:
         theirs = min(seconds_of(call) for _ in range(3))
