@@ -64,7 +64,8 @@ struct DenseRows {
 
     void prefetch_row(int64_t row) const {
         const int64_t size = dimension * item_size;
-        for (int64_t offset = 0; offset < std::min<int64_t>(size, 512); offset += 64) prefetch(bytes + row * size + offset);
+        for (int64_t offset = 0; offset < std::min<int64_t>(size, 512); offset += 64)
+            prefetch(bytes + row * size + offset);
     }
 
     void read(int64_t row, double* buffer) const {
