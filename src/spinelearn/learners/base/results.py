@@ -112,7 +112,7 @@ class Prediction:
         """The score of each vertex's label, and NaN where there is none."""
         if self._scores is None:
             return np.where(self.codes < 0, np.nan, 1.0)
-        largest = self._scores.max(axis=1) if len(self) else np.zeros(0)
+        largest: Any = self._scores.max(axis=1) if len(self) else np.zeros(0)
         return np.where(self.codes < 0, np.nan, largest.toarray().ravel() if sp.issparse(largest) else largest)
 
     def top(self, count: int = 3) -> Top:
