@@ -87,7 +87,7 @@ class Sketch(NamedTuple):
             crowded = squared[:, -1] <= kth + rounding / 3
             lost[rows] = (rounding >= kth) | (crowded & (rounding >= FINE_ROUNDING * kth))
 
-        parallel_map(choose, stretches(self.n, 10 * chosen.shape[1]), threads)
+        parallel_map(choose, stretches(self.n, 10 * lists.indices.shape[1]), threads)
         return chosen, lost
 
     def nearest(self, points: "Sketch", k: int, threads: int) -> Shortlists:
