@@ -1,135 +1,133 @@
-"""The accuracy of `Auto` on real graphs, beside the best rival for each graph and budget, picked in hindsight."""
+"""The accuracy of `Auto` on real graphs, beside the best rival for each graph and budget, picked in hindsight.
 
-import networkx as nx
+Also with labels as people give them, and how well its confidence is calibrated.
+"""
+
 import numpy as np
 import pytest
-import scipy.sparse as sp
+from labelled_graphs import HABITS, draw, problem
 from report import table
-from scipy.ndimage import gaussian_filter
-from shared_data import points, shared
-from sklearn import datasets
-from sklearn.cluster import KMeans
-from sklearn.preprocessing import scale
-from workloads import load, pick
 
 import spinelearn as sl
 
 ssl = pytest.importorskip("graphlearning").ssl
 DiffusionClassifier = pytest.importorskip("sknetwork.classification").DiffusionClassifier
 
-CHOSEN_ON = ["cora", "citeseer", "pubmed", "polblogs", "email_eu_core", "facebook_pages", "twitch_engb"]
-CHOSEN_ON += ["deezer_europe", "tolokers", "mnist_10nn", "us_counties", "pavia_grid"]
-BUDGETS = {"1 a class": 1, "5 a class": 5, "2%": 0.02, "20%": 0.2}
-
-
-def of_points(X, labels):
-    return sl.knn_graph(X, 10), labels
-
-
-def of_files(edges, labels, column=None):
-    graph = sl.read_graph(shared(f"data/files/{edges}"))
-    vertices, values = sl.read_labels(shared(f"data/files/{labels}"), column=column)
-    return graph, np.unique(values, return_inverse=True)[1][np.argsort(graph.ids.rows(vertices))]
-
-
-def of_table(loader):
-    X, labels = loader(return_X_y=True)
-    return of_points(scale(X), labels)
-
-
-def of_karate():
-    graph = nx.karate_club_graph()
-    return graph, np.unique([club for _, club in graph.nodes(data="club")], return_inverse=True)[1]
-
-
-def of_photo(name):
-    """Every third pixel, in five classes that k-means finds among the blurred colours."""
-    colours = gaussian_filter(datasets.load_sample_image(name)[::3, ::3].astype(float), (3, 3, 0))
-    return sl.generators.grid(*colours.shape[:2])[0], KMeans(5, random_state=0).fit_predict(colours.reshape(-1, 3))
-
-
-LARGE = {
-    "usps_10nn": lambda: of_points(*points("usps")),
-    "digits_10nn": lambda: of_points(*datasets.load_digits(return_X_y=True)),
-    "photo_grid": lambda: of_photo("flower.jpg"),
-    "mnist_test_10nn": lambda: of_points(*points("mnist_test")),
-    "photo_grid_2": lambda: of_photo("china.jpg"),
+GROUPS = {
+    "fitted on": [
+        *["cora", "citeseer", "pubmed", "polblogs", "email_eu_core", "twitch_engb", "tolokers", "us_counties"],
+        *["usps_10nn", "digits_10nn", "photo_grid"],
+    ],
+    "held out": ["facebook_pages", "deezer_europe", "mnist_10nn", "pavia_grid", "mnist_test_10nn", "photo_grid_2"],
+    "fitted on, small": ["cancer_10nn", "brazil_airports", "iris_10nn"],
+    "held out, small": ["polbooks", "quakers", "wine_10nn", "karate"],
 }
-SMALL = {  # fewer than 10⁴ edges
-    "cancer_10nn": lambda: of_table(datasets.load_breast_cancer),
-    "polbooks": lambda: of_files("polbooks.gml", "polbooks.gml", "value"),
-    "brazil_airports": lambda: of_files("brazil-airports.edgelist", "labels-brazil-airports.txt"),
-    "quakers": lambda: of_files("quaker-edges.csv", "quaker-nodes.csv", "gender"),
-    "wine_10nn": lambda: of_table(datasets.load_wine),
-    "iris_10nn": lambda: of_table(datasets.load_iris),
-    "karate": of_karate,
+NAMES = [name for names in GROUPS.values() for name in names]
+LARGE = ["pubmed", "twitch_engb", "tolokers", "usps_10nn", "photo_grid", *GROUPS["held out"]]  # 7,000 vertices or more
+BUDGETS = ["1 a class", "5 a class", "2%", "20%"]
+HABIT_GROUPS = {
+    "fitted on": GROUPS["fitted on"],
+    "held out": ["facebook_pages", "deezer_europe", "mnist_test_10nn", "mnist_unequal", "photo_grid_2"],
+    "held out, small": ["mnist_500", "facebook_500", "polbooks", "wine_10nn"],
 }
-HELD_OUT = LARGE | SMALL
 
 
-def problem(name):
-    graph, labels = HELD_OUT[name]() if name in HELD_OUT else load(name)
-    labels = np.where(labels < 0, -1, np.searchsorted(np.unique(labels[labels >= 0]), labels))
-    return sp.csr_matrix(sl.Graph(graph).adjacency), labels
-
-
-def draws(labels, budget):
+def count_draws(labels, budget):
     """With a few labels for each class, one draw says little; least with two classes, as Laplace picks one by luck."""
     n = len(labels)
-    if not isinstance(budget, int):
+    if budget.endswith("%"):
         return 100 if n < 1000 else 20 if n < 5000 else 4 if n < 50_000 else 2
     return 150 if n < 1000 or labels.max() == 1 else 40 if n < 5000 else 20 if n < 50_000 else 4
 
 
-def predictions(matrix, known, labels):
-    harmonic = ssl.laplace(matrix).fit(known, labels)
-    return {
-        "Auto": sl.label(matrix, known, labels).labels.data,
-        "Laplace": harmonic.argmax(axis=1),
-        "mean-shifted Laplace": (harmonic - harmonic.mean(axis=0)).argmax(axis=1),
-        "Poisson": ssl.poisson(matrix).fit_predict(known, labels),
-        "diffusion": DiffusionClassifier().fit_predict(matrix, dict(zip(known, labels))),
-    }
+def trials(name, way, count):
+    """For each draw: the matrix, the labelled vertices, their labels, the other vertices, and their true labels."""
+    matrix, labels, _ = problem(name)
+    for seed in range(count):
+        known, given = draw(matrix, labels, way, seed)
+        hidden = np.setdiff1d(np.flatnonzero(labels >= 0), known)
+        yield matrix, known, given, hidden, labels[hidden]
 
 
 def scores(guess, truth):
-    return np.mean(guess == truth), np.mean([np.mean(guess[truth == c] == c) for c in np.unique(truth)])
+    """Accuracy and balanced accuracy, in percent."""
+    return 100 * np.mean(guess == truth), 100 * np.mean([np.mean(guess[truth == c] == c) for c in np.unique(truth)])
+
+
+def calibration_error(confidence, right):
+    """The mean gap between confidence and accuracy, over ten bins of equal width."""
+    bins = np.minimum(10 * confidence, 9).astype(int)
+    return np.abs(np.bincount(bins, confidence - right)).sum() / len(right)
+
+
+def of_auto(name, budget):
+    found = []
+    for matrix, known, given, hidden, truth in trials(name, budget, count_draws(problem(name)[1], budget)):
+        prediction = sl.label(matrix, known, given)
+        guess = prediction.labels.data[hidden]
+        found.append([*scores(guess, truth), calibration_error(prediction.confidence[hidden], guess == truth)])
+    return dict(zip(["accuracy", "balanced", "calibration"], np.mean(found, axis=0).tolist()))
+
+
+def of_best_rival(name, budget):
+    found = []
+    for matrix, known, given, hidden, truth in trials(name, budget, count_draws(problem(name)[1], budget)):
+        harmonic = ssl.laplace(matrix).fit(known, given)
+        guesses = [
+            harmonic.argmax(axis=1),
+            (harmonic - harmonic.mean(axis=0)).argmax(axis=1),
+            ssl.poisson(matrix).fit_predict(known, given),
+            DiffusionClassifier().fit_predict(matrix, dict(zip(known, given))),
+        ]
+        found.append([scores(guess[hidden], truth) for guess in guesses])
+    return max(np.mean(found, axis=0).tolist())
+
+
+def of_habit(name, habit):
+    found = []
+    n = len(problem(name)[1])
+    for matrix, known, given, hidden, truth in trials(name, habit, 24 if n < 1000 else 12 if n < 5000 else 6):
+        graph = sl.Graph(matrix)
+        methods = "auto", "harmonic", "poisson", "consistency"
+        found.append([np.mean(sl.label(graph, known, given, m).labels.data[hidden] == truth) for m in methods])
+    ours, *rivals = (100 * np.mean(found, axis=0)).tolist()
+    return {"accuracy": ours, "lead": ours - max(rivals)}
 
 
 @pytest.mark.parametrize("budget", BUDGETS)
-@pytest.mark.parametrize("name", [*CHOSEN_ON, *HELD_OUT])
-def test_accuracy(measure, name, budget):
-    matrix, labels = problem(name)
+@pytest.mark.parametrize("name", NAMES)
+def test_random_labels(measure, name, budget):
+    ours = measure(name, budget, lambda: of_auto(name, budget), rounds=1)
+    accuracy, balanced = of_best_rival(name, budget)
+    measure.note(ours, lead=ours["accuracy"] - accuracy, balanced_lead=ours["balanced"] - balanced)
+    assert ours["accuracy"] > 100 / (problem(name)[1].max() + 1) - 10
 
-    def study():
-        found = []
-        for seed in range(draws(labels, BUDGETS[budget])):
-            known = pick(labels, BUDGETS[budget], seed)
-            hidden = np.setdiff1d(np.flatnonzero(labels >= 0), known)
-            guesses = predictions(matrix, known, labels[known])
-            found.append([scores(guess[hidden], labels[hidden]) for guess in guesses.values()])
-        return 100 * np.mean(found, axis=0)
 
-    ours, *rivals = measure(name, budget, study, rounds=1).tolist()
-    best = max(rivals)
-    measure.note(accuracy=ours[0], balanced=ours[1], lead=ours[0] - best[0], balanced_lead=ours[1] - best[1])
-    assert ours[0] > 100 / (labels.max() + 1) - 10
+@pytest.mark.parametrize("habit", HABITS)
+@pytest.mark.parametrize("name", [name for names in HABIT_GROUPS.values() for name in names])
+def test_labels_as_people_give_them(measure, name, habit):
+    measure.note(measure(name, habit, lambda: of_habit(name, habit), rounds=1))
+
+
+def grid(results, groups, ways, value, lead):
+    rows = []
+    everything = [name for group in groups.values() for name in group]
+    for title, names in (groups | {"all": everything}).items():
+        for name in names if title != "all" else ():
+            rows.append([name, *(f"{results[name][w][value]:.1f} ({results[name][w][lead]:+.1f})" for w in ways), ""])
+        leads = np.array([[results[name][way][lead] for way in ways] for name in names])
+        rows.append([f"**mean lead, {title}**", *(f"{x:+.1f}" for x in leads.mean(axis=0)), f"**{leads.mean():+.2f}**"])
+    return table(["graph", *ways, "mean"], rows)
 
 
 def tables(results):
-    groups = {"chosen on": CHOSEN_ON, "held out": LARGE, "held out, small": SMALL, "all": [*CHOSEN_ON, *HELD_OUT]}
-
-    def grid(value, lead):
-        rows = []
-        for title, names in groups.items():
-            for name in names if title != "all" else ():
-                rows.append(
-                    [name, *(f"{results[name][b][value]:.1f} ({results[name][b][lead]:+.1f})" for b in BUDGETS), ""]
-                )
-            leads = np.array([[results[name][b][lead] for b in BUDGETS] for name in names])
-            rows.append(
-                [f"**mean lead, {title}**", *(f"{x:+.1f}" for x in leads.mean(axis=0)), f"**{leads.mean():+.2f}**"]
-            )
-        return table(["graph", *BUDGETS, "mean"], rows)
-
-    return {"accuracy": grid("accuracy", "lead"), "balanced accuracy": grid("balanced", "balanced_lead")}
+    errors = np.array([[results[name][budget]["calibration"] for budget in BUDGETS] for name in LARGE])
+    rows = [
+        [name, *(f"{x:.3f}" for x in row)] for name, row in zip([*LARGE, "**mean**"], [*errors, errors.mean(axis=0)])
+    ]
+    return {
+        "accuracy": grid(results, GROUPS, BUDGETS, "accuracy", "lead"),
+        "balanced accuracy": grid(results, GROUPS, BUDGETS, "balanced", "balanced_lead"),
+        "habits": grid(results, HABIT_GROUPS, HABITS, "accuracy", "lead"),
+        "calibration": table(["graph", *BUDGETS], rows),
+    }

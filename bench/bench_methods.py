@@ -9,13 +9,14 @@ import spinelearn as sl
 
 COVER = "N(ρ) + 4 cut ρ"
 SUMMARIES = {  # guarantee, and the cost of a batch and of a trial
-    "auto": ("", "2 to 12 solves", "a batch"),
+    "auto": ("", "2 solves, of up to 5 k columns", "a batch"),
     "committee": ("2 × spine + 9", "16 trees", "16 log n + degree"),
     "spine": ("O(cut log(n / cut))", "a tree", "log n"),
     "noisy-spine": ("as spine, plus O(label errors)", "a tree", "k log n"),
     "harmonic": (COVER, "a solve", "local, or a solve"),
     "support-tree": (f"about {COVER}, and O(cut log² n (log log n)²)", "a solve", "local, or a solve"),
     "poisson": ("", "a solve", "a batch"),
+    "poisson-mbo": ("", "a solve and up to 800 products", "a batch"),
     "regularized": ("", "2 solves", "a batch"),
     "consistency": ("", "a solve", "a batch"),
     "gaussian-field": ("", "a solve", "a batch"),

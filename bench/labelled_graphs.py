@@ -33,11 +33,11 @@ def of_unequal_classes(X, labels):
     return of_points(X[kept], labels[kept])
 
 
-def of_intents(first):
+def intents(first):
     """Twenty of banking77's intents."""
     X, labels = points("banking77")
     kept = (labels >= first) & (labels < first + 20)
-    return of_points(X[kept], labels[kept])
+    return X[kept].astype(float), labels[kept]
 
 
 def of_sample(name, size):
@@ -52,9 +52,13 @@ def of_files(edges, labels, column=None):
     return graph, np.unique(values, return_inverse=True)[1][np.argsort(graph.ids.rows(vertices))]
 
 
-def of_table(loader):
+def scaled(loader):
     X, labels = loader(return_X_y=True)
-    return of_points(scale(X), labels)
+    return scale(X), labels
+
+
+def of_table(loader):
+    return of_points(*scaled(loader))
 
 
 def of_karate():
@@ -66,6 +70,14 @@ def of_photo(name):
     """Every third pixel, in five classes that k-means finds among the blurred colours."""
     colours = gaussian_filter(datasets.load_sample_image(name)[::3, ::3].astype(float), (3, 3, 0))
     return sl.generators.grid(*colours.shape[:2])[0], KMeans(5, random_state=0).fit_predict(colours.reshape(-1, 3))
+
+
+def with_colours(name):
+    """A coarser photograph, whose features are its colours under heavy noise."""
+    colours = datasets.load_sample_image(name)[::8, ::8].astype(float)
+    labels = KMeans(5, random_state=0).fit_predict(gaussian_filter(colours, (1.5, 1.5, 0)).reshape(-1, 3))
+    noisy = colours + np.random.default_rng(0).normal(0, 30, colours.shape)
+    return sl.generators.grid(*colours.shape[:2])[0], labels, noisy.reshape(-1, 3)
 
 
 def of_cube(n, dimension):
@@ -177,6 +189,7 @@ FITTED = real("cora", "citeseer", "pubmed", "polblogs", "email_eu_core", "twitch
     "usps_400": partial(of_sample, "usps", 400),
     "cora_400": partial(of_part, "cora", 400),
     "blobs_300": partial(of_blobs, [160, 90, 50], 5, 4.5),
+    "differing": lambda: of_differing_neighbours(1000, 2, 1)[:2],
     "blocks_300": partial(sl.generators.block_model, [140, 100, 60], 0.07, 0.015),
 }
 HELD_OUT = real("facebook_pages", "deezer_europe", "mnist_10nn", "pavia_grid") | {
@@ -197,6 +210,9 @@ FITTED_WITH_FEATURES = {
     "email+words": partial(with_words, "email_eu_core", 0.15),
     "digits+half": lambda: with_other_half(*digits()),
     "usps+points": lambda: with_own_points(*first_points("usps", 3000)),
+    "intents+points": lambda: with_own_points(*intents(0)),
+    "cancer+points": lambda: with_own_points(*scaled(datasets.load_breast_cancer)),
+    "photo+colours": partial(with_colours, "flower.jpg"),
     "differing+normal": partial(of_differing_neighbours, 2000, 5, 30),
     "rewired+cora": partial(with_random_edges, "cora"),
     "cora+shuffled": partial(with_shuffled_words, "cora"),
@@ -207,7 +223,6 @@ HELD_OUT_WITH_FEATURES = {
     **{f"{name}+": partial(attributed, name) for name in ("chameleon_filtered", "tolokers")},
     "facebook+words": partial(with_words, "facebook_pages", 0.15),
     "mnist+half": lambda: with_other_half(*first_points("mnist_test", 3000)),
-    "differing_2+normal": partial(of_differing_neighbours, 3000, 2, 50),
     "facebook+noise": partial(with_noise, "facebook_pages", 50),
     "citeseer+shuffled": partial(with_shuffled_words, "citeseer"),
 }

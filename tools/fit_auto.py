@@ -3,9 +3,9 @@
     python tools/fit_auto.py [CACHE]
 
 Labels are drawn many times on the graphs of `FITTED` and `FITTED_WITH_FEATURES` in bench/labelled_graphs.py. The
-constants minimise the log-loss that the whole rule, validation included, has on the vertices that were not labelled.
-Those of the graph are fitted first, and then those that features and base scores add. The evidence is kept in the
-folder CACHE, if one is given. It takes a few minutes.
+constants minimise the loss that the whole rule, validation included, has on the vertices that were not labelled.
+Those of the graph are fitted first, and then those that priors, features and base scores add. The evidence is kept
+in the folder CACHE, if one is given. It takes a few minutes.
 """
 
 import pickle
@@ -31,50 +31,54 @@ from spinelearn.learners.auto.walk import Walk  # noqa: E402
 
 OUTPUT = ROOT / "src/spinelearn/learners/auto/constants.py"
 JUDGED = 500  # unlabelled vertices of each draw
-PULL = 2e-4  # of each constant towards its start, beside the mean log-loss
-STEPS = 10
+PULL = 1e-3  # of each constant towards its start, beside the mean log-loss
+STEPS = 7
 ERROR_COST = 3.0  # of a wrong label, beside the log-loss
 
 # The terms of each linear form, with the values from which the fit starts.
 GRAPH = {
-    "weight of harmonic": {"mesh": 0.7, "very even": 0.5},
-    "weight of lift": {"network": 0.1, "even spread": 0.5, "scarce spread": 0.0},
-    "weight of contrast": {"network": 0.1, "spread": 0.0},
+    "weight of harmonic": {"mesh": 0.5, "very even": 0.5, "even spread": 0.3},
+    "weight of contrast": {"network": 0.1, "spread": 0.3, "scarce spread": 0.5},
     "weight of clusters": {"one": 0.4, "even spread": -0.5, "very even": 0.0},
     "weight of clusters at hubs": {"one": 0.2},
-    "weight of neighbours": {"network": 0.0},
     "weight of two hops": {"network": 0.0, "even": 0.0},
     "weight of mass": {"mesh scarce": 0.0, "even": 0.0, "very even": 0.5, "spread": 0.0},
     "weight of frequency": {"mesh": 0.2, "network": 0.7, "spread": 0.0, "even spread": 0.0},
-    "weight of degree": {"one": 0.5, "scarce": 0.0},
+    "weight of degree": {"one": 1.5, "scarce": 1.0},
     "log strength of graph": {"clear": 0.0},
     "log deviation of graph": {"one": -2.0, "shift": 0.0, "hubs": 0.0, "mesh": 0.0},
     "log deviation of mass": {"one": -2.5},
     "log deviation of frequency": {"one": -2.0},
-    "log deviation of degree": {"one": -1.0},
-    "doubt of graph": {"one": 0.7, "even": 0.0},
+    "log deviation of degree": {"one": 0.0},
+    "doubt of graph": {"one": 0.7, "even": 1.0},
     "log transfer of graph": {"one": 0.0, "scarce": 0.0, "spread": 0.0},
     "log transfer of frequency": {"shift": -1.0},
     "log transfer of degree": {"hubs": -2.0},
     "correction of frequency": {"shift": 0.0, "mesh shift": 0.0},
 }
 FEATURES = {
-    "weight of own features": {"one": 0.0, "features alone": 0.1},
-    "weight of own features, self-trained": {"features agree": 0.1, "features alone": 0.1},
+    "weight of own features": {"features alone": 0.3},
+    "weight of own features, self-trained": {"features agree": 0.1},
     "weight of smoothed features": {"features agree": 0.1},
-    "weight of smoothed features, self-trained": {"one": 0.0, "features agree": 0.6},
-    "weight of features side by side": {"one": 0.0, "features agree": 0.1, "features alone": 0.0},
-    "log strength of features": {"scarce": 0.0, "mesh": 0.0},
-    "log strength of graph": {"features alone": -0.5, "features agree": -0.5},
-    "log deviation of features": {"one": -2.0, "features agree": 0.0, "features alone": 0.0},
+    "weight of smoothed features, self-trained": {"features agree": 0.8},
+    "weight of features side by side": {"features agree": 0.1, "features alone": 0.1},
+    "log strength of features": {"scarce": 0.0, "features redundant": -1.0},
+    "log strength of graph": {"features alone": -1.0, "features agree": -0.5, "features redundant": 1.0},
+    "log deviation of features": {
+        "one": -3.0,
+        "features agree": 1.5,
+        "features alone": 0.5,
+        "features redundant": -1.0,
+    },
+    "log deviation of graph": {"features alone": -0.5},
     "doubt of features": {"one": 0.7},
     "log transfer of features": {"one": 0.0, "spread": 0.0},
 }
 BASE = {
-    "weight of base scores": {"one": 0.1, "base agrees": 0.1, "base alone": 0.3},
+    "weight of base scores": {"one": 0.1, "base agrees": 0.1, "base alone": 0.5},
     "weight of smoothed base scores": {"base agrees": 0.5},
-    "log strength of graph": {"base agrees": 0.0, "base alone": 0.0},
-    "log deviation of base": {"one": -1.5},
+    "log strength of graph": {"base agrees": -0.5, "base alone": -1.0},
+    "log deviation of base": {"one": -2.0},
     "doubt of base": {"one": 0.7},
 }
 PRIORS = {
@@ -83,7 +87,6 @@ PRIORS = {
     "log deviation of priors": {"priors": -2.5},
     "log transfer of mass": {"priors": -1.0},
     "log transfer of frequency": {"priors": -1.0},
-    "log transfer of lift": {"priors": 0.0},
 }
 PRIOR_WAYS = {"1 a class": 1, "5 a class": 1, "2%": 1}
 GRAPH_WAYS = {"1 a class": 2, "5 a class": 3, "2%": 3, "20%": 2} | dict.fromkeys(data.HABITS, 1)  # with their weights
@@ -185,7 +188,7 @@ def judge(examples, weights, noise):
 
 
 class Objective:
-    """The mean log-loss under some constants, and what is needed to say how it changes with them."""
+    """The mean loss under some constants, and what is needed to say how it changes with them."""
 
     def __init__(self, cases, constants):
         self.kinds = [kind for kind in rule.SOURCE_OF if any(kind in case.kinds for case in cases)]
@@ -194,7 +197,7 @@ class Objective:
         priors = rule.prior_of(self.kinds, self.context, constants)
         shape = len(cases), len(self.kinds)
         self.weights = priors.mean.copy()
-        self.hidden_gradient, self.gradient = np.zeros((2, *shape))
+        self.surprise, self.hidden_gradient, self.gradient = np.zeros((3, *shape))
         self.hidden_curvature, self.curvature = np.zeros((2, *shape, len(self.kinds)))
         self.value = 0.0
         total = sum(case.weight for case in cases)
@@ -202,7 +205,7 @@ class Objective:
             own = [self.kinds.index(kind) for kind in case.kinds]
             square = np.ix_(own, own)
             prior = rule.Prior(*(part[i][square] if part.ndim == 3 else part[i, own] for part in priors))
-            weights, noise = rule.fit_weights(case.hidden, prior)
+            weights, noise, self.surprise[i, own] = rule.fit_weights(case.hidden, prior, case.kinds)
             self.weights[i, own] = weights
             if len(case.hidden.truth):
                 loss = rule.loss_of(case.hidden, weights, noise)
@@ -217,8 +220,9 @@ class Objective:
     def final_weights(self, constants):
         """For nearby constants: one Newton step of each case's validation, from where it ended."""
         prior = rule.prior_of(self.kinds, self.context, constants)
-        pull = (prior.mean - self.weights)[..., None] - prior.covariance @ self.hidden_gradient[..., None]
-        step = np.linalg.solve(np.eye(len(self.kinds)) + prior.covariance @ self.hidden_curvature, pull)
+        covariance = prior.covariance + np.eye(len(self.kinds)) * self.surprise[..., None]
+        pull = (prior.mean - self.weights)[..., None] - covariance @ self.hidden_gradient[..., None]
+        step = np.linalg.solve(np.eye(len(self.kinds)) + covariance @ self.hidden_curvature, pull)
         return prior.for_unlabelled(self.weights + step[..., 0])
 
 
@@ -246,7 +250,7 @@ def fit(cases, fixed, start, steps=STEPS, guess=None):
             damping /= 2
         else:
             damping *= 8
-        print(f"log-loss {objective.value:.4f}", flush=True)
+        print(f"loss {objective.value:.4f}", flush=True)
     return with_values(fixed, terms, values.round(2))
 
 

@@ -18,6 +18,7 @@ from spinelearn.learners.laplacian.consistency import Consistency
 from spinelearn.learners.laplacian.gaussian_field import GaussianField
 from spinelearn.learners.laplacian.harmonic import Harmonic
 from spinelearn.learners.laplacian.poisson import Poisson
+from spinelearn.learners.laplacian.poisson_mbo import PoissonMBO
 from spinelearn.learners.laplacian.regularized import Regularized
 from spinelearn.learners.laplacian.spectral import SpectralTransducer
 from spinelearn.learners.laplacian.support_tree import SupportTree
@@ -87,6 +88,7 @@ __all__ = [
     "PSeminorm",
     "Perceptron",
     "Poisson",
+    "PoissonMBO",
     "Pounce",
     "Prediction",
     "Ranking",

@@ -13,6 +13,7 @@ from spinelearn.learners.laplacian.consistency import Consistency
 from spinelearn.learners.laplacian.gaussian_field import GaussianField
 from spinelearn.learners.laplacian.harmonic import Harmonic
 from spinelearn.learners.laplacian.poisson import Poisson
+from spinelearn.learners.laplacian.poisson_mbo import PoissonMBO
 from spinelearn.learners.laplacian.regularized import Regularized
 from spinelearn.learners.laplacian.spectral import SpectralTransducer
 from spinelearn.learners.laplacian.support_tree import SupportTree
@@ -34,6 +35,7 @@ LEARNERS: tuple[type[Learner], ...] = (
     Harmonic,
     SupportTree,
     Poisson,
+    PoissonMBO,
     Regularized,
     Consistency,
     GaussianField,

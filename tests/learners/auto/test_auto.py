@@ -1,9 +1,16 @@
+import warnings
+
 import numpy as np
 import pytest
-from shared_data import real_graph
+from shared_data import points, real_graph
 
 import spinelearn as sl
 from spinelearn import generators
+from spinelearn.learners.auto.embedding import embed
+from spinelearn.learners.auto.feature_evidence import Features
+from spinelearn.learners.auto.inference import Inference
+from spinelearn.learners.auto.walk import Walk
+from spinelearn.learners.base.priors import offsets_for
 
 
 def accuracy(graph, labels, known, method="auto"):
@@ -37,8 +44,8 @@ def test_the_majority_also_wins_with_too_few_labels_to_validate_on():
 
 
 def test_uneven_classes_in_few_dimensions_keep_their_sizes():
-    points = np.random.default_rng(0).random((5000, 3))
-    graph, labels = sl.knn_graph(points, 10), (points[:, 0] > 0.8).astype(int)
+    X = np.random.default_rng(0).random((5000, 3))
+    graph, labels = sl.knn_graph(X, 10), (X[:, 0] > 0.8).astype(int)
     known = [np.concatenate([np.flatnonzero(labels == c)[i : i + 8] for c in (0, 1)]) for i in range(0, 80, 8)]
     auto, poisson = (np.mean([accuracy(graph, labels, k, method) for k in known]) for method in ("auto", "poisson"))
     assert auto > poisson + 0.03
@@ -66,3 +73,91 @@ def test_the_number_of_threads_changes_no_label():
     known = np.arange(0, 20_000, 50)
     one, two = (sl.label(graph, known, labels[known], n_jobs=n_jobs) for n_jobs in (1, 2))
     assert np.array_equal(one.labels, two.labels) and np.allclose(one.scores, two.scores, atol=1e-4)
+
+
+@pytest.mark.parametrize(("name", "count"), [("cora", 21), ("cora", 250), ("email_eu_core", 100), ("us_counties", 60)])
+def test_renumbering_the_vertices_changes_hardly_any_label(name, count):
+    adjacency, labels = real_graph(name)
+    rng = np.random.default_rng(0)
+    known = rng.choice(np.flatnonzero(labels >= 0), count, replace=False)
+    order = rng.permutation(len(labels))
+    renumbered = sl.label(adjacency[order][:, order], np.argsort(order)[known], labels[known])
+    assert np.mean(renumbered.labels != sl.label(adjacency, known, labels[known]).labels[order]) < 0.005
+
+
+def test_the_order_of_the_labels_changes_no_score():
+    graph, labels = generators.block_model([200] * 3, 0.03, 0.01)
+    known = np.arange(0, 600, 10)
+    learner = sl.Auto(graph)
+    for vertex in known[::-1]:
+        learner.learn_one(vertex, labels[vertex])
+    assert np.allclose(learner.predict_many().scores, sl.label(graph, known, labels[known]).scores, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("p_out", [0.002, 0.005, 0.012])
+def test_mean_confidence_estimates_accuracy(p_out):
+    graph, labels = generators.block_model([1000] * 3, 0.012, p_out)
+    known = np.arange(0, 3000, 6)
+    prediction = sl.label(graph, known, labels[known])
+    assert abs(np.delete(prediction.confidence - (prediction.labels == labels), known).mean()) < 0.04
+
+
+def test_labels_mostly_of_one_class_do_not_make_it_win():
+    adjacency, labels = real_graph("cora")
+    rng = np.random.default_rng(0)
+    known = np.concatenate([rng.choice(np.flatnonzero(labels == c), 80 if c == 1 else 4, False) for c in range(7)])
+    assert accuracy(adjacency, labels, known) > accuracy(adjacency, labels, known, "poisson")
+
+
+def test_labels_at_the_hubs_are_no_trap():
+    adjacency, labels = real_graph("pubmed")
+    known = np.argsort(-np.diff(adjacency.indptr), kind="stable")[:100]
+    assert accuracy(adjacency, labels, known) > accuracy(adjacency, labels, known, "harmonic") - 0.03
+
+
+def test_known_shares_move_the_borders_and_not_only_the_threshold():
+    X, labels = points("usps")
+    graph = sl.knn_graph(X[:3000], 10)
+    labels = labels[:3000]
+    known = np.unique(labels, return_index=True)[1]
+    plain = np.log(sl.label(graph, known, labels[known]).scores + 1e-9)
+    shifted = (plain + offsets_for(plain, np.bincount(labels))).argmax(axis=1)
+    given = sl.label(graph, known, labels[known], priors=np.bincount(labels)).labels
+    assert np.mean(given == labels) > np.mean(shifted == labels) + 0.01
+
+
+def test_features_label_a_graph_without_edges():
+    rng = np.random.default_rng(0)
+    labels = np.arange(120) % 3
+    features = rng.normal(size=(120, 3)) + 5 * np.eye(3)[labels]
+    with warnings.catch_warnings(action="error"):
+        assert (
+            np.mean(sl.label(np.zeros((120, 120)), range(24), labels[:24], features=features).labels == labels) > 0.95
+        )
+
+
+@pytest.mark.parametrize("step", [100, 10])
+def test_useless_features_cost_little(step):
+    adjacency, labels = real_graph("polblogs")
+    known = np.arange(0, len(labels), step)
+    noise = np.random.default_rng(1).normal(size=(len(labels), 40))
+    with_noise = sl.label(adjacency, known, labels[known], features=noise).labels
+    assert np.delete(with_noise == labels, known).mean() > accuracy(adjacency, labels, known) - 0.01
+
+
+def test_base_scores_that_have_seen_the_labels_are_not_believed():
+    graph, labels = generators.block_model([300] * 3, 0.02, 0.005)
+    known = np.arange(0, 900, 6)
+    overfitted = np.random.default_rng(0).dirichlet([1] * 3, 900)
+    overfitted[known] = np.eye(3)[labels[known]]
+    prediction = sl.label(graph, known, labels[known], base_scores=overfitted)
+    assert np.delete(prediction.labels == labels, known).mean() > accuracy(graph, labels, known) - 0.03
+
+
+def test_a_held_out_label_is_not_seen_by_its_own_evidence():
+    graph, labels = generators.block_model([300] * 2, 0.02, 0.02)
+    known = np.arange(0, 600, 3, dtype=np.int32)
+    walk = Walk(graph, 1)
+    noise = Features(walk, embed(np.random.default_rng(0).normal(size=(600, 100))), 0)
+    chances = Inference(walk, known, labels[known], noise, hold_all=True).held_out()
+    assert np.allclose(chances.sum(axis=1), 1) and np.mean(chances.argmax(axis=1) == labels[known]) < 0.62

@@ -107,7 +107,7 @@ class Auto(ScoredLearner):
         if not self._feature_rows:
             return None
         seed = random_seed(self.params["seed"])
-        return Features(self._walk, embed(self._feature_rows[0], seed, self._threads), seed)
+        return Features(self._walk, embed(self._feature_rows[0], seed), seed)
 
     def _own_state(self) -> dict[str, Array]:
         state = inputs.arrays_of(inputs.stacked(self._feature_rows)) if self._feature_rows else {}

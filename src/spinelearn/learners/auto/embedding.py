@@ -11,15 +11,16 @@ from spinelearn.graph.neighbors.native import native_call
 
 COLUMNS = 128
 POWER_STEPS = 2
+HASHED = 2**15  # columns
 
 
-def embed(features: Any, seed: int = 0, threads: int | None = None) -> Array:
+def embed(features: Any, seed: int = 0) -> Array:
     """At most `COLUMNS` centred columns of float32, with rows of length about 1, from what `feature_matrix` takes.
 
     The result does not depend on the order of the rows.
     """
     matrix = feature_matrix(features)
-    with native_call(threads):
+    with native_call(1):
         if sp.issparse(matrix):
             return unit_rows(_principal_part(sp.csr_array(matrix / (abs(matrix).max() or 1), dtype=np.float32), seed))
         columns = _principal_part(_evened(matrix), seed)
@@ -46,6 +47,9 @@ def _evened(matrix: Array) -> Array:
 
 def _principal_part(matrix: Any, seed: int) -> Array:
     """The centred rows, projected on about their `COLUMNS` leading directions (Halko, Martinsson and Tropp 2011)."""
+    if sp.issparse(matrix) and matrix.shape[1] > HASHED:  # few of the columns are likely to be in use
+        used, indices = np.unique(matrix.indices, return_inverse=True)
+        matrix = sp.csr_array((matrix.data, indices, matrix.indptr), shape=(matrix.shape[0], max(len(used), 1)))
     if matrix.shape[1] <= COLUMNS:
         columns = matrix.toarray() if sp.issparse(matrix) else matrix
         return columns - columns.mean(axis=0)

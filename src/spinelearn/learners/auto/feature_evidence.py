@@ -1,15 +1,17 @@
 """The kinds of evidence that come from the vertices' features, or from another model's scores."""
 
+from functools import partial
+
 import numpy as np
 import scipy.linalg
 
 from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.parallel import cached_property
 from spinelearn.learners.auto.embedding import unit_rows
-from spinelearn.learners.auto.folds import Evidence, Folds, soft_labels
+from spinelearn.learners.auto.folds import Evidence, Folds, Place, soft_labels
 from spinelearn.learners.auto.walk import Walk
 
-HOPS = 8  # of personalised PageRank
+HOPS = 10  # of personalised PageRank
 RESTART = 0.1
 RIDGE = 1.0  # for each block of columns whose rows have length 1
 RANDOM_UNITS = 256
@@ -17,7 +19,7 @@ ROUNDS = 3  # of self-training
 SHARPNESS = 3.0  # of its soft labels
 LABEL_SHARE = 0.2  # the weight of all labels in it, beside 1 for all vertices
 SELF_RIDGE = 0.02
-FAINT_AGREEMENT = 0.01  # the correlation along edges at which features count as half agreeing with the graph
+FAINT_AGREEMENT = 0.02  # the correlation along edges at which features count as half agreeing with the graph
 FLOOR = 0.02  # the share of base scores that is spread evenly, so that none is infinitely sure
 
 
@@ -63,10 +65,13 @@ class Features:
             "smoothed features, self-trained": trained,
             "features side by side": _ridge(self.side_by_side, folds, 3 * RIDGE),
         }
-        return {name: (lambda at, field=field: at.of(field)) for name, field in fields.items()}
+        return {name: partial(Place.of, field=field) for name, field in fields.items()}
 
     def context(self) -> dict[str, float]:
-        return {"features": 1.0, "features agree": _agreement(self.own, self.around)}
+        if np.abs(self.own).max() < 1e-3:  # every vertex has the same features
+            return {}
+        correlation = _correlation(self.own, self.around)
+        return {"features agree": _agreement(correlation), "features smooth": correlation**2}
 
 
 def base_evidence(walk: Walk, chances: Floats, folds: Folds) -> tuple[dict[str, Evidence], dict[str, float]]:
@@ -78,8 +83,7 @@ def base_evidence(walk: Walk, chances: Floats, folds: Folds) -> tuple[dict[str, 
     floored = (1 - FLOOR) * chances + FLOOR / folds.k
     logs = np.log(floored)
     logs -= logs.mean(axis=1, keepdims=True)
-    trained = _was_trained_on(chances, folds)
-    if trained:
+    if _was_trained_on(chances, folds):
         others = np.delete(np.arange(walk.n), folds.rows)
         logs[folds.rows] = logs[others].mean(axis=0)
         floored[folds.rows] = floored[others].mean(axis=0)
@@ -87,10 +91,10 @@ def base_evidence(walk: Walk, chances: Floats, folds: Folds) -> tuple[dict[str, 
     floored -= floored.mean(axis=0)
     smoothed = np.arcsinh(_standardised(walk.smoothed(floored, HOPS, RESTART)) * np.sqrt(folds.k))
     kinds: dict[str, Evidence] = {
-        "base scores": lambda at: own[at.rows],
-        "smoothed base scores": lambda at: smoothed[at.rows],
+        "base scores": lambda at: own[at.rows].T,
+        "smoothed base scores": lambda at: smoothed[at.rows].T,
     }
-    return kinds, {"base": 1.0, "base agrees": _agreement(own, walk.step(own)), "base trained": float(trained)}
+    return kinds, {"base agrees": _agreement(_correlation(own, walk.step(own)))}
 
 
 def _was_trained_on(chances: Floats, folds: Folds) -> bool:
@@ -117,8 +121,7 @@ def _ridge(columns: Array, folds: Folds, penalty: float) -> Array:
         else:
             hidden = design[~shown]
             weights[:, view] = _solve(gram - hidden.T @ hidden, penalty, design.T @ (targets * shown[:, None]))
-    weights = weights.reshape(len(weights), -1)
-    return _rms((columns @ weights - mean @ weights).reshape(-1, folds.n_views, folds.k))
+    return _evened((columns @ weights.reshape(len(weights), -1)).reshape(-1, folds.n_views, folds.k))
 
 
 def _self_trained(columns: Array, scores: Array, folds: Folds) -> Array:
@@ -132,7 +135,7 @@ def _self_trained(columns: Array, scores: Array, folds: Folds) -> Array:
         soft = folds.clamp(soft_labels(SHARPNESS * scores)).reshape(n, -1)
         soft -= soft.mean(axis=0)
         weights = inverse @ (columns.T @ soft + extra * (labelled.T @ soft[folds.rows]))
-        scores = _rms((columns @ weights).reshape(scores.shape), True)
+        scores = _evened((columns @ weights).reshape(scores.shape))
     return scores
 
 
@@ -143,13 +146,12 @@ def _solve(gram: Array, penalty: float, right: Array) -> Array:
     return scipy.linalg.cho_solve(scipy.linalg.cho_factor(matrix, check_finite=False), right).astype(np.float32)
 
 
-def _rms(field: Array, centre: bool = False) -> Array:
-    """Each view scaled to a root mean square of 1. Works in place."""
-    if centre:
-        field -= field.mean(axis=0)
+def _evened(field: Array) -> Array:
+    """Each class centred, and each view scaled to a root mean square of 1. Works in place."""
     columns = field.reshape(len(field), -1)
+    columns -= np.full(len(field), 1 / len(field), field.dtype) @ columns
     squares = np.einsum("ij,ij->j", columns, columns).reshape(field.shape[1:]).mean(axis=1, keepdims=True) / len(field)
-    field /= np.sqrt(np.maximum(squares, 1e-10))
+    columns /= np.sqrt(np.maximum(squares, 1e-10)).repeat(field.shape[2])
     return field
 
 
@@ -160,7 +162,13 @@ def _standardised(columns: Array) -> Array:
     return columns
 
 
-def _agreement(own: Array, around: Array) -> float:
-    """From 0 where neighbours' centred columns are no more alike than others', to 1 where they clearly are."""
-    correlation = max(float(np.einsum("ij,ij->", own, around) / max(np.einsum("ij,ij->", own, own), 1e-10)), 0.0)
+def _agreement(correlation: float) -> float:
+    """From 0 where neighbours are no more alike than other vertices, to 1 where they clearly are."""
     return correlation / (correlation + FAINT_AGREEMENT)
+
+
+def _correlation(own: Array, around: Array) -> float:
+    """Of centred columns with their means over the neighbours, less what chance could give, and at least 0."""
+    products = np.einsum("ij,ij->i", own, around)
+    beyond_chance = products.mean() - 3 * products.std() * np.sqrt(2 / len(own))
+    return max(float(beyond_chance), 0.0) / max(float(np.einsum("ij,ij->", own, own)) / len(own), 1e-10)

@@ -11,28 +11,30 @@ from spinelearn.learners.auto.walk import Walk
 
 FOLDS = 5
 FEWEST_HELD = 4  # labels that are worth validating on
-ENOUGH_HELD = 1500
-MOST_ENTRIES = 3 * 10**7  # of a field, beyond which there is only one fold
+ENOUGH_HELD = 1000
+BUDGET = 3 * 10**7  # entries of the graph × columns to solve for, which only the first fold may exceed
+NARROW = 64  # columns of a field
 MOST_HOPS = 24  # that labels look around them, to differ from each other
 
 
 class Place(NamedTuple):
-    """Where evidence is read: some vertices, each in one view."""
+    """Where evidence is read: some vertices, each in one view. What is read has a row for each class."""
 
     rows: Any
-    views: Any
-    components: Any
+    views: Array  # one for each vertex, or one for all
+    components: Array  # likewise
 
     def of(self, field: Array) -> Array:
-        """From an array of shape (vertices, views, classes), a row for each vertex."""
-        return field[self.rows, self.views]
+        """A new array with a column for each vertex, from one of shape (vertices, views, classes)."""
+        views = self.views if len(self.views) != 1 else self.views[0]
+        return field[self.rows, views].T.copy()
 
     def of_components(self, values: Array) -> Array:
-        """From an array of shape (components, views, classes), rows that broadcast over the vertices."""
-        return values[self.components, self.views]
+        """Columns that broadcast over the vertices, from an array of shape (components, views, classes)."""
+        return values[self.components, self.views].T
 
 
-Evidence = Callable[[Place], Array]  # gives scores that broadcast to a row for each vertex and a column for each class
+Evidence = Callable[[Place], Array]  # gives scores that broadcast to the shape (classes, vertices)
 
 
 class Folds:
@@ -70,7 +72,8 @@ class Folds:
         if spare < FEWEST_HELD:
             return 0
         needed = -(-ENOUGH_HELD * FOLDS // spare)
-        affordable = max(1, MOST_ENTRIES // (self.walk.n * self.k) - 1)
+        size = len(self.walk.graph.indices) + 4 * self.walk.n
+        affordable = max(1, BUDGET // (size * self.k) - 1)
         return min(FOLDS, spare, needed, affordable)
 
     def _fingerprints(self) -> Array:
@@ -86,8 +89,8 @@ class Folds:
         return prints
 
     def place(self, rows: Any, views: Any = -1) -> Place:
-        components = 0 if self.walk.graph.n_components == 1 else self.walk.component[rows]
-        return Place(rows, views, components)
+        components = np.zeros(1, int) if self.walk.graph.n_components == 1 else self.walk.component[rows]
+        return Place(rows, np.atleast_1d(views), components)
 
     def group_indicators(self) -> Array:
         """A row for each label, with 1 in the column of its group."""
@@ -100,12 +103,14 @@ class Folds:
         sums = columns @ shows if self.k <= 100 else np.ascontiguousarray(columns @ sp.csc_array(shows))
         return sums.reshape(len(columns), self.n_views, self.k)
 
-    def count_by_component(self) -> Array:
-        """How many labels of each class each view shows in each component."""
+    def by_component(self, values: Array) -> Array:
+        """A row for each component: the sum of the rows of `values` for its labels."""
+        count = self.walk.graph.n_components
+        if count == 1:
+            return values.sum(axis=0, keepdims=True)
         m = len(self.rows)
-        members = np.ones(m, self.one_hot.dtype), self.walk.component[self.rows], np.arange(m + 1)
-        counts = sp.csc_array(members, shape=(self.walk.graph.n_components, m)) @ self.one_hot.reshape(m, -1)
-        return counts.reshape(-1, self.n_views, self.k)
+        members = sp.csc_array((np.ones(m, values.dtype), self.walk.component[self.rows], np.arange(m + 1)), (count, m))
+        return (members @ values.reshape(m, -1)).reshape(count, *values.shape[1:])
 
     def scatter(self, values: Array) -> Array:
         """A row for each vertex, from a row for each label."""
@@ -120,8 +125,16 @@ class Folds:
 
 
 def class_sums(field: Array) -> Array:
-    """Sums along the last axis, which is kept. This is much quicker than `sum` along short rows."""
-    return np.einsum("...k->...", field)[..., None]
+    """Sums over the classes of an array of shape (rows, views, classes), in a shape that broadcasts to it.
+
+    NumPy is slow along short rows, so with few classes a matrix product repeats each sum for every class.
+    """
+    _, n_views, k = field.shape
+    if n_views * k > NARROW:
+        return np.einsum("ivk->iv", field)[..., None]
+    view = np.arange(n_views * k) // k
+    same_view = (view[:, None] == view).astype(field.dtype)
+    return (field.reshape(len(field), -1) @ same_view).reshape(field.shape)
 
 
 def soft_labels(scores: Array, allowed: Array | None = None) -> Array:
@@ -129,5 +142,5 @@ def soft_labels(scores: Array, allowed: Array | None = None) -> Array:
     np.exp(np.clip(scores, -30, 30, out=scores), out=scores)
     if allowed is not None:
         scores *= allowed
-    scores /= class_sums(scores) + 1e-30
+    scores /= class_sums(scores) if allowed is None else np.maximum(class_sums(scores), 1e-30)
     return scores

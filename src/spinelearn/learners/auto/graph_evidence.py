@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.special import expit
 
-from spinelearn._utils.arrays import Array, Floats
+from spinelearn._utils.arrays import Array, Floats, sums_by
 from spinelearn.learners.auto.folds import Evidence, Folds, Place, class_sums, soft_labels
+from spinelearn.learners.auto.walk import SMALL
 from spinelearn.learners.laplacian.precision import Effort
 from spinelearn.learners.laplacian.random_walk import harmonic_scores
 from spinelearn.solvers.laplacian.dirichlet import Dirichlet, reach_of
@@ -12,7 +13,9 @@ from spinelearn.solvers.laplacian.engine import Accuracy
 from spinelearn.solvers.laplacian.multiscale import is_multiscale
 from spinelearn.solvers.laplacian.sddm import SDDM
 
-ROUGH = Accuracy(error=1e-3)
+ERROR_BY_LABEL = 5e-6  # of a solve, beside its largest entry: the fewer the labels, the more they tower over the rest
+ERROR_RANGE = 1e-4, 2e-3
+ON_MESH = Accuracy(error=1e-4)
 EXACT = Accuracy(error=1e-12)
 RARE = 1e-3  # a chance below which a harmonic score says no more
 SHARPNESS = (0.5, 0.9, 0.9)  # of the soft labels in each round of diffusion
@@ -32,20 +35,24 @@ class GraphEvidence:
 
     def __init__(self, folds: Folds, joined: bool, priors: Floats | None = None) -> None:
         self._priors = priors
+        self._rough = Accuracy(error=float(np.clip(ERROR_BY_LABEL * len(folds.rows), *ERROR_RANGE)))
         self.folds = folds
         self.walk = folds.walk
-        self.counts = folds.count_by_component()
+        self.counts = folds.by_component(folds.one_hot)
         self.kinds: dict[str, Evidence] = {}
         self.context: dict[str, float] = {}
-        self._present = self.counts > 0
+        self._present: Array = self.counts > 0
+        self._n_present = np.maximum(class_sums(self._present.astype(self.walk.dtype)), 1)
         self._shares = self.counts / np.maximum(class_sums(self.counts), 1)
-        self._labelled = self._present[:, -1].any(axis=1)[self.walk.component]  # the vertices that a label reaches
+        self._labelled = np.asarray(self._present[:, -1].any(axis=1))[
+            self.walk.component
+        ]  # the vertices that a label reaches
 
         self._add_degree()
         self._add_harmonic()
         if not self.walk.is_mesh:
             self._add_clusters(self._potentials())
-        self._add_votes()
+            self._add_two_hops()
         self._add_frequency(joined)
 
     def _add_harmonic(self) -> None:
@@ -56,7 +63,6 @@ class GraphEvidence:
         deviations = chances - walk.at_vertices(mass)
         scale = _reciprocal(walk.means(np.abs(deviations)))
         self.kinds["harmonic"] = lambda at: np.log(at.of(chances) + RARE)
-        self.kinds["lift"] = lambda at: np.log((at.of(chances) + RARE) / (at.of_components(mass) + RARE))
         mass_by_label = np.log((mass + RARE) / (self._shares[:, -1:] + RARE))
         self.kinds["mass"] = lambda at: at.of_components(mass_by_label)
         self.kinds["contrast"] = lambda at: np.arcsinh(
@@ -84,22 +90,26 @@ class GraphEvidence:
         """The harmonic extension of a row for each label."""
         walk = self.walk
         rows = self.folds.rows
-        if walk.dtype is np.float32 and not is_multiscale(walk.weighted):
+        decisive = walk.is_mesh and not len(self.folds.held)  # then a long border lies exactly where `Harmonic` has it
+        if walk.n > SMALL and not decisive and not is_multiscale(walk.weighted):
             problem = Dirichlet(SDDM.of(walk.weighted), rows, reach_of(walk.component, rows), walk.threads)
             if not problem.engine.uneven:
-                field = self.folds.scatter(values.astype(np.float32))
-                field[problem.free] = problem.extend(values, ROUGH)
+                field = self.folds.scatter(values.astype(walk.dtype))
+                field[problem.free] = problem.extend(values, ON_MESH if walk.is_mesh else self._rough)
                 return field
-        effort = Effort.PLAIN if len(self.folds.held) or not walk.is_mesh else Effort.DECISIVE
+        effort = Effort.DECISIVE if decisive else Effort.PLAIN
         return harmonic_scores(walk.weighted, rows, values, walk.threads, effort)[0]
 
     def _potentials(self) -> Array:
         """Poisson scores, each class's divided by the root of its count, so that all are about equally noisy."""
         walk = self.walk
         folds = self.folds
-        accuracy = ROUGH if walk.dtype is np.float32 else EXACT
-        sources = folds.scatter(folds.group_indicators())
-        sources -= walk.degrees[:, None] * walk.at_vertices(walk.means(sources / walk.degrees[:, None], by_degree=True))
+        accuracy = self._rough if walk.n > SMALL else EXACT
+        # Each label is a source, and its component is the sink, in proportion to the degrees.
+        indicators = folds.group_indicators()
+        volumes = sums_by(walk.component, walk.degrees)
+        sources = (-walk.degrees / volumes[walk.component])[:, None] * walk.at_vertices(folds.by_component(indicators))
+        sources[folds.rows] += indicators
         potentials = folds.sum_groups(walk.engine.solve(sources, accuracy))
         potentials -= walk.at_vertices(walk.means(potentials, by_degree=True))
         potentials -= class_sums(potentials) * walk.at_vertices(self._shares)
@@ -114,12 +124,11 @@ class GraphEvidence:
         branching = max(walk.neighbours[self._labelled].mean(), 2)
         hops = int(np.clip(np.log(class_size) / np.log(branching), 1, MOST_HOPS))
         allowed = None if self._present.all() else walk.at_vertices(self._present)
-        scores = (
-            self._settled(potentials, hops, allowed)
-            if self._priors is None
-            else self._shared_out(potentials, hops, allowed)
-        )
-        popularity = walk.popularity.astype(walk.dtype)[:, None] / 2
+        if self._priors is None:
+            scores = self._settled(potentials, hops, allowed)
+        else:
+            scores = self._shared_out(potentials, self._priors, hops, allowed)
+        popularity = walk.popularity.astype(walk.dtype) / 2
         self.kinds["clusters"] = lambda at: np.arcsinh(at.of(scores))
         self.kinds["clusters at hubs"] = lambda at: np.arcsinh(at.of(scores)) * popularity[at.rows]
         self.context["clear"] = self._clarity(scores[:, -1].argmax(axis=1))
@@ -129,7 +138,7 @@ class GraphEvidence:
         from taking all; where degrees are even, less of it will do."""
         walk = self.walk
         pull = max(1 - 1.5 * self.context["even"], 0.0)
-        equal = self._present / np.maximum(class_sums(self._present.astype(scores.dtype)), 1)
+        equal = self._present / self._n_present
         for sharpness in SHARPNESS:
             scores *= sharpness
             scores = walk.step(self.folds.clamp(soft_labels(scores, allowed)), hops)
@@ -137,15 +146,15 @@ class GraphEvidence:
             self._scaled(scores)
         return scores
 
-    def _shared_out(self, potentials: Array, hops: int, allowed: Array | None) -> Array:
+    def _shared_out(self, potentials: Array, shares: Floats, hops: int, allowed: Array | None) -> Array:
         """With known shares no class can take all, so diffusion may go on for longer, as in Poisson MBO."""
         walk = self.walk
         scores = potentials.copy()
         potentials *= ANCHOR
         for _ in range(SHARED_ROUNDS):
             scores *= 1.5
-            soft = _with_shares(soft_labels(scores, allowed), self._priors)
-            scores = walk.step(self.folds.clamp(soft), hops + 2 * (hops - 1))
+            soft = _with_shares(soft_labels(scores, allowed), shares)
+            scores = walk.step(self.folds.clamp(soft), 3 * hops - 2)
             scores -= walk.at_vertices(walk.means(scores))
             self._scaled(scores)
             scores += potentials
@@ -154,34 +163,32 @@ class GraphEvidence:
     def _clarity(self, winners: Array) -> float:
         """How much more often a step stays in the same predicted class than it would by chance, on a log scale."""
         walk = self.walk
-        members = np.eye(self.folds.k, dtype=walk.dtype)[winners]
+        members: Array = np.eye(self.folds.k, dtype=walk.dtype).take(winners, axis=0)
         weights = walk.degrees * self._labelled * (walk.neighbours > 0)
         weights /= max(weights.sum(), 1e-300)
         leaving = 1 - weights @ walk.step(members)[np.arange(walk.n), winners]
         by_chance = 1 - np.square(np.bincount(winners, weights)).sum()
         return float(np.log((by_chance + 0.02) / (leaving + 0.02))) / 2
 
-    def _add_votes(self) -> None:
-        """The labels one hop away, and two hops away: those also tell where neighbours tend to differ."""
+    def _add_two_hops(self) -> None:
+        """The labels two hops away, which tell even where neighbours tend to differ."""
         walk = self.walk
         folds = self.folds
         expected = folds.shown[:, :, None] * self._shares[walk.component[folds.rows]]
-        near = walk.step(folds.scatter(folds.one_hot - expected))
-        far = walk.step(near)
+        far = walk.step(folds.scatter(folds.one_hot - expected), 2)
         far -= walk.at_vertices(walk.means(far, by_degree=True))
         scale = _reciprocal(walk.means(np.abs(far)))
-        neighbours = walk.neighbours.astype(walk.dtype)[:, None]
-        self.kinds["neighbours"] = lambda at: np.arcsinh(at.of(near) * neighbours[at.rows])
         self.kinds["two hops"] = lambda at: np.arcsinh(at.of(far) * at.of_components(scale)) / 2
 
     def _add_frequency(self, joined: bool) -> None:
         """How often each class was given. Every view counts all labels, or a hidden one would count against itself."""
         if self._priors is not None:
-            self.kinds["priors"] = lambda at, shares=self._priors: np.log(shares + RARE)
+            log_shares = np.log(self._priors + RARE)[:, None]
+            self.kinds["priors"] = lambda at: log_shares
         if joined:
-            self.kinds["frequency"] = lambda at: np.log(self.folds.counts)
+            self.kinds["frequency"] = lambda at: np.log(self.folds.counts)[:, None]
         else:
-            self.kinds["frequency"] = lambda at: np.log(np.maximum(self.counts[at.components, -1], 1))
+            self.kinds["frequency"] = lambda at: np.log(np.maximum(self.counts[at.components, -1].T, 1))
 
     def _add_degree(self) -> None:
         """The log-likelihood of a vertex's popularity, if that is normal around the mean of each class's labels."""
@@ -192,11 +199,12 @@ class GraphEvidence:
         totals = np.einsum("i,ivk->vk", given - given.sum() / (len(given) + PRIOR_LABELS), folds.one_hot)
         counts = folds.one_hot.sum(axis=0) + PRIOR_LABELS
         # The odds that classes differ in popularity at all, from even odds before any label.
-        log_odds = class_sums(totals**2 / counts - np.log(counts / PRIOR_LABELS)) / 2
+        log_odds = (totals**2 / counts - np.log(counts / PRIOR_LABELS)).sum(axis=1, keepdims=True) / 2
         usual = totals / counts * expit(log_odds)
 
         def degree(at: Place) -> Array:
-            return min(deviation, 1) * usual[at.views] * (standard[at.rows, None] - usual[at.views] / 2)
+            means = usual[at.views].T
+            return min(deviation, 1) * means * (standard[at.rows] - means / 2)
 
         self.kinds["degree"] = degree
         self.context["even"] = float(np.exp(-4 * deviation))
@@ -204,8 +212,8 @@ class GraphEvidence:
 
     def _scaled(self, field: Array) -> Array:
         """The mean magnitude in each component and view brought to 1. Works in place."""
-        n_classes = np.maximum(class_sums(self._present.astype(field.dtype)), 1)
-        field *= self.walk.at_vertices(_reciprocal(class_sums(self.walk.means(np.abs(field))) / n_classes))
+        sizes = class_sums(self.walk.means(np.abs(field))) / self._n_present
+        field *= self.walk.at_vertices(_reciprocal(sizes))
         return field
 
 

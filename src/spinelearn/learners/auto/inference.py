@@ -1,6 +1,7 @@
 """From a graph and its labels, as arrays, to the chance of each class at each vertex."""
 
 import numpy as np
+from scipy.special import expit
 
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn.graph.neighbors.native import native_call
@@ -11,6 +12,8 @@ from spinelearn.learners.auto.folds import Folds, Place
 from spinelearn.learners.auto.graph_evidence import GraphEvidence, alarm
 from spinelearn.learners.auto.walk import Walk
 
+BLAS_THREADS = 1  # more would spin between its small calls, and take the cores from the solver
+MURKY = 0.65  # the clarity below which a random graph's cuts are as sparse
 BLOCK = 2**17  # scores that are weighed at a time
 
 
@@ -36,7 +39,7 @@ class Inference:
     ) -> None:
         self.walk = walk
         self._joined = features is not None or base_scores is not None
-        with native_call(walk.threads):
+        with native_call(BLAS_THREADS):
             self.folds = Folds(walk, rows, classes, hold_all)
             graph = GraphEvidence(self.folds, self._joined, priors)
             self._present = graph.counts > 0
@@ -57,26 +60,27 @@ class Inference:
         """A row for each vertex, and a column for each class. A labelled vertex is certain."""
         folds = self.folds
         chances = np.empty((self.walk.n, folds.k))
-        with native_call(self.walk.threads):
+        with native_call(BLAS_THREADS):
             prior = rule.prior_of(list(self.kinds), self.context, CONSTANTS)
-            weights, noise = rule.fit_weights(self.examples, prior)
+            weights, noise, _ = rule.fit_weights(self.examples, prior, list(self.kinds))
             weights = prior.for_unlabelled(weights)
             size = max(BLOCK // folds.k, 1)
             for start in range(0, self.walk.n, size):
                 rows = slice(start, start + size)
                 place = folds.place(rows)
-                odds = np.zeros(chances[rows].shape, self.walk.dtype)
+                odds: Array = np.zeros(chances[rows].T.shape, self.walk.dtype)
                 for weight, evidence in zip(weights.tolist(), self.kinds.values()):
                     odds += weight * evidence(place)
-                rivals = None if self._joined or self._present.all() else self._rivals(place, len(odds))
-                chances[rows] = rule.chances_of(odds.T.astype(np.float64, order="C"), rivals, noise).T
+                rivals = None if self._joined or self._present.all() else self._rivals(place, odds.shape[1])
+                chances[rows] = rule.chances_of(odds.astype(np.float64), rivals, noise).T
         chances[folds.rows] = folds.one_hot[:, -1]
         return chances
 
     def held_out(self) -> Floats:
         """A row for each label: the chances that the other folds give its vertex, or NaN if it was never hidden."""
-        with native_call(self.walk.threads):
-            weights, noise = rule.fit_weights(self.examples, rule.prior_of(list(self.kinds), self.context, CONSTANTS))
+        with native_call(BLAS_THREADS):
+            prior = rule.prior_of(list(self.kinds), self.context, CONSTANTS)
+            weights, noise, _ = rule.fit_weights(self.examples, prior, list(self.kinds))
             odds = rule.odds_of(self.examples.evidence, weights).astype(np.float64)
         chances = np.full((len(self.folds.rows), self.folds.k), np.nan)
         chances[self._held] = rule.chances_of(odds, self.examples.rivals, noise).T
@@ -85,16 +89,16 @@ class Inference:
     def examples_at(self, rows: Array, truth: Array, views: Array | int = -1) -> rule.Examples:
         """The evidence at some vertices, each in its view."""
         place = self.folds.place(rows, views)
-        evidence = np.empty((len(self.kinds), self.folds.k, len(rows)), self.walk.dtype)
+        evidence: Array = np.empty((len(self.kinds), self.folds.k, len(rows)), self.walk.dtype)
         for table, kind in zip(evidence, self.kinds.values()):
-            table.T[:] = kind(place)
+            table[:] = kind(place)
         return rule.Examples(evidence, self._rivals(place, len(rows)), truth)
 
     def _rivals(self, place: Place, count: int) -> Array:
         """Which classes compete, with a column for each vertex."""
         rivals = np.ones((self.folds.k, count), bool)
         if not self._joined:
-            rivals.T[:] = place.of_components(self._present)
+            rivals[:] = place.of_components(self._present)
         return rivals
 
     def _usable_labels(self) -> Array:
@@ -121,9 +125,13 @@ class Inference:
         context["mesh scarce"] = mesh * context["scarce"]
         context["shift"] = self._shift()
         context["mesh shift"] = mesh * context["shift"]
-        murky = float(np.exp(-((2 * context.get("clear", 1.0)) ** 2)))
+        # Where degrees are even and neighbours nearly equal, the edges were made from the features, and say it all.
+        context["features redundant"] = context.get("features smooth", 0.0) * min(3 * context["even"], 1.0)
+        # Without triangles or sparse cuts, edges seldom tell classes, and what does not agree with them may.
+        no_triangles = self.walk.weighted is self.walk.graph
+        murky = no_triangles * float(expit((MURKY - context.get("clear", np.inf)) / 0.08))
         for source, agreement in ("features", "features agree"), ("base", "base agrees"):
-            if source in context:
+            if agreement in context:
                 context[f"{source} alone"] = murky * (1 - context[agreement])
 
     def _shift(self) -> float:
@@ -132,16 +140,20 @@ class Inference:
         In a random sample, each class's evidence has the same mean as it has at the unlabelled vertices.
         """
         folds = self.folds
-        unlabelled = np.delete(np.arange(self.walk.n), folds.rows)
-        if not len(self._held) or not len(unlabelled):
+        n_unlabelled = self.walk.n - len(folds.rows)
+        if not len(self._held) or not n_unlabelled:
             return 0.0
+        weights: Array = np.full(self.walk.n, 1 / n_unlabelled, self.walk.dtype)
+        weights[folds.rows] = 0
         name = "contrast" if self.walk.is_mesh else "clusters"
-        hidden = self.examples.evidence[list(self.kinds).index(name)].T
+        hidden = self.examples.evidence[list(self.kinds).index(name)]
         views = folds.fold[self._held]
         total = np.zeros(folds.k)
         for view in np.unique(views):
-            others = self.kinds[name](folds.place(slice(None), view))[unlabelled]
-            total += (hidden[views == view] - others.mean(axis=0)).sum(axis=0) / (others.std(axis=0) + 1e-6)
-        difference = total / len(hidden)
+            everywhere = self.kinds[name](folds.place(slice(None), view))
+            means = everywhere @ weights
+            deviations = np.sqrt(np.maximum(np.square(everywhere) @ weights - means**2, 1e-6))
+            total += (hidden[:, views == view] - means[:, None]).sum(axis=1) / deviations
+        difference = total / len(views)
         # A tenth of a standard deviation does not count, however many labels show it.
-        return alarm(np.mean(difference**2) / (1 / len(hidden) + 0.01))
+        return alarm(np.mean(difference**2) / (1 / len(views) + 0.01))

@@ -54,7 +54,8 @@ def checked_base_scores(ids: VertexIds, base_scores: Any, like: Floats | None = 
     scores = np.ascontiguousarray(scores[order])
     negative = (scores < 0).any(axis=1)
     if negative.any():
-        raise ValueError(f"base_scores must be probabilities, but vertex {ids.name(negative.argmax())} has one below 0")
+        vertex = ids.name(int(negative.argmax()))
+        raise ValueError(f"base_scores must be probabilities, but vertex {vertex} has one below 0")
     scores = np.where(scores.any(axis=1, keepdims=True), scores, 1.0)
     scores /= scores.max(axis=1, keepdims=True)  # so that the sum cannot overflow
     return scores / scores.sum(axis=1, keepdims=True)

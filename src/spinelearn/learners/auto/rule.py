@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from spinelearn._utils.arrays import Array, Floats
 
@@ -15,7 +16,7 @@ Constants = Mapping[str, Mapping[str, float]]  # linear forms in the context, by
 Context = Mapping[str, Any]  # numbers, or arrays of them with one entry for each of many problems
 
 SOURCES = {
-    "graph": ["harmonic", "lift", "contrast", "clusters", "clusters at hubs", "neighbours", "two hops"],
+    "graph": ["harmonic", "contrast", "clusters", "clusters at hubs", "two hops"],
     "sizes": ["mass", "frequency", "priors"],
     "degree": ["degree"],
     "features": [
@@ -30,6 +31,9 @@ SOURCES = {
 SOURCE_OF = {kind: source for source, kinds in SOURCES.items() for kind in kinds}
 USUAL_NOISE = 0.02
 NOISE_LABELS = 30  # that the usual noise counts for
+SURPRISE_LOG_ODDS = -4.0
+BIASED_LOG_ODDS = -10.0  # more, where the labels are no random sample, and so can surprise by their own fault
+SURPRISE_VARIANCE = 0.25
 NEWTON_STEPS = 30
 
 
@@ -46,10 +50,17 @@ class Prior(NamedTuple):
     covariance: Floats
     transfer: Floats
     correction: Floats
+    surprise_log_odds: Floats  # the same for every kind
 
     def for_unlabelled(self, weights: Floats) -> Floats:
         """From the weights that suit the hidden labels, those that suit all other vertices."""
         return weights * self.transfer + self.correction
+
+
+class Fit(NamedTuple):
+    weights: Floats
+    noise: float
+    surprise: Floats  # the variance that was added to each weight's prior
 
 
 class Loss(NamedTuple):
@@ -63,7 +74,7 @@ class Loss(NamedTuple):
 
 def prior_of(kinds: list[str], context: Context, constants: Constants) -> Prior:
     """What to expect of the weights of `kinds`, which lie along the last axis."""
-    zero = 0.0 * np.asarray(context["one"])
+    zero = 0.0 * context["one"]
 
     def form(name: str) -> Any:
         terms = constants.get(name, {})
@@ -81,19 +92,44 @@ def prior_of(kinds: list[str], context: Context, constants: Constants) -> Prior:
     # Each weight may be off by itself, and all those of one source may be off by a common factor.
     alone = np.exp(by_source("log deviation") + by_kind("log deviation"))
     together = mean * by_source("doubt")
-    same_source = np.equal.outer(sources, sources)
-    covariance = (
-        together[..., :, None] * together[..., None, :] * same_source + np.eye(len(kinds)) * alone[..., None] ** 2
-    )
-    return Prior(mean, covariance, np.exp(by_source("log transfer") + by_kind("log transfer")), by_kind("correction"))
+    covariance = together[..., :, None] * together[..., None, :] * np.equal.outer(sources, sources)
+    covariance += np.eye(len(kinds)) * alone[..., None] ** 2
+    transfer = np.exp(by_source("log transfer") + by_kind("log transfer"))
+    surprise = SURPRISE_LOG_ODDS + BIASED_LOG_ODDS * np.maximum(context["shift"], context["hubs"])
+    return Prior(mean, covariance, transfer, by_kind("correction"), np.broadcast_to(surprise[..., None], mean.shape))
 
 
-def fit_weights(examples: Examples, prior: Prior) -> tuple[Floats, float]:
-    """The likeliest weights and noise, by damped Newton steps."""
-    weights = prior.mean
-    noise = USUAL_NOISE
+def fit_weights(examples: Examples, prior: Prior, kinds: list[str]) -> Fit:
+    """The likeliest weights and noise, under a prior with heavy tails.
+
+    With a small chance, the weights of a source are nothing like those expected. Their variance grows by the chance
+    of that, given the examples, which Laplace's approximation finds.
+    """
+    surprise = np.zeros(len(kinds))
     if not len(examples.truth):
-        return weights, noise
+        return Fit(prior.mean, USUAL_NOISE, surprise)
+    weights, noise, loss = _newton(examples, prior, prior.mean, USUAL_NOISE)
+    pull = loss.curvature @ (weights - prior.mean) - loss.gradient
+
+    def log_evidence(covariance: Floats) -> float:
+        matrix = np.eye(len(kinds)) + covariance @ loss.curvature
+        return float(pull @ np.linalg.solve(matrix, covariance @ pull) - np.linalg.slogdet(matrix)[1]) / 2
+
+    usual = log_evidence(prior.covariance)
+    for source in "graph", "features", "base":
+        wide = SURPRISE_VARIANCE * np.array([SOURCE_OF[kind] == source for kind in kinds])
+        if wide.any():
+            surprise += wide * expit(
+                log_evidence(prior.covariance + np.diag(wide)) - usual + prior.surprise_log_odds[0]
+            )
+    weights, noise, _ = _newton(
+        examples, prior._replace(covariance=prior.covariance + np.diag(surprise)), weights, noise
+    )
+    return Fit(weights, noise, surprise)
+
+
+def _newton(examples: Examples, prior: Prior, weights: Floats, noise: float) -> tuple[Floats, float, Loss]:
+    """Damped Newton steps from `weights` and `noise`, until they gain nothing. The loss is that at the result."""
     precision = np.linalg.inv(prior.covariance)
 
     def penalty(trial: Floats) -> float:
@@ -104,16 +140,16 @@ def fit_weights(examples: Examples, prior: Prior) -> tuple[Floats, float]:
         slope = loss.gradient + precision @ (weights - prior.mean)
         step = np.linalg.solve(loss.curvature + precision, slope)
         gain = float(step @ slope)
+        next_noise = (loss.unexplained + NOISE_LABELS * USUAL_NOISE) / (len(examples.truth) + NOISE_LABELS)
+        if gain < 3e-3 and abs(next_noise - noise) < 1e-3:
+            break
         bar = loss.value + penalty(weights) + 1e-3
         while gain > 1 and _value(examples, weights - step, noise) + penalty(weights - step) > bar:
             step /= 2
             gain /= 2
         weights = weights - step
-        before = noise
-        noise = (loss.unexplained + NOISE_LABELS * USUAL_NOISE) / (len(examples.truth) + NOISE_LABELS)
-        if gain < 1e-2 and abs(noise - before) < 2e-3:
-            break
-    return weights, noise
+        noise = next_noise
+    return weights, noise, loss
 
 
 def chances_of(odds: Array, rivals: Array | None, noise: float) -> Array:

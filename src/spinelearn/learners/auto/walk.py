@@ -1,5 +1,7 @@
 """The random walk along which `Auto` spreads everything, and what it reads from a graph before it sees a label."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -18,9 +20,9 @@ FAINTEST = 1e-2  # of its component's mean weight: the least that an edge counts
 MANY_TRIANGLES = 2.6  # common neighbours of the mean edge
 MUCH_OVERLAP = 0.15  # the same, as a share of its ends' neighbours
 DENSE = 128  # steps for each edge, beyond which triangles are not counted
-MESH_REACH = 0.7  # a component whose radius is this times the root of its size has at most two dimensions
+MESH_REACH = 0.7  # a component whose reach is this times the root of its size has at most two dimensions
 LEAK = 0.002  # the chance that a step ends the walk, which bounds the potentials behind a bottleneck
-SMALL = 512  # vertices, up to which double precision costs nothing
+SMALL = 512  # vertices, up to which double precision and exact solves cost little
 
 
 class Walk:
@@ -44,16 +46,19 @@ class Walk:
         """
         graph = self.graph
         sizes = graph.components.sizes
-        reach = ball_depths(graph.indptr, graph.indices, self._centres(), self.n)
+        reach = ball_depths(graph.indptr, graph.indices, self._outskirts(), self.n)
         sizes = np.where(sizes > 0.1 * sizes.max(), sizes, 0)  # crumbs look like paths, and say nothing
         return bool(sizes[reach >= MESH_REACH * np.sqrt(sizes)].sum() > sizes.sum() / 2)
 
-    def _centres(self) -> Array:
-        """In each component, a vertex with the fewest neighbours."""
-        key = self.neighbours.astype(np.int64) * self.n + np.arange(self.n)
-        least = np.full(self.graph.n_components, key.max())
+    def _outskirts(self) -> Array:
+        """In each component, a vertex with the fewest neighbours; and among those, one whose neighbours have fewest."""
+        counts = self.neighbours.astype(np.float32)
+        second = neighbour_sums(self.graph, np.ones(len(self.graph.indices), np.float32), counts, self.threads)
+        key = counts - 1 / (2 + second.astype(np.float64))
+        least = np.full(self.graph.n_components, np.inf)
         np.minimum.at(least, self.component, key)
-        return (least % self.n).astype(np.int32)
+        candidates = np.flatnonzero(key == least[self.component])
+        return candidates[np.unique(self.component[candidates], return_index=True)[1]].astype(np.int32)
 
     @cached_property
     def dtype(self) -> type:
@@ -64,7 +69,9 @@ class Walk:
     def weighted(self) -> Graph:
         """Where triangles abound, an edge in many of them seldom crosses a border, so it weighs more."""
         graph = self.graph
-        if self.is_mesh or is_multiscale(graph) or counting_steps(graph.indptr, graph.indices) > DENSE * graph.n_edges:
+        if not graph.n_edges or self.is_mesh or is_multiscale(graph):
+            return graph
+        if counting_steps(graph.indptr, graph.indices) > DENSE * graph.n_edges:
             return graph
         triangles = self._count_triangles()
         if triangles.mean() < MANY_TRIANGLES:
@@ -156,15 +163,23 @@ class Walk:
 
     def means(self, field: Array, by_degree: bool = False) -> Array:
         """A row for each component: the mean of `field`, with equal weights or with the degrees."""
-        weights = self.degrees if by_degree else np.ones(self.n)
-        columns = field.reshape(self.n, -1)
-        count = self.graph.n_components
-        if count == 1:
-            means = (weights / weights.sum()).astype(field.dtype) @ columns
-        else:
-            shares = (weights / sums_by(self.component, weights)[self.component]).astype(field.dtype)
-            means = sp.csc_array((shares, self.component, np.arange(self.n + 1)), shape=(count, self.n)) @ columns
-        return means.reshape(count, *field.shape[1:])
+        averages = self._degree_averages if by_degree else self._plain_averages
+        return (averages @ field.reshape(self.n, -1)).reshape(-1, *field.shape[1:])
+
+    @cached_property
+    def _plain_averages(self) -> Any:
+        return self._averages(np.ones(self.n))
+
+    @cached_property
+    def _degree_averages(self) -> Any:
+        return self._averages(self.degrees)
+
+    def _averages(self, weights: Floats) -> Any:
+        """The matrix that takes weighted means over the components."""
+        shares: Array = (weights / sums_by(self.component, weights)[self.component]).astype(self.dtype)
+        if self.graph.n_components == 1:
+            return shares[None]
+        return sp.csc_array((shares, self.component, np.arange(self.n + 1)), shape=(self.graph.n_components, self.n))
 
     def at_vertices(self, values: Array) -> Array:
         """Rows that broadcast over the vertices, from a row for each component."""

@@ -7,7 +7,7 @@ from spinelearn._utils.parallel import parallel_map
 from spinelearn.graph.core import Graph
 from spinelearn.learners.laplacian._diffusion import multiply
 
-WORK_PER_THREAD = 1_000_000  # multiplications, counting a row or a column as several
+WORK_PER_THREAD = 3_000_000  # multiplications, counting a row or a column as several
 
 
 def neighbour_sums(graph: Graph, entries: Array, field: Array, threads: int) -> Array:

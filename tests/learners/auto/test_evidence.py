@@ -1,0 +1,183 @@
+"""Each kind of evidence has a problem on which `Auto` does clearly worse without it."""
+
+import numpy as np
+import pytest
+
+import spinelearn as sl
+from spinelearn import generators
+from spinelearn.learners.auto import rule
+from spinelearn.learners.auto.embedding import embed
+from spinelearn.learners.auto.feature_evidence import Features
+from spinelearn.learners.auto.inference import Inference
+from spinelearn.learners.auto.walk import Walk
+
+PROBLEMS = {}
+
+
+def needs(kind, draws=3):
+    """A problem takes a generator, and gives the graph, its classes, the labelled vertices and any further input."""
+    return lambda problem: PROBLEMS.setdefault(kind, (problem, draws))
+
+
+def each(truth, count, rng):
+    return np.concatenate([rng.choice(np.flatnonzero(truth == c), count, replace=False) for c in np.unique(truth)])
+
+
+def blocks(sizes, p_in, p_out, rng):
+    return generators.block_model(sizes, p_in, p_out, int(rng.integers(1000)))
+
+
+def by_popularity(popularity, truth, mixing, rng):
+    """Ends are drawn by popularity, and a share `mixing` of the edges between classes is kept."""
+    a, b = rng.choice(len(truth), (2, 8 * len(truth)), p=popularity / popularity.sum())
+    kept = (truth[a] == truth[b]) | (rng.random(len(a)) < mixing)
+    ring = np.arange(len(truth))
+    return sl.Graph.from_edges(np.r_[a[kept], ring], np.r_[b[kept], np.roll(ring, 1)])
+
+
+@needs("harmonic")
+def stripes_on_a_grid(rng):
+    truth = np.arange(900) // 300
+    return generators.grid(30, 30)[0], truth, each(truth, 1, rng), {}
+
+
+@needs("contrast")
+def many_small_classes(rng):
+    truth = np.arange(400) // 10
+    return (
+        sl.knn_graph(rng.normal(size=(40, 6))[truth] + 0.4 * rng.normal(size=(400, 6))),
+        truth,
+        each(truth, 1, rng),
+        {},
+    )
+
+
+@needs("clusters")
+def sparse_blocks(rng):
+    graph, truth = blocks([200] * 3, 0.04, 0.006, rng)
+    return graph, truth, each(truth, 2, rng), {}
+
+
+@needs("clusters at hubs")
+def hubs_that_keep_to_their_class(rng):
+    truth = np.arange(1000) // 500
+    return by_popularity(rng.pareto(1.5, 1000), truth, 0.2, rng), truth, each(truth, 40, rng), {}
+
+
+@needs("two hops")
+def neighbours_that_differ(rng):
+    graph, truth = blocks([250, 250], 0.004, 0.024, rng)
+    return graph, truth, each(truth, 40, rng), {}
+
+
+@needs("mass")
+def unequal_slabs(rng):
+    points = rng.random((3000, 3))
+    truth = (points[:, 0] > 0.85).astype(int)
+    return sl.knn_graph(points), truth, each(truth, 6, rng), {}
+
+
+@needs("frequency")
+def edges_that_say_nothing(rng):
+    graph, truth = blocks([240, 60], 0.03, 0.03, rng)
+    return graph, truth, np.arange(0, 300, 5), {}
+
+
+@needs("degree")
+def a_class_of_hubs(rng):
+    truth = np.arange(400) % 2
+    return by_popularity(1 + 3.0 * truth, truth, 1, rng), truth, each(truth, 10, rng), {}
+
+
+@needs("priors")
+def known_shares(rng):
+    graph, truth = blocks([240, 60], 0.03, 0.03, rng)
+    return graph, truth, each(truth, 3, rng), {"priors": np.array([0.8, 0.2])}
+
+
+def normal_features(truth, columns, distance, rng):
+    return rng.normal(size=(len(truth), columns)) + distance * np.eye(truth.max() + 1, columns)[truth]
+
+
+@needs("own features")
+def features_on_random_edges(rng):
+    graph, truth = blocks([100] * 3, 0.02, 0.02, rng)
+    return graph, truth, each(truth, 2, rng), {"features": normal_features(truth, 5, 3, rng)}
+
+
+@needs("own features, self-trained")
+def clear_clusters_in_many_columns(rng):
+    graph, truth = blocks([300] * 3, 0.005, 0.005, rng)
+    return graph, truth, each(truth, 12, rng), {"features": normal_features(truth, 100, 3, rng)}
+
+
+@needs("smoothed features")
+def a_label_that_follows_a_minor_direction(rng):
+    points = rng.random((800, 2))
+    truth = (np.sin(9 * points[:, 0]) > 0).astype(int)
+    waves = np.sin(points @ rng.normal(0, 6, (2, 20)) + rng.random(20) * 6)
+    features = np.c_[waves, np.sin(9 * points[:, 0])] + rng.normal(0, 1.5, (800, 21))
+    return (
+        sl.knn_graph(points + 0.05 * rng.normal(size=points.shape)),
+        truth,
+        each(truth, 40, rng),
+        {"features": features},
+    )
+
+
+@needs("smoothed features, self-trained")
+def weak_features_on_sparse_blocks(rng):
+    graph, truth = blocks([300] * 3, 0.008, 0.001, rng)
+    return graph, truth, each(truth, 2, rng), {"features": normal_features(truth, 20, 1.5, rng)}
+
+
+@needs("features side by side")
+def a_class_that_no_plane_cuts_off(rng):
+    features = rng.normal(size=(600, 2))
+    truth = (features.prod(axis=1) > 0).astype(int)
+    return blocks([600], 0.01, 0.01, rng)[0], truth, each(truth, 100, rng), {"features": features}
+
+
+def chances_for(truth, distance, rng):
+    odds = np.exp(distance * normal_features(truth, truth.max() + 1, distance, rng))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+@needs("base scores")
+def a_good_model_on_random_edges(rng):
+    graph, truth = blocks([100] * 3, 0.03, 0.03, rng)
+    return graph, truth, each(truth, 10, rng), {"base_scores": chances_for(truth, 2, rng)}
+
+
+@needs("smoothed base scores")
+def a_weak_model_on_sparse_blocks(rng):
+    graph, truth = blocks([300] * 3, 0.01, 0.001, rng)
+    return graph, truth, each(truth, 1, rng), {"base_scores": chances_for(truth, 1, rng)}
+
+
+def losses(kind):
+    """The log-loss on the unlabelled vertices, with all evidence and without `kind`."""
+    problem, draws = PROBLEMS[kind]
+    found = []
+    for seed in range(draws):
+        graph, truth, known, given = problem(np.random.default_rng(seed))
+        walk = Walk(graph, 1)
+        if "features" in given:
+            given["features"] = Features(walk, embed(given["features"]), 0)
+        known = np.sort(known).astype(np.int32)
+        inference = Inference(walk, known, truth[known], **given)
+        others = np.setdiff1d(np.arange(len(truth)), known)
+        whole = inference.chances()
+        place = list(inference.kinds).index(kind)
+        del inference.kinds[kind]
+        inference.examples = inference.examples._replace(evidence=np.delete(inference.examples.evidence, place, 0))
+        found.append(
+            [-np.log(chances[others, truth[others]] + 1e-3).mean() for chances in (whole, inference.chances())]
+        )
+    return np.mean(found, axis=0)
+
+
+@pytest.mark.parametrize("kind", sorted(PROBLEMS.keys() | rule.SOURCE_OF.keys()))
+def test_auto_is_worse_without(kind):
+    whole, without = losses(kind)
+    assert whole < 0.98 * without

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from games import random_graph
+
+import spinelearn as sl
+from spinelearn import generators
+from spinelearn.learners.auto import _triangles
+from spinelearn.learners.auto.walk import Walk
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_triangles_are_counted_exactly(seed):
+    graph = random_graph(seed, 30, 150, components=1 + seed % 2)
+    links = (graph.adjacency.toarray() > 0).astype(int)
+    counts = np.full(len(graph.indices), -1, np.int32)
+    for first, last in (0, 11), (11, 30):
+        _triangles.count_triangles(graph.indptr, graph.indices, counts, first, last)
+    a, b = links.nonzero()
+    degrees = links.sum(axis=1)
+    assert np.array_equal(counts, (links @ links)[a, b])
+    assert _triangles.counting_steps(graph.indptr, graph.indices) == np.minimum(degrees[a], degrees[b]).sum() // 2
+
+
+def test_an_edge_between_dense_blocks_weighs_little():
+    weights = Walk(generators.block_model([12] * 30, 1, 0.005)[0], 1).weighted.adjacency.toarray()
+    inside = np.equal.outer(*[np.arange(360) // 12] * 2)
+    assert weights[~inside].max() < weights[inside & (weights > 0)].min() / 2
+
+
+def test_only_paths_and_planar_meshes_are_meshes():
+    graphs = generators.path(99), generators.grid(20, 40), generators.grid(20, 20, 20), generators.power_law(900)
+    assert [Walk(graph, 1).is_mesh for graph, _ in graphs] == [True, True, False, False]
+
+
+def test_smoothing_is_appnps_propagation():
+    graph = sl.Graph(random_graph(0, 30, 20).adjacency > 0)
+    looped = graph.adjacency.toarray() + np.eye(30)
+    spread = looped / np.sqrt(np.outer(looped.sum(axis=0), looped.sum(axis=0)))
+    expected = columns = np.random.default_rng(0).normal(size=(30, 4))
+    for _ in range(5):
+        expected = 0.9 * spread @ expected + 0.1 * columns
+    assert np.allclose(Walk(graph, 1).smoothed(columns, 5, 0.1), expected)
