@@ -59,7 +59,6 @@ GRAPH = {
 FEATURES = {
     "weight of own features": {"features alone": 0.3},
     "weight of own features, self-trained": {"features agree": 0.1},
-    "weight of smoothed features": {"features agree": 0.1},
     "weight of smoothed features, self-trained": {"features agree": 0.8},
     "weight of features side by side": {"features agree": 0.1, "features alone": 0.1},
     "log strength of features": {"scarce": 0.0, "features redundant": -1.0},

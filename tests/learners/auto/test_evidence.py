@@ -111,20 +111,6 @@ def clear_clusters_in_many_columns(rng):
     return graph, truth, each(truth, 12, rng), {"features": normal_features(truth, 100, 3, rng)}
 
 
-@needs("smoothed features")
-def a_label_that_follows_a_minor_direction(rng):
-    points = rng.random((800, 2))
-    truth = (np.sin(9 * points[:, 0]) > 0).astype(int)
-    waves = np.sin(points @ rng.normal(0, 6, (2, 20)) + rng.random(20) * 6)
-    features = np.c_[waves, np.sin(9 * points[:, 0])] + rng.normal(0, 1.5, (800, 21))
-    return (
-        sl.knn_graph(points + 0.05 * rng.normal(size=points.shape)),
-        truth,
-        each(truth, 40, rng),
-        {"features": features},
-    )
-
-
 @needs("smoothed features, self-trained")
 def weak_features_on_sparse_blocks(rng):
     graph, truth = blocks([300] * 3, 0.008, 0.001, rng)

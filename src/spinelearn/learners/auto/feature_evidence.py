@@ -61,7 +61,6 @@ class Features:
         fields = {
             "own features": own,
             "own features, self-trained": _self_trained(self.own, own, folds),
-            "smoothed features": smoothed,
             "smoothed features, self-trained": trained,
             "features side by side": _ridge(self.side_by_side, folds, 3 * RIDGE),
         }

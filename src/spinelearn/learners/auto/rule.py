@@ -22,7 +22,6 @@ SOURCES = {
     "features": [
         "own features",
         "own features, self-trained",
-        "smoothed features",
         "smoothed features, self-trained",
         "features side by side",
     ],
