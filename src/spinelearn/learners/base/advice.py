@@ -220,7 +220,8 @@ def _held_out(learner: Any) -> Floats | None:
     """If `Auto` knows more than the edges: its chances at each labelled row, in ascending order, without that label."""
     if not hasattr(learner, "_infer") or not learner._joins_components():
         return None
-    problem = Problem(learner.graph, *learner._revealed.observations(), joined=True)
+    rows, codes, times = learner._revealed.observations()
+    problem = Problem(learner.graph, rows, codes, times, joined=True)
     inference, _ = learner._infer(problem, hold_all=True)
     return inference.held_out()
 
