@@ -204,7 +204,8 @@ def _uncertainty(learner: "Learner", rows: Rows) -> Floats:
     codes, scores = learner._predict_rows(rows)
     if scores is None:
         return np.ones(len(rows))
-    second, first = np.partition(scores[:, present], -2, axis=1)[:, -2:].T
+    dense = scores if isinstance(scores, np.ndarray) else scores.toarray()
+    second, first = np.partition(dense[:, present], -2, axis=1)[:, -2:].T
     lead = first - second
     if not learner.traits.probabilities:
         lead = np.tanh(lead / (lead.mean() or 1))
