@@ -10,10 +10,10 @@ from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.checks import amount, number
 from spinelearn._utils.dense import Kernel, blocks, gram_matrix, kernel_matrix
 from spinelearn._utils.memory import require_dense
+from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.laplacians import dense_laplacian
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.solvers.laplacian.engine import Engine
 from spinelearn.solvers.laplacian.green import block_size, green_columns
 from spinelearn.solvers.laplacian.sddm import SDDM

@@ -9,10 +9,10 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, Rows, as_values, factorize, real_array, sums_by
 from spinelearn._utils.checks import integer
+from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import thread_count
 from spinelearn.bounds.result import NotApplicable
 from spinelearn.graph.core import as_graph
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.solvers.laplacian.engine import Accuracy
 from spinelearn.solvers.laplacian.green import block_size, green_columns
 from spinelearn.solvers.resistance import effective

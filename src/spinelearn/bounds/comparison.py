@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from spinelearn._utils.checks import amount, confidence, integer, number
+from spinelearn._utils.native import native_call
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.laplacians import dense_laplacian
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.solvers.resistance.p_resistance import resistance
 
 DENSE_LIMIT = 5000  # vertices

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from spinelearn._utils.arrays import Array
+from spinelearn._utils.native import native_call
 from spinelearn.graph.core import Graph
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.io.source import PathLike
 
 

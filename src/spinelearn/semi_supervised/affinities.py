@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Floats, real_array
+from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.core import Graph
 from spinelearn.graph.neighbors.graphs import graph_of_neighbors
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.graph.neighbors.search import Search
 from spinelearn.learners.laplacian.consistency import Consistency
 from spinelearn.learners.laplacian.harmonic import Harmonic

@@ -9,8 +9,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from spinelearn._utils.arrays import Array, Floats, Rows, as_values, is_missing
+from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import thread_count
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.learners.base.decision import top_columns
 from spinelearn.solvers.laplacian.spreading import normalised
 

@@ -8,12 +8,12 @@ from sklearn.utils.validation import validate_data
 
 from spinelearn._utils.arrays import Floats
 from spinelearn._utils.checks import integer, random_seed
+from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.neighbors.columns import columns_of, is_table
 from spinelearn.graph.neighbors.distinct import DistinctSearch
 from spinelearn.graph.neighbors.features import FeatureEncoder
 from spinelearn.graph.neighbors.graphs import graph_of_neighbors, neighbor_weights
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.graph.neighbors.points import mostly_zero
 from spinelearn.graph.neighbors.search import Effort
 from spinelearn.learners.methods import make_learner

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import bicgstab
 
 from spinelearn._utils.arrays import Array, Floats
-from spinelearn.graph.neighbors.native import native_call
+from spinelearn._utils.native import native_call
 from spinelearn.solvers.laplacian import spreading
 
 FAST_DECAY = 0.5  # an alpha up to which pushing alone is the faster

@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from spinelearn._utils.arrays import Array, Floats, Rows, real_array
 from spinelearn._utils.checks import amount, number, option
 from spinelearn._utils.dense import gram_matrix
+from spinelearn._utils.native import native_call
 from spinelearn.bounds import pac_bayes
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.kernels import WarpedKernel, check_factorable
 from spinelearn.semi_supervised.base import SemiSupervised
 

@@ -12,11 +12,11 @@ import scipy.sparse as sp
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.dense import gram_matrix
 from spinelearn._utils.memory import require_dense
+from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
 from spinelearn.graph.ids import VertexIds
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.graph.neighbors.points import dense, squared_norms
 from spinelearn.learners.laplacian.consistency import Consistency
 from spinelearn.learners.laplacian.harmonic import Harmonic

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.checks import amount, number
 from spinelearn._utils.dense import gram_matrix, kernel_blocks
+from spinelearn._utils.native import native_call
 from spinelearn.graph.neighbors.graphs import knn_graph
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.kernels import WarpedKernel, check_factorable
 from spinelearn.semi_supervised import _smo
 from spinelearn.semi_supervised.base import SemiSupervised

@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats
+from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import parallel_map
 from spinelearn.graph.neighbors._nearest import Shortlists, SparseRows, offer
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.graph.neighbors.points import squared_norms
 from spinelearn.graph.neighbors.vectors import SPARE, Frame, Neighbors, Vectors, scale_for
 

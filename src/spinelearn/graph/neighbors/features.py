@@ -10,8 +10,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, factorize
+from spinelearn._utils.native import native_call
 from spinelearn.graph.neighbors.columns import as_text, columns_of, is_serial_text, is_table, typed
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.graph.neighbors.points import (
     MANY_COLUMNS,
     as_matrix,

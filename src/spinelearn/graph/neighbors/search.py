@@ -10,10 +10,10 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.dense import WORK, blocks
+from spinelearn._utils.native import native_call, with_openmp
 from spinelearn._utils.parallel import cached_property, parallel_map
 from spinelearn.graph.neighbors import exact
 from spinelearn.graph.neighbors.approximate import ApproximateSearch
-from spinelearn.graph.neighbors.native import native_call, with_openmp
 from spinelearn.graph.neighbors.points import dense, stored_points
 from spinelearn.graph.neighbors.vectors import Neighbors, Vectors, without_self
 

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array
+from spinelearn._utils.native import native_call
 from spinelearn.graph.neighbors.features import feature_matrix
-from spinelearn.graph.neighbors.native import native_call
 
 COLUMNS = 128
 POWER_STEPS = 2

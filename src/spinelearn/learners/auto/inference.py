@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from spinelearn._utils.arrays import Array, Floats, Rows
-from spinelearn.graph.neighbors.native import native_call
+from spinelearn._utils.native import native_call
 from spinelearn.learners.auto import rule
 from spinelearn.learners.auto.constants import CONSTANTS
 from spinelearn.learners.auto.feature_evidence import Features, base_evidence

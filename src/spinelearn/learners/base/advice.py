@@ -6,8 +6,8 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.checks import integer, random_seed
+from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import thread_count
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.labelling import influence
 from spinelearn.labelling.doubt import doubts
 from spinelearn.labelling.selection import Situation, choose

@@ -7,12 +7,12 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.dense import gram_matrix
+from spinelearn._utils.native import native_call
 from spinelearn.bounds.cover_search import ALL_PAIRS, covers_of, least_over
 from spinelearn.bounds.mistakes import seminorm_mistakes
 from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph import generators
 from spinelearn.graph._additions import Additions
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.learners.base.components import LabelledComponent, sum_over_components
 from spinelearn.learners.base.problem import Problem, independent_classes, with_mirror_image
 from spinelearn.learners.base.saved import Saved

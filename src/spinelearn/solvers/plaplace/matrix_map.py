@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Floats, Rows, real_array
+from spinelearn._utils.native import native_call
 from spinelearn.graph.ids import VertexIds
-from spinelearn.graph.neighbors.native import native_call
 from spinelearn.solvers.plaplace.interpolation import (
     Interpolation,
     checked_p,
