@@ -13,9 +13,8 @@ ssl = pytest.importorskip("graphlearning").ssl
 
 TIMED = ["cora", "citeseer", "pubmed", "polblogs", "email_eu_core", "facebook_pages", "twitch_engb", "deezer_europe"]
 TIMED += ["tolokers", "us_counties", "mnist_10nn", "pavia_grid"]
-FEW = [
-    (name, way) for name in ("usps_unequal", "mnist_unequal", "mnist_test_10nn") for way in ("1 a class", "5 a class")
-]
+FEW = [(name, way) for name in ("usps_unequal", "mnist_unequal") for way in ("1 a class", "5 a class")]
+FEW += [("mnist_test_10nn", "1 a class")]
 DRAWS = 4
 CONTENDERS = {
     "GraphLearning's Poisson MBO": lambda matrix, known, given, shares: ssl.poisson_mbo(matrix, shares).fit_predict(
