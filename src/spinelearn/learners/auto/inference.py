@@ -23,8 +23,7 @@ class Inference:
     Vertex `rows[i]` has class `classes[i]`. Rows are distinct and ascending, and every class from 0 to k - 1 occurs,
     with k ≥ 2. `base_scores` has a row of probabilities for each vertex. With those or with `features`, all classes
     compete everywhere; otherwise only those of a vertex's component do. `priors` are the classes' known shares.
-    If `hold_all`, `held_out` covers every label
-    that it can, however many there are.
+    If `hold_all`, `held_out` covers every label that it can, however many there are.
     """
 
     def __init__(
