@@ -63,6 +63,7 @@ def test_the_map_of_the_thesis_names_what_exists():
         spinelearn.Auto,
         spinelearn.Committee,
         spinelearn.Poisson,
+        spinelearn.PoissonMBO,
     ]
 
 

@@ -1,5 +1,7 @@
 """From a graph and its labels, as arrays, to the chance of each class at each vertex."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import expit
 
@@ -11,6 +13,7 @@ from spinelearn.learners.auto.feature_evidence import Features, base_evidence
 from spinelearn.learners.auto.folds import Folds, Place
 from spinelearn.learners.auto.graph_evidence import GraphEvidence, alarm
 from spinelearn.learners.auto.walk import Walk
+from spinelearn.solvers.laplacian.dirichlet import reach_of
 
 BLAS_THREADS = 1  # more would spin between its small calls, and take the cores from the solver
 MURKY = 0.65  # the clarity below which a random graph's cuts are as sparse
@@ -59,21 +62,29 @@ class Inference:
         """A row for each vertex, and a column for each class. A labelled vertex is certain."""
         folds = self.folds
         chances = np.empty((self.walk.n, folds.k))
+        size = max(BLOCK // folds.k, 1)
         with native_call(BLAS_THREADS):
-            prior = rule.prior_of(list(self.kinds), self.context, CONSTANTS)
-            weights, noise, _ = rule.fit_weights(self.examples, prior, list(self.kinds))
-            weights = prior.for_unlabelled(weights)
-            size = max(BLOCK // folds.k, 1)
-            for start in range(0, self.walk.n, size):
-                rows = slice(start, start + size)
-                place = folds.place(rows)
-                odds: Array = np.zeros(chances[rows].T.shape, self.walk.dtype)
-                for weight, evidence in zip(weights.tolist(), self.kinds.values()):
-                    odds += weight * evidence(place)
-                rivals = None if self._joined or self._present.all() else self._rivals(place, odds.shape[1])
-                chances[rows] = rule.chances_of(odds.astype(np.float64), rivals, noise).T
+            self._weigh(self.context, [slice(start, start + size) for start in range(0, self.walk.n, size)], chances)
+            if self._joined:  # where no label reaches, the edges cannot tell the class, however well they do elsewhere
+                unreached = np.flatnonzero(~reach_of(self.walk.component, folds.rows))
+                if len(unreached):
+                    blocks = [unreached[start : start + size] for start in range(0, len(unreached), size)]
+                    self._weigh(self.context | self._alone(1.0), blocks, chances)
         chances[folds.rows] = folds.one_hot[:, -1]
         return chances
+
+    def _weigh(self, context: rule.Context, blocks: Sequence[slice | Array], chances: Floats) -> None:
+        """Fill these blocks of rows of `chances`, by the weights that the context and the hidden labels give."""
+        prior = rule.prior_of(list(self.kinds), context, CONSTANTS)
+        weights, noise, _ = rule.fit_weights(self.examples, prior, list(self.kinds))
+        weights = prior.for_unlabelled(weights)
+        for rows in blocks:
+            place = self.folds.place(rows)
+            odds: Array = np.zeros(chances[rows].T.shape, self.walk.dtype)
+            for weight, evidence in zip(weights.tolist(), self.kinds.values()):
+                odds += weight * evidence(place)
+            rivals = None if self._joined or self._present.all() else self._rivals(place, odds.shape[1])
+            chances[rows] = rule.chances_of(odds.astype(np.float64), rivals, noise).T
 
     def held_out(self) -> Floats:
         """A row for each label: the chances that the other folds give its vertex, or NaN if it was never hidden."""
@@ -129,9 +140,12 @@ class Inference:
         # Without triangles or sparse cuts, edges seldom tell classes, and what does not agree with them may.
         no_triangles = self.walk.weighted is self.walk.graph
         murky = no_triangles * float(expit((MURKY - context.get("clear", np.inf)) / 0.08))
-        for source, agreement in ("features", "features agree"), ("base", "base agrees"):
-            if agreement in context:
-                context[f"{source} alone"] = murky * (1 - context[agreement])
+        context |= self._alone(murky)
+
+    def _alone(self, murky: float) -> dict[str, float]:
+        """How far features and base scores count by themselves, if the edges are useless with the chance `murky`."""
+        agreements = {"features alone": "features agree", "base alone": "base agrees"}
+        return {name: murky * (1 - self.context[term]) for name, term in agreements.items() if term in self.context}
 
     def _shift(self) -> float:
         """From 0 where the hidden labels look like a random sample of the vertices, to 1 where they clearly are none.
