@@ -66,7 +66,8 @@ def test_blas_and_openmp_obey_n_jobs_and_are_restored():
 
     def metric(a, b):
         if not seen:
-            seen.append({pool["num_threads"] for pool in threadpool_info()})
+            pools = threadpool_info()  # also has SciPy's reader of Matrix Market files, once that was used
+            seen.append({pool["num_threads"] for pool in pools if pool["user_api"] in ("blas", "openmp")})
         return np.abs(a - b).sum()
 
     with threadpool_limits(2):

@@ -127,11 +127,11 @@ def test_known_shares_move_the_borders_and_not_only_the_threshold():
 
 
 @pytest.mark.parametrize("given", ["features", "base_scores"])
-@pytest.mark.parametrize("seed", range(5))
-def test_a_few_edges_do_not_silence_what_is_known_of_vertices_that_no_label_reaches(given, seed):
-    labels = np.arange(20) % 2
-    chance = 0.1 + 0.8 * labels + np.random.default_rng(seed).uniform(-0.1, 0.1, 20)
-    graph = sl.Graph.from_edges([0, 1], [2, 3], vertices=range(20))
+@pytest.mark.parametrize("n", [6, 7, 20])
+def test_a_few_edges_do_not_silence_what_is_known_of_vertices_that_no_label_reaches(given, n):
+    labels = np.arange(n) % 2
+    chance = 0.1 + 0.8 * labels + np.random.default_rng(0).uniform(-0.1, 0.1, n)
+    graph = sl.Graph.from_edges([0, 1], [2, 3], vertices=range(n))
     prediction = sl.label(graph, [0, 1], [0, 1], **{given: np.c_[1 - chance, chance]})
     assert prediction.labels.tolist() == labels.tolist()
     assert prediction.confidence.min() > 0.52
