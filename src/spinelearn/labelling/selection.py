@@ -13,6 +13,7 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn.graph.core import Graph
+from spinelearn.graph.neighbors.points import unit_rows
 from spinelearn.labelling.diffusion import Diffusion, leak_factor
 
 COLUMNS = 64  # of the points
@@ -62,14 +63,9 @@ def _walk_points(graph: Graph, seed: int, threads: int) -> Array:
         points = rng.standard_normal((n, COLUMNS))
         for done in range(ROUNDS):
             points = diffusion.smoothed(_half_whitened(points) if done else points, ERROR)
-            points = _unit_rows(points - points.mean(axis=0))  # or a few dense knots would take over the columns
+            points = unit_rows(points - points.mean(axis=0))  # or a few dense knots would take over the columns
         kept = _points_of[graph] = seed, points.astype(np.float32)
     return kept[1]
-
-
-def _unit_rows(columns: Array) -> Array:
-    lengths = np.sqrt(np.einsum("ij,ij->i", columns, columns))
-    return columns / np.where(lengths > 0, lengths, 1)[:, None]
 
 
 def _half_whitened(columns: Floats) -> Floats:
@@ -99,7 +95,7 @@ def _pick(
             by_walks *= component[targets, None] == component[rows]
         if situation.features is None:
             return by_walks
-        by_features = _unit_rows(situation.features[targets]) @ _unit_rows(situation.features[rows]).T
+        by_features = unit_rows(situation.features[targets]) @ unit_rows(situation.features[rows]).T
         return (1 - FEATURES) * by_walks + FEATURES * by_features
 
     cover = np.zeros(len(targets), np.float32)
