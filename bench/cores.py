@@ -1,0 +1,55 @@
+"""How a job scales with cores: measured on those that are here, and counted for more."""
+
+import sys
+import time
+from contextlib import ExitStack
+from unittest import mock
+
+from spinelearn._utils import limits, parallel
+
+
+def work_and_chain(job, cores=8):
+    """The processor seconds of `job(cores)` in all, and along its longest chain if it had that many cores.
+
+    The job is cut up as for `cores`, but the tasks of each `parallel_map` run in turn, and each is timed. The chain is
+    all that lies outside those calls, plus the busiest thread of each, when a free thread takes the next task.
+    Contention for memory is not counted, and tasks are taken to release the GIL.
+    """
+    spared = 0.0  # seconds that other threads would take off the chain
+
+    def in_turn(function, items, threads):
+        nonlocal spared
+        busy = [0.0] * max(1, min(threads, cores))
+        results = []
+        for item in items:
+            start = time.thread_time() - spared
+            results.append(function(item))
+            busy[busy.index(min(busy))] += time.thread_time() - spared - start
+        spared += sum(busy) - max(busy)
+        return results
+
+    real = parallel.parallel_map
+    users = [
+        module for module in list(sys.modules.values()) if getattr(module, "__dict__", {}).get("parallel_map") is real
+    ]
+    with ExitStack() as patches:
+        patches.enter_context(mock.patch.object(limits, "usable_cores", lambda: cores))
+        for module in users:
+            patches.enter_context(mock.patch.object(module, "parallel_map", in_turn))
+        start = time.thread_time()
+        job(cores)
+        work = time.thread_time() - start
+    return work, work - spared
+
+
+def scaling(job, rounds=3):
+    """For `job(n_jobs)`: seconds on one thread and on two, and the counted work and chain on eight."""
+
+    def seconds(threads):
+        start = time.perf_counter()
+        job(threads)
+        return time.perf_counter() - start
+
+    one, two = map(min, zip(*[(seconds(1), seconds(2)) for _ in range(rounds)]))
+    work, chain = min(work_and_chain(job) for _ in range(rounds))
+    return {"one": one, "two": two, "work": work, "chain": chain}
