@@ -93,6 +93,10 @@ class Strategy:
         ordered = self.ordered = self._localised(self.ordered)
         return preconditioners.cholesky(ordered, min(FACTORS), True, self._seed, self._threads)
 
+    def factor_in_float32(self, samples: int) -> None:
+        """Begin with this one of the `FACTORS`, in float32 however uneven the weights are."""
+        self._cholesky(samples, float32=True)
+
     def current(self, k: int, accuracy: Accuracy) -> Preconditioned:
         """The preconditioner with which to begin a solve of `k` columns."""
         if self.factored or self._jacobi_is_hopeless(accuracy):
@@ -124,9 +128,9 @@ class Strategy:
             ordered = ordered.renumbered(ordered.matrix.grouped_by_degree(), self._threads)
         return self._keep(preconditioners.jacobi(ordered, self._needs_float64, self._allows_coarse_correction))
 
-    def _cholesky(self, samples: int) -> Preconditioned:
+    def _cholesky(self, samples: int, float32: bool = False) -> Preconditioned:
         attempt = list(FACTORS).index(samples)
-        float64 = self._needs_float64 or attempt > 0
+        float64 = not float32 and (self._needs_float64 or attempt > 0)
         ordered = self.ordered = self._localised(self.ordered)
         seed = self._seed + 1000 * attempt
         return self._keep(preconditioners.cholesky(ordered, samples, float64, seed, self._threads))
