@@ -1,4 +1,4 @@
-// Portable bit scans, memory hints, seeded random numbers and the clock that paces Ctrl-C checks.
+// Offsets of either width, portable bit scans, memory hints, seeded random numbers and the clock that paces Ctrl-C checks.
 #pragma once
 
 #include <chrono>
@@ -22,6 +22,21 @@ inline int lowest_bit(uint64_t x) { return __builtin_ctzll(x); }
 inline int highest_bit(uint64_t x) { return 63 - __builtin_clzll(x); }
 inline void prefetch(const void* address) { __builtin_prefetch(address); }
 #endif
+
+// A view of positions among a matrix's entries, such as `indptr`. They are stored in 32 bits where those suffice, as in
+// SciPy, and are always read as 64. The test for the width is made once for a row, and always goes the same way.
+struct Offsets {
+    int32_t* int32 = nullptr;  // one of the two is set
+    int64_t* int64 = nullptr;
+    int64_t size = 0;
+
+    int64_t operator[](int64_t i) const { return int64 ? int64[i] : int32[i]; }
+    const void* address(int64_t i) const { return int64 ? static_cast<void*>(int64 + i) : int32 + i; }
+    void set(int64_t i, int64_t value) const {
+        if (int64) int64[i] = value;
+        else int32[i] = int32_t(value);
+    }
+};
 
 // `yes` if `condition` else `no`, without a branch to mispredict.
 inline int32_t choose(bool condition, int32_t yes, int32_t no) { return no ^ ((yes ^ no) & -int32_t(condition)); }

@@ -3,13 +3,14 @@
 
 #include <cstdint>
 
+#include "basics.hpp"
 #include "pack.hpp"
 
 namespace spinelearn {
 
 template <class T>
 struct SparseProduct {
-    const int32_t* indptr;
+    Offsets indptr;
     const int32_t* indices;
     const T* entries;
     const T* in;
@@ -40,7 +41,7 @@ struct SparseProduct {
             for (int32_t row = first; row < last; ++row) {
                 Pack<T, W * (PACKS - 1)> body{};
                 Pack<T, W> end{};
-                for (int32_t e = self.indptr[row]; e < self.indptr[row + 1]; ++e) {
+                for (int64_t e = self.indptr[row], stop = self.indptr[row + 1]; e < stop; ++e) {
                     const T* other = self.in + self.indices[e] * self.width + start;
                     body = body + decltype(body)::load(other) * self.entries[e];
                     end = end + decltype(end)::load(other + columns - W) * self.entries[e];

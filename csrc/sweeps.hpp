@@ -29,8 +29,9 @@ struct Columns {
 // Every void pointer here and in Columns is to the working precision.
 struct System {
     int32_t n, width;
-    const int32_t *indptr, *indices;  // the matrix is this graph's Laplacian plus diag(excess)
-    const double *weights, *excess;   // without weights, every edge weighs 1
+    Offsets indptr;  // the matrix is this graph's Laplacian plus diag(excess)
+    const int32_t* indices;
+    const double *weights, *excess;  // without weights, every edge weighs 1
     const void *working_weights, *working_excess;
     const void* scale;  // 1 / the pivots; or 1 / the diagonal, which is the preconditioner if there are no stages
     double coarse_scale;  // Jacobi adds this times the sum of r to every row, which corrects a constant error at once
@@ -88,7 +89,8 @@ public:
     // Rounding in the rows' sums would leave a r_sum current on a cluster, which a faint edge turns into a large error
     // in its potential. So in float64, what each addition loses is kept.
     void compute_residual() override {
-        const auto *indptr = system_.indptr, *indices = system_.indices;
+        const Offsets indptr = system_.indptr;
+        const int32_t* indices = system_.indices;
         const double *weights = system_.weights, *excess = system_.excess, *b = system_.b, *x = system_.x;
         over_rows<double>([=, r = real(system_.r)](auto width, int64_t i, auto& totals) {
             using P = Pack<double, width()>;
@@ -105,7 +107,7 @@ public:
             };
             take(own * excess[i]);
             double diagonal = excess[i];
-            for (int64_t e = indptr[i]; e < indptr[i + 1]; ++e) {
+            for (int64_t e = indptr[i], stop = indptr[i + 1]; e < stop; ++e) {
                 const double weight = weights ? weights[e] : 1;
                 take((own - P::load(x + int64_t(indices[e]) * width())) * weight);
                 diagonal += weight;
@@ -117,7 +119,8 @@ public:
 
     // From differences, so that nothing cancels where weights are far apart.
     void multiply() override {
-        const auto *indptr = system_.indptr, *indices = system_.indices;
+        const Offsets indptr = system_.indptr;
+        const int32_t* indices = system_.indices;
         const Real *excess = real(system_.working_excess), *p = real(system_.p);
         const int64_t last = indptr[system_.n] - 1;
         const auto rows = [&](auto weight) {

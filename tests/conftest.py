@@ -1,5 +1,6 @@
 import pytest
 
+from spinelearn._utils import arrays
 from spinelearn.solvers.laplacian import engine
 
 
@@ -8,3 +9,9 @@ def either_engine(request, monkeypatch):
     """Tiny systems are solved directly, so small cases check conjugate gradients only with that turned off."""
     if request.param == "iterating":
         monkeypatch.setattr(engine, "TINY", 0)
+
+
+@pytest.fixture
+def int64_offsets(monkeypatch):
+    """A call after which new graphs have the offsets of those with 2^30 edges or more."""
+    return lambda: monkeypatch.setattr(arrays, "MOST_INT32_ENTRIES", -1)

@@ -1,5 +1,6 @@
-"""What every kernel shares: integer types, the helpers of basics.hpp and the check for Ctrl-C."""
+"""What every kernel shares: integer types, offsets, the helpers of basics.hpp and the check for Ctrl-C."""
 
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
@@ -26,6 +27,29 @@ cdef extern from "basics.hpp" namespace "spinelearn" nogil:
         u64 next()
         double uniform()
         i32 below(i32 n)
+
+    cdef cppclass Offsets:
+        i32* int32
+        i64* int64
+        i64 size
+        i64 operator[](i64 i)
+        const void* address(i64 i)
+        void set(i64 i, i64 value)
+
+
+cdef inline Offsets offsets(array) except *:
+    """A view of a vector of int32 or int64. The caller keeps `array` alive."""
+    cdef Offsets view
+    cdef Py_buffer buffer
+    PyObject_GetBuffer(array, &buffer, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
+    cdef bint is_valid = buffer.ndim == 1 and buffer.format[0] in b"ilq"
+    view.int32 = <i32*>buffer.buf if buffer.itemsize == 4 else NULL
+    view.int64 = <i64*>buffer.buf if buffer.itemsize == 8 else NULL
+    view.size = buffer.len // buffer.itemsize
+    PyBuffer_Release(&buffer)
+    if not is_valid:
+        raise ValueError("offsets must be a vector of int32 or int64")
+    return view
 
 
 cdef inline int check_signals() except -1:

@@ -11,6 +11,14 @@ from spinelearn._utils import _factorize
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int32]
+Offsets = NDArray[Any]  # positions among a matrix's entries, of the type that `offset_type` gives
+
+MOST_INT32_ENTRIES = 2**31 - 1
+
+
+def offset_type(entries: int) -> type[np.signedinteger[Any]]:
+    """The type of the offsets into so many entries: int32 where that suffices, as in SciPy."""
+    return np.int32 if entries <= MOST_INT32_ENTRIES else np.int64
 
 
 def as_values(values: Any, name: str) -> Array:

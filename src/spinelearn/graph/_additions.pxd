@@ -1,7 +1,7 @@
 from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport i32, i64, u64
+from spinelearn._utils._common cimport Offsets, i32, i64, u64
 
 
 cdef struct Edge:
@@ -19,7 +19,8 @@ cdef class Additions:
     cdef dict new_rows
     cdef object find_in_base
     cdef i64 numbered
-    cdef const i32[::1] indptr, indices
+    cdef Offsets indptr  # of `base`
+    cdef const i32[::1] indices
     cdef double total_weight
     cdef object grown
     cdef i64 earlier_ids, earlier_edges  # how many there were before the latest commit

@@ -16,7 +16,7 @@ from libc.math cimport INFINITY
 from libcpp.algorithm cimport binary_search
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport i32, i64, tick, u64
+from spinelearn._utils._common cimport i32, i64, offsets, tick, u64
 
 from spinelearn._utils.arrays import as_values, is_missing, plain
 from spinelearn.graph import canonical
@@ -54,7 +54,7 @@ cdef class Additions:
         self.new_rows = {}
         self.find_in_base = base.ids.find
         self.numbered = base.n_vertices if base.ids.values is None else 0
-        self.indptr = base.indptr
+        self.indptr = offsets(base.indptr)
         self.indices = base.indices
         self.total_weight = base.unit
 
@@ -159,7 +159,7 @@ cdef class Additions:
             self.grown = None
 
     cdef bint base_has(self, i32 low, i32 high) noexcept:
-        if high >= self.indptr.shape[0] - 1 or self.indptr[low] == self.indptr[low + 1]:
+        if high >= self.indptr.size - 1 or self.indptr[low] == self.indptr[low + 1]:
             return False
         cdef i32* row = <i32*>&self.indices[self.indptr[low]]
         return binary_search(row, row + self.indptr[low + 1] - self.indptr[low], high)

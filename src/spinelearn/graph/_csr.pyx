@@ -17,24 +17,25 @@ from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport bits_of, i32, i64, mix, prefetch, tick, tick_row, u32, u64
+from spinelearn._utils._common cimport Offsets, bits_of, i32, i64, mix, offsets, prefetch, tick, tick_row, u32, u64
+
+from spinelearn._utils.arrays import offset_type
 
 ctypedef pair[u32, double] Entry  # (2 * the higher end + the direction, weight)
 
-MAX_ENTRIES = 2**31 - 1
 
-
-def is_canonical(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights):
+def is_canonical(row_starts, const i32[::1] indices, const double[::1] weights):
     """Whether the rows are sorted, free of loops and repeats, and symmetric. The arrays must be safe to walk.
 
     Symmetry is checked without jumping about: the hashes of the two triangles must have the same sum. The hash has a
     secret key, so an unsymmetric matrix passes with a chance of about 2^-64.
     """
+    cdef Offsets indptr = offsets(row_starts)
     cdef u64 key = int.from_bytes(os.urandom(8), "little"), balance = 0, code, i, j
     cdef i64 e, last
     cdef bint weighted = weights is not None, rows_sorted = True
     with nogil:
-        for i in range(<u64>indptr.shape[0] - 1):
+        for i in range(<u64>indptr.size - 1):
             tick_row(i, indptr[i + 1] - indptr[i])
             last = -1
             for e in range(indptr[i], indptr[i + 1]):
@@ -105,8 +106,6 @@ def from_edges(i32 n, const i32[::1] source, const i32[::1] target, const double
             out = merge_row(&key[0], &value[0] if weighted else NULL, start, end[i], out, row)
             start = end[i]
             end[i] = out
-    if 2 * out > MAX_ENTRIES:
-        raise ValueError(f"the graph has {out:,} edges; the limit is {MAX_ENTRIES // 2:,}")
     return mirrored(n, end, key[:out], value if weighted else None)
 
 
@@ -114,18 +113,20 @@ cdef mirrored(i32 n, const i64[::1] end, const u32[::1] higher, const double[::1
     """Both triangles from the upper one, whose row i stops at end[i]."""
     cdef i64 m = higher.shape[0], e, start = 0
     cdef i32 i, j
-    indptr, indices = np.zeros(n + <i64>1, np.int32), np.empty(2 * m, np.int32)
+    indptr, indices = np.zeros(n + <i64>1, offset_type(2 * m)), np.empty(2 * m, np.int32)
     weights = None if value is None else np.empty(2 * m)
-    cdef i32[::1] pointer = indptr, index = indices, cursor
+    cdef Offsets pointer = offsets(indptr)
+    cdef i32[::1] index = indices
     cdef double[::1] weight = weights
     with nogil:
         for e in range(m):
             tick(e)
-            pointer[higher[e] + 1] += 1
+            pointer.set(higher[e] + 1, pointer[higher[e] + 1] + 1)
         for i in range(n):
-            pointer[i + 1] += pointer[i] + <i32>(end[i] - start)
+            pointer.set(i + 1, pointer[i + 1] + pointer[i] + end[i] - start)
             start = end[i]
-    cursor = indptr.copy()
+    cursors = indptr.copy()
+    cdef Offsets cursor = offsets(cursors)
     start = 0
     with nogil:
         for i in range(n):
@@ -135,15 +136,17 @@ cdef mirrored(i32 n, const i64[::1] end, const u32[::1] higher, const double[::1
                 index[cursor[i]], index[cursor[j]] = j, i
                 if value is not None:
                     weight[cursor[i]] = weight[cursor[j]] = value[e]
-                cursor[i] += 1
-                cursor[j] += 1
+                cursor.set(i, cursor[i] + 1)
+                cursor.set(j, cursor[j] + 1)
             start = end[i]
     return indptr, indices, weights
 
 
-def breadth_first(const i32[::1] indptr, const i32[::1] indices):
+def breadth_first(row_starts, const i32[::1] indices):
     """Each vertex's component, numbered by lowest vertex; those lowest vertices; and the order of the search."""
-    cdef i32 n = indptr.shape[0] - 1, root, v, e, head = 0, tail = 0, count = 0
+    cdef Offsets indptr = offsets(row_starts)
+    cdef i32 n = indptr.size - 1, root, v, head = 0, tail = 0, count = 0
+    cdef i64 e
     labels = np.full(n, -1, np.int32)
     roots = np.empty(n, np.int32)
     order = np.empty(n, np.int32)
@@ -159,7 +162,7 @@ def breadth_first(const i32[::1] indptr, const i32[::1] indices):
             while head < tail < n:
                 tick(head)
                 if head + 8 < tail:
-                    prefetch(&indptr[queue[head + 8]])
+                    prefetch(indptr.address(queue[head + 8]))
                     prefetch(&indices[indptr[queue[head + 4]]])
                 v = queue[head]
                 head += 1
@@ -172,16 +175,18 @@ def breadth_first(const i32[::1] indptr, const i32[::1] indices):
     return labels, roots[:count].copy(), order
 
 
-def edge_list(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights):
+def edge_list(row_starts, const i32[::1] indices, const double[::1] weights):
     """Each edge once, as (lower end, higher end, weight), in row order."""
-    cdef i32 m = indices.shape[0] // 2, i, e, out = 0
+    cdef Offsets indptr = offsets(row_starts)
+    cdef i64 m = indices.shape[0] // 2, e, out = 0
+    cdef i32 i
     lows = np.empty(m, np.int32)
     highs = np.empty(m, np.int32)
     values = None if weights is None else np.empty(m)
     cdef i32[::1] low = lows, high = highs
     cdef double[::1] value = values
     with nogil:
-        for i in range(indptr.shape[0] - 1):
+        for i in range(indptr.size - 1):
             tick(i)
             for e in range(indptr[i], indptr[i + 1]):
                 if out < m:

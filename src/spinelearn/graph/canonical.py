@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn._utils.arrays import Array, Floats, Rows, as_values, factorize, frozen
+from spinelearn._utils.arrays import Array, Floats, Offsets, Rows, as_values, factorize, frozen, offset_type
 from spinelearn._utils.checks import number
 from spinelearn.graph import _csr
 from spinelearn.graph.ids import VertexIds
@@ -22,7 +22,7 @@ class Adjacency(NamedTuple):
     """A graph in canonical form. `weights` is None where all edges weigh `unit`, the largest weight."""
 
     ids: VertexIds
-    indptr: Rows
+    indptr: Offsets
     indices: Rows
     weights: Floats | None
     unit: float
@@ -70,13 +70,13 @@ def _compressed(matrix: Array) -> sp.csr_array:
         entries = slice(indptr[rows.start], indptr[min(rows.stop, n)])
         data[entries] = matrix[rows][stored]
         indices[entries] = np.broadcast_to(np.arange(n, dtype=np.int32), stored.shape)[stored]
-    return sp.csr_array((data, indices, indptr.astype(np.int32) if len(data) < 2**31 else indptr), shape=(n, n))
+    return sp.csr_array((data, indices, indptr.astype(offset_type(len(data)))), shape=(n, n))
 
 
-def checked_csr(n: int, indptr: Array, indices: Array) -> tuple[Rows, Rows]:
+def checked_csr(n: int, indptr: Array, indices: Array) -> tuple[Offsets, Rows]:
     """Copies of a CSR structure that kernels can walk safely."""
     _check_indptr(n, indptr, len(indices))
-    return indptr.astype(np.int32), _in_range(indices[: indptr[-1]], n)
+    return indptr.astype(offset_type(indptr[-1])), _in_range(indices[: indptr[-1]], n)
 
 
 def _check_indptr(n: int, indptr: Array, entries: int) -> None:
@@ -84,8 +84,6 @@ def _check_indptr(n: int, indptr: Array, entries: int) -> None:
         raise ValueError("malformed sparse matrix: indptr must be a vector of n + 1 integers")
     if indptr[0] != 0 or (indptr[1:] < indptr[:-1]).any() or indptr[-1] > entries:
         raise ValueError("malformed sparse matrix: indptr must rise from 0 to len(indices)")
-    if indptr[-1] > _csr.MAX_ENTRIES:
-        raise ValueError(f"the matrix stores {indptr[-1]:,} entries; the limit is {_csr.MAX_ENTRIES:,}")
 
 
 def from_csr(ids: VertexIds, indptr: Array, indices: Array, data: Array | None) -> Adjacency:
@@ -138,7 +136,7 @@ def from_saved(ids: Array | None, indptr: Array, indices: Array, weights: Array 
     return from_canonical(names, indptr, indices, weights, unit)
 
 
-def from_canonical(ids: VertexIds, indptr: Rows, indices: Rows, weights: Floats | None, unit: float) -> Adjacency:
+def from_canonical(ids: VertexIds, indptr: Offsets, indices: Rows, weights: Floats | None, unit: float) -> Adjacency:
     """Takes over arrays that are canonical already and that nobody else holds, and makes them read-only."""
     return Adjacency(ids, frozen(indptr), frozen(indices), None if weights is None else frozen(weights), unit)
 

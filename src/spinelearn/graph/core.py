@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn._utils.arrays import Array, Floats, Rows, as_values, frozen, sums_by
+from spinelearn._utils.arrays import Array, Floats, Offsets, Rows, as_values, frozen, sums_by
 from spinelearn._utils.checks import optional_module
 from spinelearn._utils.parallel import cached_property
 from spinelearn.graph import _csr, canonical, inputs
@@ -131,8 +131,8 @@ class Graph:
         return self.ids.take()
 
     @property
-    def indptr(self) -> Rows:
-        """Where each row starts in `indices`, as in a CSR matrix. Read-only."""
+    def indptr(self) -> Offsets:
+        """Where each row starts in `indices`, as in a CSR matrix: int32, or int64 from 2³⁰ edges. Read-only."""
         return self._canonical.indptr
 
     @property
@@ -312,13 +312,20 @@ class Graph:
         return f"<Graph: {self.n_vertices:,} vertices, {self.n_edges:,} edges, {kind}>"
 
 
-def row_sums(indptr: Rows, weights: Floats | None) -> Floats:
+def row_sums(indptr: Offsets, weights: Floats | None) -> Floats:
     """The sum of each CSR row. Without `weights`, each entry is 1."""
     sums = (indptr[1:] - indptr[:-1]).astype(np.float64)
     if weights is not None:
         filled = sums > 0
         sums[filled] = np.add.reduceat(weights, indptr[:-1][filled])
     return sums
+
+
+def row_cuts(indptr: Offsets, parts: int) -> Array:
+    """Bounds of `parts` ranges of CSR rows with about equally many entries."""
+    offset = indptr.dtype.type  # to search for another type would copy `indptr`
+    inner = [indptr.searchsorted(offset(i * int(indptr[-1]) // parts)) for i in range(1, parts)]
+    return np.array([0, *inner, len(indptr) - 1], np.int64)
 
 
 def _unpickled(*fields: Any) -> Graph:

@@ -7,7 +7,8 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array
 from spinelearn._utils.checks import integer, number
-from spinelearn.graph import _csr
+from spinelearn._utils.memory import require_memory
+from spinelearn.graph.canonical import MAX_VERTICES
 from spinelearn.graph.core import Graph, graph_of_rows
 
 Labelled = tuple[Graph, Array]
@@ -435,12 +436,13 @@ def power_law(
 
 
 def _check_size(n: int, edges: int) -> None:
-    if max(n, edges) > _csr.MAX_ENTRIES // 2:
-        raise ValueError(f"{n:,} vertices and about {edges:,} edges exceed the limit of {_csr.MAX_ENTRIES // 2:,}")
+    if n > MAX_VERTICES:
+        raise ValueError(f"{n:,} vertices exceed the limit of {MAX_VERTICES:,}")
+    require_memory(f"a graph of about {edges:,} edges", 20 * (n + edges), "generate a smaller one")
 
 
 def _rows(n: int, edges: int) -> Array:
-    """The rows of a graph of `n` vertices, if it and about this many `edges` are within the limit."""
+    """The rows of a graph of `n` vertices, if it and about this many `edges` fit."""
     _check_size(n, edges)
     return np.arange(n, dtype=np.int32)
 

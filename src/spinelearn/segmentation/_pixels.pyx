@@ -10,7 +10,9 @@ Source: Grady (2006), "Random walks for image segmentation".
 
 import numpy as np
 
-from spinelearn._utils._common cimport i32, i64, tick
+from spinelearn._utils._common cimport Offsets, i32, i64, offsets, tick
+
+from spinelearn._utils.arrays import offset_type
 
 cpdef enum:
     SEED = -1
@@ -21,9 +23,10 @@ def split_edges(const double[:, ::1] weights, const i64[::1] strides, const i32[
     """(indptr, indices, weights) among the open pixels, and (rank, seed's pixel, weight) of their edges to seeds."""
     cdef i64 n_axes = strides.shape[0], n = rank.shape[0]
     cdef i64 room = 2 * n_axes * n_open, border_room = 2 * n_axes * min(n_open, n - n_open)
-    inner = np.zeros(n_open + 1, np.int32), np.empty(room, np.int32), np.empty(room)
+    inner = np.zeros(n_open + 1, offset_type(room)), np.empty(room, np.int32), np.empty(room)
     border = np.empty(border_room, np.int32), np.empty(border_room, np.int32), np.empty(border_room)
-    cdef i32[::1] indptr = inner[0], indices = inner[1], border_row = border[0], border_seed = border[1]
+    cdef Offsets indptr = offsets(inner[0])
+    cdef i32[::1] indices = inner[1], border_row = border[0], border_seed = border[1]
     cdef double[::1] inner_weight = inner[2], border_weight = border[2]
     cdef i64 pixel, other, side, axis, n_inner = 0, n_border = 0
     cdef double weight
@@ -47,5 +50,5 @@ def split_edges(const double[:, ::1] weights, const i64[::1] strides, const i32[
                     indices[n_inner] = rank[other]
                     inner_weight[n_inner] = weight
                     n_inner += 1
-            indptr[rank[pixel] + 1] = n_inner
+            indptr.set(rank[pixel] + 1, n_inner)
     return (inner[0], inner[1][:n_inner], inner[2][:n_inner]), tuple([part[:n_border].copy() for part in border])

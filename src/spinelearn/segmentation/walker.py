@@ -9,7 +9,7 @@ import numpy as np
 from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.checks import amount, number
 from spinelearn._utils.parallel import thread_count
-from spinelearn.graph import _csr
+from spinelearn.graph.canonical import MAX_VERTICES
 from spinelearn.segmentation.solution import Solution
 from spinelearn.segmentation.weights import as_float, edge_weights
 from spinelearn.solvers.laplacian.strategy import UNEVEN
@@ -173,9 +173,8 @@ class RandomWalker:
             raise ValueError(f"data must have 2 or 3 dimensions, or one more with channel_axis, not shape {data.shape}")
         channels = data[None] if channel_axis is None else np.moveaxis(data, channel_axis, 0)
         self._shape = channels.shape[1:]
-        limit = _csr.MAX_ENTRIES // (2 * len(self._shape))
-        if data.size == 0 or math.prod(self._shape) > limit:
-            raise ValueError(f"data must have from 1 to {limit:,} pixels, not shape {data.shape}")
+        if data.size == 0 or math.prod(self._shape) > MAX_VERTICES:
+            raise ValueError(f"data must have from 1 to {MAX_VERTICES:,} pixels, not shape {data.shape}")
         steps = [1.0] * len(self._shape) if spacing is None else [number("spacing", float(step)) for step in spacing]
         if len(steps) != len(self._shape):
             raise ValueError(f"spacing needs a number for each of {len(self._shape)} dimensions, not {len(steps)}")

@@ -37,11 +37,10 @@ def _spread(listeners: Any, sources: Floats, alpha: float, held: Array) -> Float
     if alpha > FAST_DECAY:
         scaling = sp.diags_array(degrees**-0.5)
         sources, held = _solve_large_rows(sp.csr_array(alpha * scaling @ listeners.T @ scaling), sources, held)
-    indptr = listeners.indptr.astype(np.int32)
     indices = listeners.indices.astype(np.int32)
     logs = np.log(listeners.data)
     # Over-relaxation is sure to converge only on a symmetric matrix.
-    return spreading.push(indptr, indices, logs, np.log(degrees), sources, alpha, held, relaxation=1.0)
+    return spreading.push(listeners.indptr, indices, logs, np.log(degrees), sources, alpha, held, relaxation=1.0)
 
 
 def _solve_large_rows(coupling: sp.csr_array, sources: Floats, held: Array) -> tuple[Floats, Array]:

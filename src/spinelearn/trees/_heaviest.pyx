@@ -13,7 +13,9 @@ cimport cython
 from libc.math cimport log, sqrt
 from libcpp.algorithm cimport binary_search
 
-from spinelearn._utils._common cimport Random, bits_of, choose, i32, i64, mix, prefetch, tick, tick_row, u8, u32, u64
+from spinelearn._utils._common cimport (
+    Offsets, Random, bits_of, choose, i32, i64, mix, offsets, prefetch, tick, tick_row, u32, u64, u8
+)
 
 cdef enum:
     HUB_SAMPLE = 64  # a vertex with more neighbours is a hub, and this many of them stand for all
@@ -61,7 +63,9 @@ cdef class Strengths:
     Common neighbours are counted among those of the end that has fewer, or of a random sample if that is a hub.
     """
 
-    cdef const i32[::1] indptr, indices
+    cdef object row_starts  # which `indptr` views
+    cdef Offsets indptr
+    cdef const i32[::1] indices
     cdef const double[::1] weights
     cdef double unit
     cdef i32[::1] sample_of  # each hub's row in `samples`
@@ -69,7 +73,8 @@ cdef class Strengths:
     cdef u64 salt
 
     def __init__(self, graph, u64 seed):
-        self.indptr = graph.indptr
+        self.row_starts = graph.indptr
+        self.indptr = offsets(self.row_starts)
         self.indices = graph.indices
         self.weights = graph.weights
         self.unit = graph.unit
@@ -79,7 +84,7 @@ cdef class Strengths:
         return self.indptr[v + 1] - self.indptr[v]
 
     cdef int sample_hubs(self, const i32[::1] hubs, u64 seed) except -1:
-        cdef i32 n = self.indptr.shape[0] - 1
+        cdef i32 n = self.indptr.size - 1
         cdef u8[::1] taken = np.zeros(n, np.uint8)
         cdef Random random = Random(seed)
         cdef const i32* row
@@ -112,28 +117,33 @@ cdef class Strengths:
         self.grade_edges(a[:count], b[:count], grade)
         return a[:count], b[:count], grade[:count]
 
-    cdef i32 list_edges(self, i32 first, i32 last, i32[::1] a, i32[::1] b, i32[::1] entry) except -1:
-        cdef const i32[::1] indptr = self.indptr, indices = self.indices
-        cdef i32 v, other, e, degree, lead, count = 0
+    cdef i64 list_edges(self, i32 first, i32 last, i32[::1] a, i32[::1] b, i32[::1] place) except -1:
+        cdef Offsets indptr = self.indptr
+        cdef const i32[::1] indices = self.indices
+        cdef i32 v, other, degree, lead
+        cdef i64 e, start, count = 0
         cdef bint wins_tie
         with nogil:
             for v in range(first, last):
-                degree = indptr[v + 1] - indptr[v]
+                start = indptr[v]
+                degree = indptr[v + 1] - start
                 tick_row(v, degree)
-                for e in range(indptr[v], indptr[v + 1]):
+                for e in range(start, start + degree):
                     other = indices[e]
                     lead = degree - (indptr[other + 1] - indptr[other])
                     # Between hubs it matters which end is sampled, so the seed decides.
                     wins_tie = v < other if degree <= HUB_SAMPLE else mix(self.salt + v) < mix(self.salt + other)
-                    a[count], b[count], entry[count] = v, other, e
+                    a[count], b[count], place[count] = v, other, <i32>(e - start)
                     count += lead + wins_tie > 0
         return count
 
     cdef int grade_edges(self, const i32[::1] a, const i32[::1] b, u32[::1] grade) except -1:
-        """`grade` comes holding each edge's entry in the graph's arrays."""
-        cdef const i32[::1] indptr = self.indptr, indices = self.indices
-        cdef u8[::1] adjacent = np.zeros(indptr.shape[0], np.uint8)
-        cdef i32 v, e, i = 0, m = a.shape[0]
+        """`grade` comes holding each edge's place in the row of `a`."""
+        cdef Offsets indptr = self.indptr
+        cdef const i32[::1] indices = self.indices
+        cdef u8[::1] adjacent = np.zeros(indptr.size, np.uint8)
+        cdef i32 v
+        cdef i64 e, i = 0, m = a.shape[0]
         cdef double score
         with nogil:
             while i < m:
@@ -143,12 +153,12 @@ cdef class Strengths:
                 while i < m and a[i] == v:
                     tick(i)
                     if i + 2 * AHEAD < m:
-                        prefetch(&indptr[b[i + 2 * AHEAD]])
+                        prefetch(indptr.address(b[i + 2 * AHEAD]))
                         prefetch(&indices[indptr[b[i + AHEAD]]])
                     score = 1 + self.marked_neighbours(b[i], &adjacent[0])
                     score /= sqrt(<double>self.degree(v) * self.degree(b[i]))
                     if self.weights is not None:
-                        score *= self.weights[grade[i]] / self.unit
+                        score *= self.weights[indptr[v] + grade[i]] / self.unit
                     grade[i] = grade_of(score)
                     i += 1
                 for e in range(indptr[v], indptr[v + 1]):
@@ -169,11 +179,13 @@ cdef class Strengths:
         return <double>count * self.degree(v) / <double>HUB_SAMPLE
 
 
-def common_neighbours(const i32[::1] indptr, const i32[::1] indices, const i32[::1] a, const i32[::1] b):
+def common_neighbours(row_starts, const i32[::1] indices, const i32[::1] a, const i32[::1] b):
     """How many neighbours the ends of each edge share: exactly, and at a cost set by the end that has fewer."""
+    cdef Offsets indptr = offsets(row_starts)
     result = np.zeros(a.shape[0], np.int32)
     cdef i32[::1] common = result
-    cdef i32 i, e, few, many
+    cdef i32 few, many
+    cdef i64 i, e
     cdef i32* row
     with nogil:
         for i in range(a.shape[0]):
@@ -266,6 +278,8 @@ def maximum_forest(i32 n, const i32[::1] a, const i32[::1] b, const u32[::1] gra
 
     In each round every vertex takes its best edge, and the trees that these form become the next round's vertices.
     """
+    if a.shape[0] > CODE_MASK:
+        raise ValueError(f"this method ranks all {a.shape[0]:,} edges at once; its limit is {CODE_MASK:,}")
     result = np.empty(n + 1, np.int32)
     cdef i32 m = a.shape[0]
     if m == 0:

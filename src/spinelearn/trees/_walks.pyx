@@ -12,13 +12,13 @@ import numpy as np
 from libc.math cimport INFINITY, pow
 from libcpp.algorithm cimport lower_bound, upper_bound
 
-from spinelearn._utils._common cimport Random, choose, i32, i64, prefetch, tick, u8, u64
+from spinelearn._utils._common cimport Offsets, Random, choose, i32, i64, offsets, prefetch, tick, u64, u8
 from spinelearn.trees._ancestors cimport Ancestors, Series
 
 
-cdef struct Span:  # the entries of a row that are yet to be tried
-    i32 next
-    i32 stop
+ctypedef fused offset:  # the search's stack holds offsets too, so it is compiled for each width
+    i32
+    i64
 
 
 cdef inline bint all_seen(const u8* seen, const i32* v) noexcept nogil:
@@ -26,9 +26,10 @@ cdef inline bint all_seen(const u8* seen, const i32* v) noexcept nogil:
     return seen[v[0]] & seen[v[1]] & seen[v[2]] & seen[v[3]] & seen[v[4]] & seen[v[5]] & seen[v[6]]
 
 
-cdef int search(i32 n, const i32* indptr, const i32* indices, i32* order, u8* seen, Span* stack) except -1 nogil:
+cdef int search(i32 n, offset* indptr, const i32* indices, i32* order, u8* seen, offset* stack) except -1 nogil:
+    """`stack` holds pairs: the start and the stop of a row's entries that are yet to be tried."""
     cdef i64 v, root = 0, depth = 0, count = 0
-    cdef i64 e = 0, stop = 0  # the current vertex's span
+    cdef i64 e = 0, stop = 0  # the current vertex's pair
     while count < n:
         tick(count)
         while True:  # find an unseen neighbour, backing up as far as needed
@@ -38,14 +39,14 @@ cdef int search(i32 n, const i32* indptr, const i32* indices, i32* order, u8* se
                 e += 1
             if e < stop or depth == 0:
                 break
-            depth -= 1
-            e, stop = stack[depth].next, stack[depth].stop
-            prefetch(indices + stack[max(depth - 16, 0)].next)
+            depth -= 2
+            e, stop = stack[depth], stack[depth + 1]
+            prefetch(indices + stack[max(depth - 32, 0)])
         if e < stop:
             v = indices[e]
             if e + 1 < stop:
-                stack[depth] = Span(<i32>e + 1, <i32>stop)
-                depth += 1
+                stack[depth], stack[depth + 1] = <offset>(e + 1), <offset>stop
+                depth += 2
         else:  # the next component
             while seen[root]:
                 root += 1
@@ -64,22 +65,29 @@ cdef int search(i32 n, const i32* indptr, const i32* indices, i32* order, u8* se
     return 0
 
 
-def depth_first(const i32[::1] indptr, const i32[::1] indices):
+def depth_first(row_starts, const i32[::1] indices):
     """The preorder of a depth-first search that always tries the lowest row first."""
-    cdef i32 n = indptr.shape[0] - 1
+    cdef Offsets indptr = offsets(row_starts)
+    cdef i32 n = indptr.size - 1
     result = np.arange(n, dtype=np.int32) if indices.shape[0] == 0 else np.empty(n, np.int32)
     cdef i32[::1] order = result
-    cdef i32[::1] stack = np.empty(2 * <i64>n, np.int32)
+    pairs = np.empty(2 * <i64>n, row_starts.dtype)
+    cdef Offsets stack = offsets(pairs)
     cdef u8[::1] seen = np.zeros(n, np.uint8)
     if indices.shape[0]:
         with nogil:
-            search(n, &indptr[0], &indices[0], &order[0], &seen[0], <Span*>&stack[0])
+            if indptr.int64:
+                search(n, indptr.int64, &indices[0], &order[0], &seen[0], stack.int64)
+            else:
+                search(n, indptr.int32, &indices[0], &order[0], &seen[0], stack.int32)
     return result
 
 
-def depth_first_parents(const i32[::1] indptr, const i32[::1] indices, const i32[::1] order):
+def depth_first_parents(row_starts, const i32[::1] indices, const i32[::1] order):
     """The forest of a depth-first preorder: a vertex's parent is the last of its neighbours to come before it."""
-    cdef i32 n = order.shape[0], v, e, latest
+    cdef Offsets indptr = offsets(row_starts)
+    cdef i32 n = order.shape[0], v, latest
+    cdef i64 e
     parents = np.empty(n, np.int32)
     positions = np.empty(n, np.int32)
     positions[np.asarray(order)] = np.arange(n, dtype=np.int32)
@@ -191,13 +199,15 @@ cdef int shuffle(i32* items, i32 count, Random* random) except -1 nogil:
     return 0
 
 
-def wilson(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights, const i32[::1] roots,
+def wilson(row_starts, const i32[::1] indices, const double[::1] weights, const i32[::1] roots,
            u64 seed, i64 budget):
     """Each vertex's next hop to `roots` in a random spanning forest, by loop-erased walks; None after `budget` steps.
 
     A forest's probability is proportional to the product of its weights.
     """
-    cdef i32 n = indptr.shape[0] - 1, start, v, e, degree
+    cdef Offsets indptr = offsets(row_starts)
+    cdef i32 n = indptr.size - 1, start, v, degree
+    cdef i64 e
     hops = np.full(n, -1, np.int32)
     cdef i32[::1] hop = hops
     cdef u8[::1] joined = np.zeros(n, np.uint8)
@@ -233,8 +243,9 @@ def wilson(const i32[::1] indptr, const i32[::1] indices, const double[::1] weig
     return hops if budget else None
 
 
-def parent_weights(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights, const i32[::1] parent):
+def parent_weights(row_starts, const i32[::1] indices, const double[::1] weights, const i32[::1] parent):
     """The weight of the edge from each vertex to its parent, and 0 at a root."""
+    cdef Offsets indptr = offsets(row_starts)
     result = np.zeros(parent.shape[0])
     cdef double[::1] weight = result
     cdef i32* row

@@ -11,7 +11,7 @@ import numpy as np
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.checks import option, random_seed
 from spinelearn._utils.parallel import parallel_map, thread_count
-from spinelearn.graph.core import Graph, as_graph
+from spinelearn.graph.core import Graph, as_graph, row_cuts
 from spinelearn.trees import _heaviest, _walks
 
 TREES = ("dfs", "strong", "random")
@@ -72,8 +72,7 @@ def by_strength(graph: Graph, threads: int, seed: int = 0) -> GradedEdges:
     n_parts = min(threads, graph.n_edges // EDGES_PER_THREAD + 1)
     if n_parts == 1:
         return GradedEdges(graph, *strengths.edges(0, graph.n_vertices))
-    equal_shares = np.arange(1, n_parts) * len(graph.indices) // n_parts
-    limits = [0, *np.searchsorted(graph.indptr, equal_shares.astype(np.int32)), graph.n_vertices]
+    limits = row_cuts(graph.indptr, n_parts)
     parts = parallel_map(lambda i: strengths.edges(limits[i], limits[i + 1]), range(n_parts), threads)
     return GradedEdges(graph, *(np.concatenate(column) for column in zip(*parts)))
 

@@ -10,15 +10,15 @@ Source: Chiba and Nishizeki (1985), who show that the steps add up to at most tw
 
 import numpy as np
 
-from spinelearn._utils._common cimport i32, i64, tick_row, u8
+from spinelearn._utils._common cimport Offsets, i32, i64, offsets, tick_row, u8
 
 
-def counting_steps(const i32[::1] indptr, const i32[::1] indices):
+def counting_steps(row_starts, const i32[::1] indices):
     """The steps that `count_triangles` would take, found in linear time."""
-    cdef i64 total = 0
-    cdef i32 v, e, degree
+    cdef Offsets indptr = offsets(row_starts)
+    cdef i64 v, e, degree, total = 0
     with nogil:
-        for v in range(indptr.shape[0] - 1):
+        for v in range(indptr.size - 1):
             degree = indptr[v + 1] - indptr[v]
             tick_row(v, degree)
             for e in range(indptr[v], indptr[v + 1]):
@@ -26,10 +26,12 @@ def counting_steps(const i32[::1] indptr, const i32[::1] indices):
     return total // 2
 
 
-def count_triangles(const i32[::1] indptr, const i32[::1] indices, i32[::1] counts, i32 first, i32 last):
+def count_triangles(row_starts, const i32[::1] indices, i32[::1] counts, i32 first, i32 last):
     """Fill both entries of each edge whose end with more neighbours lies in range(first, last)."""
-    cdef u8[::1] marked = np.zeros(indptr.shape[0], np.uint8)
-    cdef i32 v, other, e, f, degree, length, count, before
+    cdef Offsets indptr = offsets(row_starts)
+    cdef u8[::1] marked = np.zeros(indptr.size, np.uint8)
+    cdef i32 v, other, f, degree, length, count, before
+    cdef i64 e
     cdef const i32* row
     with nogil:
         for v in range(first, last):

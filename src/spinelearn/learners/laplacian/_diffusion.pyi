@@ -1,5 +1,5 @@
-from spinelearn._utils.arrays import Array, Rows
+from spinelearn._utils.arrays import Array, Offsets, Rows
 
 def multiply(
-    indptr: Rows, indices: Rows, entries: Array, columns: Array, out: Array, first: int, last: int
+    indptr: Offsets, indices: Rows, entries: Array, columns: Array, out: Array, first: int, last: int
 ) -> None: ...

@@ -10,12 +10,12 @@ Source: the row-wise product of any textbook; csrc/product.hpp has the loop.
 
 from cython cimport floating
 
-from spinelearn._utils._common cimport i32, i64, poll
+from spinelearn._utils._common cimport Offsets, i32, i64, offsets, poll
 
 
 cdef extern from "product.hpp" namespace "spinelearn" nogil:
     cdef cppclass SparseProduct[T]:
-        const i32* indptr
+        Offsets indptr
         const i32* indices
         const T* entries
         const T* source "in"
@@ -27,12 +27,12 @@ cdef enum:
     STRETCH = 1024  # rows between two looks for Ctrl-C
 
 
-def multiply(const i32[::1] indptr, const i32[::1] indices, const floating[::1] entries,
+def multiply(indptr, const i32[::1] indices, const floating[::1] entries,
              const floating[:, ::1] columns, floating[:, ::1] out, i32 first, i32 last):
     cdef SparseProduct[floating] product
     if first >= last or not columns.shape[1]:
         return
-    product.indptr = &indptr[0]
+    product.indptr = offsets(indptr)
     product.indices = &indices[0] if indices.shape[0] else NULL
     product.entries = &entries[0] if indices.shape[0] else NULL
     product.source = &columns[0, 0]

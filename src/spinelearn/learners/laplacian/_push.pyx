@@ -14,7 +14,7 @@ cimport cython
 from libc.math cimport fabs
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport i32, i64, poll, tick, u8
+from spinelearn._utils._common cimport Offsets, i32, i64, offsets, poll, tick, u8
 from spinelearn.learners.base._revealed cimport RevealedLabels
 
 from spinelearn.graph.core import row_sums
@@ -42,7 +42,9 @@ cdef class Push:
     cdef double income, credit  # in entries visited: what a solve would cost, and what has been saved up
 
     # The whole graph; and the same without the entries that lead to leaves.
-    cdef const i32[::1] full_indptr, full_indices, indptr, indices
+    cdef object arrays  # which the offsets view
+    cdef Offsets full_indptr, indptr
+    cdef const i32[::1] full_indices, indices
     cdef const double[::1] weights, core_degrees
     cdef double[::1] degrees  # with labelled leaves
     cdef const u8[::1] is_leaf
@@ -70,15 +72,17 @@ cdef class Push:
         self.note_labels(revealed.labelled_rows())
 
     def _set_leaves_aside(self, indptr, indices, weights):
-        self.full_indptr, self.full_indices = indptr, indices
+        self.arrays = [indptr]
+        self.full_indptr, self.full_indices = offsets(indptr), indices
         is_leaf = np.diff(indptr) == 1
         if is_leaf.any():
             is_leaf[is_leaf] = ~is_leaf[indices[indptr[np.flatnonzero(is_leaf)]]]  # the ends of a lone edge stay
             kept = ~is_leaf[indices]
-            indptr = np.append(0, np.cumsum(kept))[indptr].astype(np.int32)
+            indptr = np.append(0, np.cumsum(kept))[indptr].astype(indptr.dtype)
+            self.arrays.append(indptr)
             indices = indices[kept]
             weights = None if weights is None else weights[kept]
-        self.indptr, self.indices, self.weights = indptr, indices, weights
+        self.indptr, self.indices, self.weights = offsets(indptr), indices, weights
         self.is_leaf = is_leaf.view(np.uint8)
         self.core_degrees = row_sums(indptr, weights)
         self.degrees = np.array(self.core_degrees)
@@ -90,7 +94,8 @@ cdef class Push:
     # Labelled leaves
 
     cdef int count_leaf(self, i32 leaf) except -1 nogil:
-        cdef i32 entry = self.indptr[leaf], stem = self.indices[entry], code = self.label_of(leaf)
+        cdef i64 entry = self.indptr[leaf]
+        cdef i32 stem = self.indices[entry], code = self.label_of(leaf)
         cdef i32 at = self.first_leaf_edge[stem]
         cdef double weight = 1 if self.weights is None else self.weights[entry]
         while at >= 0 and self.leaf_edges[at].code != code:
@@ -106,7 +111,8 @@ cdef class Push:
 
     cdef int recount_leaves(self, i32 stem) except -1 nogil:
         """After a leaf has changed its label. Subtracting its weight could cancel those of the others."""
-        cdef i32 at = self.first_leaf_edge[stem], entry, other
+        cdef i32 at = self.first_leaf_edge[stem], other
+        cdef i64 entry
         while at >= 0:
             self.leaf_edges[at].weight = 0
             at = self.leaf_edges[at].next

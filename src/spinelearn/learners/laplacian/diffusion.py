@@ -4,7 +4,7 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array
 from spinelearn._utils.parallel import parallel_map
-from spinelearn.graph.core import Graph
+from spinelearn.graph.core import Graph, row_cuts
 from spinelearn.learners.laplacian._diffusion import multiply
 
 WORK_PER_THREAD = 3_000_000  # multiplications, counting a row or a column as several
@@ -16,8 +16,7 @@ def neighbour_sums(graph: Graph, entries: Array, field: Array, threads: int) -> 
     sums = np.empty_like(columns)
     work = (len(entries) + 4 * len(field)) * (columns.shape[1] + 8)
     parts = max(1, min(threads, work // WORK_PER_THREAD))
-    inner = [int(graph.indptr.searchsorted(np.int32(i * len(entries) // parts))) for i in range(1, parts)]
-    limits = [0, *inner, len(field)]
+    limits = row_cuts(graph.indptr, parts)
 
     def part(i: int) -> None:
         multiply(graph.indptr, graph.indices, entries, columns, sums, limits[i], limits[i + 1])

@@ -12,10 +12,11 @@ and Zappella (2010).
 cimport cython
 from cpython.ref cimport PyObject
 from libc.math cimport sqrt
+from libc.stdint cimport INT32_MAX
 from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport i32, i64, prefetch
+from spinelearn._utils._common cimport Offsets, i32, i64, offsets, prefetch
 from spinelearn.learners.base._online cimport Kernel
 from spinelearn.learners.base._revealed cimport RevealedLabels
 from spinelearn.learners.base._class_scores cimport ClassScores, top_class
@@ -49,7 +50,9 @@ cdef class NeighbourVotes:
     """
 
     cdef RevealedLabels revealed
-    cdef const i32[::1] indptr, indices
+    cdef object row_starts  # which `indptr` views
+    cdef Offsets indptr
+    cdef const i32[::1] indices
     cdef const double[::1] weights, scale
     cdef double unit
     cdef unordered_map[i32, i32] scans  # of each hub so far
@@ -59,18 +62,20 @@ cdef class NeighbourVotes:
 
     def __init__(self, RevealedLabels revealed, graph, scale):
         self.revealed = revealed
-        self.indptr = graph.indptr
+        self.row_starts = graph.indptr
+        self.indptr = offsets(self.row_starts)
         self.indices = graph.indices
         self.weights = graph.weights
         self.unit = graph.unit
         self.scale = scale
 
-    cdef inline double weight_of(self, i32 entry) noexcept nogil:
+    cdef inline double weight_of(self, i64 entry) noexcept nogil:
         return self.scale[self.indices[entry]] * (1 if self.weights is None else self.weights[entry] / self.unit)
 
     cdef inline int cast(self, i32 row, double share, ClassScores* votes) except -1 nogil:
         """Add the votes of the neighbours of `row`."""
-        cdef i32 entry, code
+        cdef i64 entry
+        cdef i32 code
         share *= self.scale[row]
         if self.indptr[row + 1] - self.indptr[row] > HUB_DEGREE and self.keeps_totals(row):
             for item in self.totals[row]:
@@ -84,14 +89,17 @@ cdef class NeighbourVotes:
 
     cdef bint keeps_totals(self, i32 hub) except -1 nogil:
         """Count a query of `hub`, and start its totals once they pay."""
-        cdef i32 entry, v
+        cdef i64 entry
+        cdef i32 v
         cdef Subscription subscription
         if self.scans[hub] > HUB_SCANS:
             return True
+        if self.subscriptions.size() + self.indptr[hub + 1] - self.indptr[hub] > INT32_MAX:
+            return False
         self.scans[hub] += 1
         if self.scans[hub] <= HUB_SCANS:
             return False
-        self.first_subscription.resize(self.indptr.shape[0], -1)
+        self.first_subscription.resize(self.indptr.size, -1)
         for entry in range(self.indptr[hub], self.indptr[hub + 1]):
             v = self.indices[entry]
             subscription = Subscription(hub, self.first_subscription[v], self.weight_of(entry))
@@ -222,7 +230,7 @@ cdef class CommitteeKernel(Kernel):
         cdef size_t i
         for i in range(self.spine.size()):
             (<LabelledSpine>self.spine[i]).look_ahead(far, near)
-        prefetch(&self.neighbours.indptr[far])
+        prefetch(self.neighbours.indptr.address(far))
         if self.neighbours.indices.shape[0]:
             prefetch(&self.neighbours.indices[0] + self.neighbours.indptr[near])
         prefetch(&self.neighbours.scale[near])

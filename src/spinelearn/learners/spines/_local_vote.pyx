@@ -13,7 +13,7 @@ import numpy as np
 cimport cython
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport i32, i64, tick
+from spinelearn._utils._common cimport Offsets, i32, i64, offsets, tick
 from spinelearn.graph._additions cimport Additions, Edge
 from spinelearn.learners.base._online cimport Kernel
 from spinelearn.learners.base._class_scores cimport ClassScores, top_class
@@ -44,7 +44,8 @@ cdef class LocalVote(Kernel):
     cdef Kernel spines
     cdef Additions additions
     cdef i32 n_built
-    cdef const i32[::1] indptr, indices, component
+    cdef Offsets indptr  # of `additions.base`
+    cdef const i32[::1] indices, component
     cdef const double[::1] weights, degrees
     cdef double unit
     cdef i64 most_neighbours, most_visits
@@ -70,7 +71,7 @@ cdef class LocalVote(Kernel):
         self.spines = spines
         self.additions = additions
         self.n_built = graph.n_vertices
-        self.indptr, self.indices, self.weights = graph.indptr, graph.indices, graph.weights
+        self.indptr, self.indices, self.weights = offsets(graph.indptr), graph.indices, graph.weights
         self.degrees = graph.degrees
         self.unit = graph.unit
         self.component, self.roots = graph.components

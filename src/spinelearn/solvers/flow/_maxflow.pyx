@@ -15,21 +15,22 @@ import numpy as np
 cimport cython
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport choose, i32, i64, prefetch, tick, u8, u32
+from spinelearn._utils._common cimport Offsets, choose, i32, i64, offsets, prefetch, tick, u32, u8
 
 cdef double ROUNDING = 1e-12  # a residual below this share of its edge's weight is rounding, and counts as none
 
 
-def mirror_entries(const i32[::1] indptr, const i32[::1] indices):
+def mirror_entries(indptr, const i32[::1] indices):
     """For the entry (i, j) of canonical adjacency, the position of (j, i)."""
-    result = np.empty(indices.shape[0], np.int32)
-    cdef i32[::1] mirror = result, cursor = np.array(indptr)
+    result = np.empty(indices.shape[0], indptr.dtype)
+    cursors = indptr.copy()
+    cdef Offsets mirror = offsets(result), cursor = offsets(cursors)
     cdef i64 e
     with nogil:
         for e in range(indices.shape[0]):
             tick(e)
-            mirror[e] = cursor[indices[e]]
-            cursor[indices[e]] += 1
+            mirror.set(e, cursor[indices[e]])
+            cursor.set(indices[e], cursor[indices[e]] + 1)
     return result
 
 
@@ -45,7 +46,9 @@ cdef class MaxFlow:
     A method's `sign` picks the region, and an arc is open if it has room in the direction in which that region grows.
     """
 
-    cdef const i32[::1] indptr, indices, mirror
+    cdef object arrays  # which the offsets view
+    cdef Offsets indptr, mirror
+    cdef const i32[::1] indices
     cdef const double[::1] weights
     cdef readonly object flows
     cdef double[::1] flow
@@ -55,16 +58,17 @@ cdef class MaxFlow:
     cdef i32[::1] arc  # where in its row the search for such an arc resumes; for an orphan, see `adopt`
     cdef vector[vector[i32]] waiting[2]  # by region, sources first, then by level: vertices that are yet to be scanned
     cdef vector[i32] orphans[2]
-    cdef vector[i32] path
+    cdef vector[i64] path
     cdef i64 n_orphans[2]  # so far
     cdef readonly i64 visits  # to a vertex or a path, so far
     cdef readonly i64 arcs_read  # in tracing paths and dropping orphans, so far
 
     def __init__(self, indptr, indices, weights, mirror, side):
-        self.indptr = indptr
+        self.arrays = indptr, mirror
+        self.indptr = offsets(indptr)
         self.indices = indices
         self.weights = weights
-        self.mirror = mirror
+        self.mirror = offsets(mirror)
         self.flow = self.flows = np.zeros(len(indices))
         self.full = np.zeros(len(indices), np.uint8)
         self.level = side
@@ -95,11 +99,11 @@ cdef class MaxFlow:
 
     cdef inline i32 visit(self, vector[i32]& queue, size_t i) except -1 nogil:
         """The vertex at `i`, with the rows of those to come on their way into the cache."""
-        cdef i32 e
+        cdef i64 e
         self.visits += 1
         tick(self.visits)
         if i + 8 < queue.size():
-            prefetch(&self.indptr[queue[i + 8]])
+            prefetch(self.indptr.address(queue[i + 8]))
             e = self.indptr[queue[i + 4]]
             if e < self.indices.shape[0]:
                 prefetch(&self.indices[e])
@@ -114,7 +118,8 @@ cdef class MaxFlow:
         cdef const u8* full = &self.full[0]
         cdef i32* level = &self.level[0]
         cdef i32* support = &self.support[0]
-        cdef i32 v, e, other, found
+        cdef i32 v, other, found
+        cdef i64 e
         cdef u8 bit = blocking_bit(sign)
         cdef size_t i
         for i in range(queue.size()):
@@ -136,7 +141,8 @@ cdef class MaxFlow:
     cdef int fill_paths(self, i32 sign) except -1 nogil:
         """Fill every shortest path from the frontier into the other region."""
         cdef vector[i32]* frontier = &self.waiting[sign < 0].back()
-        cdef i32 v, e, top = sign * self.height(sign)
+        cdef i32 v, top = sign * self.height(sign)
+        cdef i64 e
         cdef u8 bit = blocking_bit(sign)
         cdef size_t i
         for i in range(frontier.size()):
@@ -148,11 +154,11 @@ cdef class MaxFlow:
                     self.augment(v, e, sign)
         return 0
 
-    cdef inline double room(self, i32 e, i32 sign) noexcept nogil:
+    cdef inline double room(self, i64 e, i32 sign) noexcept nogil:
         """What more the entry's edge can carry, outwards for `sign` 1 and inwards for -1."""
         return (1 if self.weights is None else self.weights[e]) - sign * self.flow[e]
 
-    cdef inline bint send(self, i32 e, i32 sign, double amount) noexcept nogil:
+    cdef inline bint send(self, i64 e, i32 sign, double amount) noexcept nogil:
         """Returns whether that fills the edge."""
         cdef double weight = 1 if self.weights is None else self.weights[e]
         cdef bint fills = self.room(e, sign) - amount <= ROUNDING * weight
@@ -165,7 +171,8 @@ cdef class MaxFlow:
 
     cdef double trace_path(self, i32 v, i32 sign, double amount) except -1 nogil:
         """Add to `path` the entries that lead from `v` down to a terminal. Returns as much of `amount` as they take."""
-        cdef i32 e, below = self.level[v] - sign
+        cdef i32 below = self.level[v] - sign
+        cdef i64 e
         while below:
             e = self.indptr[v] + self.arc[v]
             while self.level[self.indices[e]] != below or self.full[e] & blocking_bit(-sign):
@@ -178,7 +185,7 @@ cdef class MaxFlow:
             below -= sign
         return amount
 
-    cdef int augment(self, i32 v, i32 bridge, i32 sign) except -1 nogil:
+    cdef int augment(self, i32 v, i64 bridge, i32 sign) except -1 nogil:
         """Fill the path that runs from a terminal up to `v`, across the entry `bridge`, and down the other region."""
         cdef size_t i, own
         self.path.clear()
@@ -200,7 +207,8 @@ cdef class MaxFlow:
         cdef const u8* full = &self.full[0]
         cdef i32* level = &self.level[0]
         cdef i32* support = &self.support[0]
-        cdef i32 e, other, above, top = sign * self.height(sign)
+        cdef i32 other, above, top = sign * self.height(sign)
+        cdef i64 e
         cdef u8 bit = blocking_bit(sign)
         cdef bint rests
         cdef size_t i = queue.size()
@@ -234,7 +242,8 @@ cdef class MaxFlow:
         cdef const i32* indices = &self.indices[0]
         cdef const u8* full = &self.full[0]
         cdef i32* level = &self.level[0]
-        cdef i32 v, e, depth, height = self.height(sign), lowest = height, count
+        cdef i32 v, depth, height = self.height(sign), lowest = height, count
+        cdef i64 e
         cdef u32 found, least
         cdef u8 bit = blocking_bit(-sign)
         cdef size_t i, kept = waiting[height].size(), first = kept
@@ -268,7 +277,8 @@ cdef class MaxFlow:
 
     def reach(self, i32 sign):
         """The mask of the least side of any minimum cut, for the sources (`sign` 1) or the sinks (-1)."""
-        cdef i32 v, e
+        cdef i32 v
+        cdef i64 e
         result = sign * np.asarray(self.level) > 0
         cdef u8[::1] inside = result.view(np.uint8)
         cdef vector[i32] queue

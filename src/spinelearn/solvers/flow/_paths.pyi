@@ -1,12 +1,12 @@
-from spinelearn._utils.arrays import Floats, Rows
+from spinelearn._utils.arrays import Floats, Offsets, Rows
 
 def shorten(
-    indptr: Rows,
+    row_starts: Offsets,
     indices: Rows,
     lengths: Floats,
     sources: Rows,
     distance: Floats,
     owner: Rows | None = None,
-    via: Rows | None = None,
+    via: Offsets | None = None,
     target: int = -1,
 ) -> None: ...

@@ -10,17 +10,18 @@ Source: Dijkstra (1959).
 from libcpp.queue cimport priority_queue
 from libcpp.utility cimport pair
 
-from spinelearn._utils._common cimport i32, i64, prefetch, tick
+from spinelearn._utils._common cimport Offsets, i32, i64, offsets, prefetch, tick
 
 ctypedef pair[double, i32] Waiting
 
 
-def shorten(const i32[::1] indptr, const i32[::1] indices, const double[::1] lengths, const i32[::1] sources,
-            double[::1] distance, i32[::1] owner=None, i32[::1] via=None, i32 target=-1):
+def shorten(row_starts, const i32[::1] indices, const double[::1] lengths, const i32[::1] sources,
+            double[::1] distance, i32[::1] owner=None, i64[::1] via=None, i32 target=-1):
     """Lower `distance` wherever one of `sources` is nearer, by Dijkstra's method, until `target` is settled.
 
     There, `owner` gets that source and `via` the last entry on the way.
     """
+    cdef Offsets indptr = offsets(row_starts)
     cdef priority_queue[Waiting] queue
     cdef i64 i, entry, steps = 0
     cdef i32 v, other
@@ -48,8 +49,8 @@ def shorten(const i32[::1] indptr, const i32[::1] indices, const double[::1] len
                 if offer < distance[other]:
                     distance[other] = offer
                     queue.push(Waiting(-offer, other))
-                    prefetch(&indptr[other])
+                    prefetch(indptr.address(other))
                     if owner is not None:
                         owner[other] = owner[v]
                     if via is not None:
-                        via[other] = <i32>entry
+                        via[other] = entry

@@ -114,7 +114,7 @@ def _cheapest_flow(graph: Graph, start: int, end: int, k: int) -> Array | None:
     mirror = mirror_entries(indptr, heads)
     flow = np.zeros(len(heads), np.int8)
     potential = np.zeros(graph.n_vertices)  # keeps the reduced costs from being negative
-    via = np.empty(graph.n_vertices, np.int32)
+    via = np.empty(graph.n_vertices, np.int64)
     cost_by_flow = np.array([1, np.inf, -1])  # of an entry that is free, full, or used the other way
     for _ in range(k):
         costs = cost_by_flow.take(flow) + potential.repeat(degrees) - potential.take(heads)

@@ -17,7 +17,7 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, ilogb, isfinite, ldexp, log, sqrt
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport i32, i64, poll, prefetch
+from spinelearn._utils._common cimport Offsets, i32, i64, offsets, poll, prefetch
 from spinelearn.solvers.laplacian._cholesky cimport Stage
 
 
@@ -36,7 +36,7 @@ cdef extern from "sweeps.hpp" namespace "spinelearn" nogil:
 
     cdef cppclass System:
         i32 n, width
-        const i32* indptr
+        Offsets indptr
         const i32* indices
         const double* weights
         const double* excess
@@ -196,7 +196,7 @@ cdef class Iteration:
 
         system.n = matrix.n
         system.width = padded_width(self.columns)
-        system.indptr = <i32*>address(matrix.indptr)
+        system.indptr = offsets(matrix.indptr)
         system.indices = <i32*>address(matrix.indices)
         system.weights = <double*>address(matrix.weights)
         system.excess = <double*>address(matrix.excess)

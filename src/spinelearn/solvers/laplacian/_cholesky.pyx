@@ -20,7 +20,7 @@ from libcpp.algorithm cimport sort
 from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport (
-    Random, bits_of, from_bits, i32, i64, poll, prefer_huge_pages, prefetch, u8, u32, u64
+    Offsets, Random, bits_of, from_bits, i32, i64, offsets, poll, prefer_huge_pages, prefetch, u32, u64, u8
 )
 
 cdef enum:
@@ -80,7 +80,9 @@ cdef inline void* resized(void* memory, size_t size) except NULL nogil:
 cdef class SchurComplement:
     """The graph that is left to eliminate: the matrix's own edges between live vertices, and the fill."""
 
-    cdef const i32[::1] indptr, indices
+    cdef object row_starts  # which `indptr` views
+    cdef Offsets indptr
+    cdef const i32[::1] indices
     cdef const double[::1] weights
     cdef u8[::1] alive
     cdef object memory
@@ -89,7 +91,8 @@ cdef class SchurComplement:
     cdef vector[void*] slabs
 
     def __init__(self, matrix, i32 samples):
-        self.indptr = matrix.indptr
+        self.row_starts = matrix.indptr
+        self.indptr = offsets(self.row_starts)
         self.indices = matrix.indices
         self.weights = matrix.weights
         self.samples = samples
@@ -100,7 +103,7 @@ cdef class SchurComplement:
         cdef i32 v
         with nogil:
             for v in range(excess.shape[0]):
-                self.vertex[v] = Vertex(NULL, excess[v], SLOTS, self.indptr[v + 1] - self.indptr[v], 0, 0)
+                self.vertex[v] = Vertex(NULL, excess[v], SLOTS, <i32>(self.indptr[v + 1] - self.indptr[v]), 0, 0)
 
     def __dealloc__(self):
         for slab in self.slabs:
@@ -132,7 +135,7 @@ cdef class Stage:
         cdef double[::1] scale = self.scale
         cdef Eliminator work = Eliminator(graph, self)
         cdef Vertex* vertex = graph.vertex
-        cdef const i32* indptr = &graph.indptr[0]
+        cdef Offsets indptr = graph.indptr
         cdef i32 done = 0, kept, i, v, round = 0
         cdef i32 unsorted = 0  # the first column that is yet to be sorted by length
         cdef i64 total_degree = 0  # of those that wait
@@ -152,7 +155,7 @@ cdef class Stage:
                 for i in range(count):
                     if i + 16 < count:
                         prefetch(&vertex[waiting[i + 16]])
-                        prefetch(&indptr[waiting[i + 16]])
+                        prefetch(indptr.address(waiting[i + 16]))
                         v = waiting[i + 4]
                         if vertex[v].degree <= limit and vertex[v].round != round:
                             work.look_ahead(v)
@@ -245,7 +248,7 @@ cdef class Eliminator:
         return self.attach(&self.graph.vertex[b], a, upper_half(weight))
 
     cdef inline void look_ahead(self, i32 v) noexcept nogil:
-        cdef i32 e = self.graph.indptr[v]
+        cdef i64 e = self.graph.indptr[v]
         prefetch(self.graph.vertex[v].fill)
         if e < self.graph.indices.shape[0]:
             prefetch(&self.graph.indices[e])
@@ -268,7 +271,8 @@ cdef class Eliminator:
         cdef Neighbour* found = self.found.data()
         cdef Chunk* chunk = vertex[v].fill
         cdef Chunk* following
-        cdef i32 e, edges = 0, count = 0, used = vertex[v].used, slot, to, samples = self.graph.samples
+        cdef i64 e
+        cdef i32 edges = 0, count = 0, used = vertex[v].used, slot, to, samples = self.graph.samples
         cdef bint weighted = self.graph.weights is not None
         for e in range(self.graph.indptr[v], self.graph.indptr[v + 1]):
             to = self.graph.indices[e]

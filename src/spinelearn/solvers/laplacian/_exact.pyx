@@ -12,7 +12,7 @@ import numpy as np
 
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport i32, i64
+from spinelearn._utils._common cimport Offsets, i32, i64, offsets
 
 
 cdef class Elimination:
@@ -21,7 +21,8 @@ cdef class Elimination:
     cdef vector[double] share  # their parts of its pivot
     cdef vector[double] scale  # 1 / the pivot, or 0
 
-    def __init__(self, const i32[::1] indptr, const i32[::1] indices, const double[::1] weights, excess):
+    def __init__(self, row_starts, const i32[::1] indices, const double[::1] weights, excess):
+        cdef Offsets indptr = offsets(row_starts)
         cdef i64 n = len(excess), i, j, k, entry
         cdef double[::1] ground = np.array(excess)
         cdef double[:, ::1] weight = np.zeros((n, n))

@@ -13,15 +13,16 @@ import numpy as np
 from libc.math cimport INFINITY
 from libcpp.algorithm cimport reverse
 
-from spinelearn._utils._common cimport i32, i64, prefetch, tick
+from spinelearn._utils._common cimport Offsets, i32, i64, offsets, prefetch, tick
 
 
-def split_matrix(i32[::1] pointer, i32[::1] index, const double[::1] data):
+def split_matrix(indptr, i32[::1] index, const double[::1] data):
     """Drop a CSR matrix's diagonal and zeros in place.
 
     Returns the rest negated, or None if all are equal; their least and largest; the diagonal; and the row sums.
     """
-    cdef i32 n = pointer.shape[0] - 1, i, e, start = 0, out = 0
+    cdef Offsets pointer = offsets(indptr)
+    cdef i64 n = pointer.size - 1, i, e, start = 0, out = 0
     weights = np.empty(index.shape[0])
     diagonals = np.empty(n)
     sums = np.empty(n)
@@ -48,22 +49,25 @@ def split_matrix(i32[::1] pointer, i32[::1] index, const double[::1] data):
                 others += value
                 out += 1
             start = pointer[i + 1]
-            pointer[i + 1] = out
+            pointer.set(i + 1, out)
             diagonal[i] = own
             row_sum[i] = own - others
     return None if equal else weights[:out], low if out else 1.0, high if out else 1.0, diagonals, sums
 
 
-def restrict(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights, const i32[::1] rows,
-             const i32[::1] rank, const i32[::1] starts, i32[::1] out_indices, double[::1] out_weights,
+def restrict(row_starts, const i32[::1] indices, const double[::1] weights, const i32[::1] rows,
+             const i32[::1] rank, out_starts, i32[::1] out_indices, double[::1] out_weights,
              double[::1] excess, i32 first, i32 last):
     """Copy `rows[first:last]`, renamed by `rank`. An edge to a vertex of rank -1 is added to `excess` instead."""
-    cdef i32 i, e, out, j
+    cdef Offsets indptr = offsets(row_starts)
+    cdef Offsets starts = offsets(out_starts)
+    cdef i32 i, j
+    cdef i64 e, out
     with nogil:
         for i in range(first, last):
             tick(i)
             if i + 16 < last:
-                prefetch(&indptr[rows[i + 16]])
+                prefetch(indptr.address(rows[i + 16]))
                 e = indptr[rows[i + 8]]
                 if e < indices.shape[0]:
                     prefetch(&indices[e])
@@ -81,11 +85,12 @@ def restrict(const i32[::1] indptr, const i32[::1] indices, const double[::1] we
                 out += 1
 
 
-def kept_degrees(const i32[::1] indptr, const i32[::1] indices, const i32[::1] rank):
+def kept_degrees(row_starts, const i32[::1] indices, const i32[::1] rank):
     """Each vertex's number of neighbours whose `rank` is not -1. Reads the rows of the others alone."""
-    degrees = np.diff(indptr)
+    cdef Offsets indptr = offsets(row_starts)
+    degrees = np.diff(row_starts).astype(np.int32, copy=False)
     cdef i32[::1] degree = degrees
-    cdef i32 v, e
+    cdef i64 v, e
     with nogil:
         for v in range(rank.shape[0]):
             tick(v)
@@ -95,12 +100,13 @@ def kept_degrees(const i32[::1] indptr, const i32[::1] indices, const i32[::1] r
     return degrees
 
 
-def inflow(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights, const i32[::1] rank,
+def inflow(row_starts, const i32[::1] indices, const double[::1] weights, const i32[::1] rank,
            i32 size, const i32[::1] sources, const double[:, ::1] values):
     """For each of `size` ranked vertices, the sum over its neighbours in `sources` of weight times `values`."""
+    cdef Offsets indptr = offsets(row_starts)
     result = np.zeros((size, values.shape[1]))
     cdef double[:, ::1] total = result
-    cdef i32 s, e, c
+    cdef i64 s, e, c
     with nogil:
         for s in range(sources.shape[0]):
             tick(s)
@@ -112,9 +118,10 @@ def inflow(const i32[::1] indptr, const i32[::1] indices, const double[::1] weig
     return result
 
 
-def on_border(const i32[::1] indptr, const i32[::1] indices, const i64[::1] cuts):
+def on_border(row_starts, const i32[::1] indices, const i64[::1] cuts):
     """Whether each vertex has a neighbour outside its part. Part p is range(cuts[p], cuts[p + 1])."""
-    result = np.zeros(indptr.shape[0] - 1, np.uint8)
+    cdef Offsets indptr = offsets(row_starts)
+    result = np.zeros(indptr.size - 1, np.uint8)
     cdef unsigned char[::1] border = result
     cdef i64 p, v, e
     cdef bint outside
@@ -129,15 +136,17 @@ def on_border(const i32[::1] indptr, const i32[::1] indices, const i64[::1] cuts
     return result.view(bool)
 
 
-def ball_depths(const i32[::1] indptr, const i32[::1] indices, const i32[::1] centres, i32 size):
+def ball_depths(row_starts, const i32[::1] indices, const i32[::1] centres, i32 size):
     """The hops that a search from each centre takes to meet `size` vertices, or its whole component if smaller.
 
     No two centres share a component.
     """
+    cdef Offsets indptr = offsets(row_starts)
     result = np.zeros(centres.shape[0], np.int32)
     cdef i32[::1] depth = result, queue = np.empty(size + 1, np.int32)
-    cdef unsigned char[::1] seen = np.zeros(indptr.shape[0], np.uint8)
-    cdef i32 c, head, tail, level_end, e
+    cdef unsigned char[::1] seen = np.zeros(indptr.size, np.uint8)
+    cdef i32 c, head, tail, level_end
+    cdef i64 e
     with nogil:
         for c in range(centres.shape[0]):
             queue[0] = centres[c]
@@ -159,12 +168,13 @@ def ball_depths(const i32[::1] indptr, const i32[::1] indices, const i32[::1] ce
     return result
 
 
-def is_grounded(const i32[::1] indptr, const i32[::1] indices, const double[::1] excess):
+def is_grounded(row_starts, const i32[::1] indices, const double[::1] excess):
     """True if a few sweeps to and fro show that every vertex is joined to one with excess. False proves nothing."""
+    cdef Offsets indptr = offsets(row_starts)
     cdef i32[::1] waiting = np.empty(excess.shape[0] + 1, np.int32)
     cdef unsigned char[::1] joined = np.empty(excess.shape[0], np.uint8)
-    cdef i32 v, e, i, count = 0, kept
-    cdef i64 budget = 3 * <i64>indices.shape[0] // 2
+    cdef i32 v, i, count = 0, kept
+    cdef i64 e, budget = 3 * <i64>indices.shape[0] // 2
     with nogil:
         for v in range(excess.shape[0]):
             joined[v] = excess[v] > 0
@@ -189,9 +199,10 @@ def is_grounded(const i32[::1] indptr, const i32[::1] indices, const double[::1]
     return count == 0
 
 
-def neighbour_means(const i32[::1] indptr, const i32[::1] indices, const double[::1] weights,
+def neighbour_means(row_starts, const i32[::1] indices, const double[::1] weights,
                     const double[:, ::1] values, double[:, ::1] means, i32 first, i32 last):
     """The weighted mean of the neighbours' `values`, for the rows from `first` to `last`; 0 for a lone vertex."""
+    cdef Offsets indptr = offsets(row_starts)
     cdef i64 v, e, c, k = values.shape[1]
     cdef double total, weight
     cdef double* mean

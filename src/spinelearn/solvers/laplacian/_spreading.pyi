@@ -1,7 +1,7 @@
-from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.arrays import Array, Floats, Offsets, Rows
 
 def spread(
-    indptr: Rows,
+    row_starts: Offsets,
     indices: Rows,
     mantissa: Floats,
     exponent: Rows,

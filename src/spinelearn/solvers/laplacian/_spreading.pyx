@@ -17,7 +17,7 @@ from libc.math cimport fabs, ldexp
 from libcpp.deque cimport deque
 from libcpp.map cimport map
 
-from spinelearn._utils._common cimport bits_of, from_bits, i32, i64, tick, u8, u64
+from spinelearn._utils._common cimport Offsets, bits_of, from_bits, i32, i64, offsets, tick, u64, u8
 
 cdef i64 NOWHERE = -(<i64>1 << 60)  # the level of a row that nothing has reached, and the queue of one that is in none
 
@@ -55,12 +55,13 @@ cdef class Front:
         self.level[v] = level
 
 
-def spread(const i32[::1] indptr, const i32[::1] indices, const double[::1] mantissa, const i32[::1] exponent,
+def spread(row_starts, const i32[::1] indices, const double[::1] mantissa, const i32[::1] exponent,
            sources, const u8[::1] held, double relaxation, double tolerance):
     """The solution, with each row scaled by some power of two. C has the entries mantissa 2^exponent.
 
     Rows in `held` keep their value in `sources`. `relaxation` is that of SOR, in [1, 2).
     """
+    cdef Offsets indptr = offsets(row_starts)
     cdef Front front = Front()
     solution = np.zeros_like(sources)
     front.x = solution

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.arrays import Array, Floats, Offsets, Rows
 from spinelearn._utils.parallel import parallel_map
-from spinelearn.graph.core import Graph, row_sums
+from spinelearn.graph.core import Graph, row_cuts, row_sums
 from spinelearn.solvers.laplacian import _sddm
 
 ENTRIES_PER_THREAD = 40_000
@@ -20,7 +20,7 @@ class SDDM(NamedTuple):
     The excess is kept apart from the diagonal: with no subtraction, weights that are far apart stay accurate.
     """
 
-    indptr: Rows
+    indptr: Offsets
     indices: Rows
     weights: Floats | None
     excess: Floats
@@ -47,8 +47,7 @@ class SDDM(NamedTuple):
 
     def cuts(self, parts: int) -> Array:
         """Bounds of `parts` ranges of rows with about equally many entries."""
-        inner = [self.indptr.searchsorted(np.int32(i * len(self.indices) // parts)) for i in range(1, parts)]
-        return np.array([0, *inner, self.n], np.int64)
+        return row_cuts(self.indptr, parts)
 
     def grouped_by_degree(self) -> Rows:
         """The rows, with each stretch sorted by length: loops over them then end predictably."""
@@ -68,7 +67,7 @@ class SDDM(NamedTuple):
     def restricted(self, rows: Rows, threads: int = 1, rank: Rows | None = None) -> "SDDM":
         """The principal submatrix on `rows`, in that order: every other vertex is grounded."""
         rank = self.ranks(rows) if rank is None else rank
-        indptr = np.zeros(len(rows) + 1, np.int32)
+        indptr = np.zeros(len(rows) + 1, self.indptr.dtype)
         if len(rows) == self.n:
             degrees = self.indptr[1:] - self.indptr[:-1]
         else:

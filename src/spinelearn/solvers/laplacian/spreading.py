@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.arrays import Array, Floats, Offsets, Rows
 from spinelearn.solvers.laplacian import _spreading
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.laplacian.sddm import SDDM
@@ -38,7 +38,7 @@ def spread(matrix: SDDM, sources: Floats, alpha: float, threads: int) -> tuple[F
 
 
 def push(
-    indptr: Rows,
+    indptr: Offsets,
     indices: Rows,
     log_weights: Floats,
     log_degrees: Floats,

@@ -12,7 +12,9 @@ import numpy as np
 
 cimport cython
 
-from spinelearn._utils._common cimport i32, i64, tick
+from spinelearn._utils._common cimport Offsets, i32, i64, offsets, tick
+
+from spinelearn._utils.arrays import offset_type
 
 cdef enum:
     UNSEEN = -1
@@ -26,12 +28,15 @@ SEVERAL_LABELS = -2
 cdef class FreeComponents:
     """Searches one graph any number of times."""
 
-    cdef const i32[::1] indptr, indices
+    cdef object row_starts  # which `indptr` views
+    cdef Offsets indptr
+    cdef const i32[::1] indices
     cdef i32[::1] place, queue, boundary  # place: in `queue`, or UNSEEN, or ON_BOUNDARY
     cdef i32 n_queue, n_boundary
 
     def __init__(self, graph):
-        self.indptr = graph.indptr
+        self.row_starts = graph.indptr
+        self.indptr = offsets(self.row_starts)
         self.indices = graph.indices
         self.place = np.full(graph.n_vertices, UNSEEN, np.int32)
         self.queue, self.boundary = np.empty((2, graph.n_vertices), np.int32)
@@ -50,7 +55,8 @@ cdef class FreeComponents:
         starts = np.empty(seeds.shape[0] + 1, np.int32)
         soles = np.empty(seeds.shape[0], np.int32)
         cdef i32[::1] start = starts, sole = soles
-        cdef i32 s, head = 0, count = 0, e, v, found
+        cdef i32 s, head = 0, count = 0, v, found
+        cdef i64 e
         cdef i32 none = NO_LABEL, several = SEVERAL_LABELS
         with nogil:
             self.forget()
@@ -86,8 +92,8 @@ cdef class FreeComponents:
     def edges(self, const i32[::1] rows):
         """(a, b, entry) for each edge at `rows`, a union of components. The ends are positions in `rows`, with b =
         len(rows) for a labelled vertex; `entry` is the edge's position in the row of a. Inner edges come first."""
-        cdef i32 n = rows.shape[0], i, e, j
-        cdef i64 room = 0, inner = 0, outer
+        cdef i32 n = rows.shape[0], i, j
+        cdef i64 e, room = 0, inner = 0, outer
         self.forget()
         for i in range(n):
             self.place[rows[i]] = i
@@ -95,8 +101,10 @@ cdef class FreeComponents:
             room += self.indptr[rows[i] + 1] - self.indptr[rows[i]]
         self.n_queue = n
         outer = room
-        table = np.empty((3, room), np.int32)  # inner edges fill it from the front, and outer ones from the back
+        table = np.empty((2, room), np.int32)  # inner edges fill it from the front, and outer ones from the back
+        entries = np.empty(room, self.row_starts.dtype)
         cdef i32[:, ::1] edge = table
+        cdef Offsets entry = offsets(entries)
         with nogil:
             for i in range(n):
                 tick(i)
@@ -105,22 +113,23 @@ cdef class FreeComponents:
                     if j > i:
                         edge[0, inner] = i
                         edge[1, inner] = j
-                        edge[2, inner] = e
+                        entry.set(inner, e)
                         inner += 1
                     elif j < 0:
                         outer -= 1
                         edge[0, outer] = i
                         edge[1, outer] = n
-                        edge[2, outer] = e
-        return tuple(np.concatenate([table[:, :inner], table[:, outer:]], axis=1))
+                        entry.set(outer, e)
+        return tuple([np.concatenate([column[:inner], column[outer:]]) for column in (*table, entries)])
 
 
 def symmetric_rows(i32 n, const i32[::1] a, const i32[::1] b):
     """CSR (indptr, indices) of distinct edges, and the edge of each entry."""
-    indptr = np.zeros(n + 1, np.int32)
+    indptr = np.zeros(n + 1, offset_type(2 * a.shape[0]))
     np.cumsum(np.bincount(a, minlength=n) + np.bincount(b, minlength=n), out=indptr[1:])
     indices, edges = np.empty((2, 2 * a.shape[0]), np.int32)
-    cdef i32[::1] cursor = indptr.copy(), index = indices, edge = edges
+    cdef i64[::1] cursor = indptr.astype(np.int64)
+    cdef i32[::1] index = indices, edge = edges
     cdef i32 e
     with nogil:
         for e in range(a.shape[0]):
