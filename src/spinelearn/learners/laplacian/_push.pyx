@@ -3,8 +3,10 @@
 Contract: `play` gives the labels that a fresh solve would, and stops at a trial for which a solve would be cheaper.
 Whoever records a label elsewhere passes its row to `note_labels`.
 Invariant: the query's scores are the mass absorbed so far, plus the scores of the unlabelled vertices weighted by their
-mass. So a class has won once its lead exceeds all the mass that is left. A walk that steps to an unlabelled leaf comes
-straight back, so leaves are left out, and the labelled ones of a vertex count as one edge for each class.
+mass. So a class has won once its lead exceeds all the mass that is left. With bounds on those scores, the mass at a
+vertex counts for its lower bounds at once, and only the share that is its slack is left. A walk that steps to an
+unlabelled leaf comes straight back, so leaves are left out, and the labelled ones of a vertex count as one edge for
+each class.
 Source: the push method of Andersen, Chung and Lang (2006), here with absorption at the labels.
 """
 
@@ -24,12 +26,26 @@ cdef enum:
     SAVINGS = 40  # solves' worth of work that one query may spend
     PENALTY = 24  # queries that go without pushing after it has failed
     PLAIN_ROUNDS = 5  # after which over-relaxation pays
+    CACHED_ROWS = 16384  # a step to a row that is further away costs about five times as much
+
+
+cdef struct Budget:  # in entries visited
+    double credit
+    double income  # with each query
+    double limit  # of the credit
 
 
 cdef struct LeafEdge:  # the total weight from one vertex to its leaves of one class
     i32 code
     i32 next  # of the same vertex, or -1
     double weight
+
+
+def _share_of_far_steps(matrix):
+    """In a sample of the entries."""
+    sample = np.arange(0, len(matrix.indices), 1 + len(matrix.indices) // 256, matrix.indptr.dtype)
+    spans = np.abs(np.searchsorted(matrix.indptr, sample) - matrix.indices[sample])
+    return np.count_nonzero(spans > CACHED_ROWS) / max(len(sample), 1)
 
 
 @cython.final
@@ -39,7 +55,8 @@ cdef class Push:
     cdef RevealedLabels revealed
     cdef double tie
     cdef readonly i64 total_work
-    cdef double income, credit  # in entries visited: what a solve would cost, and what has been saved up
+    cdef public double solve_cost  # of one column, in entries visited
+    cdef Budget budget
 
     # The whole graph; and the same without the entries that lead to leaves.
     cdef object arrays  # which the offsets view
@@ -52,6 +69,10 @@ cdef class Push:
     cdef i32[::1] first_leaf_edge
     cdef vector[LeafEdge] leaf_edges
 
+    # The `ScoreBounds` of the trials in hand, or None.
+    cdef const double[:, ::1] lower
+    cdef const double[::1] slack
+
     # The walk in hand.
     cdef double[::1] mass  # by vertex
     cdef double[::1] absorbed, by_leaves  # by class
@@ -63,7 +84,8 @@ cdef class Push:
         n = matrix.n
         self.revealed = revealed
         self.tie = tie
-        self.credit = self.income = 6.0 * len(matrix.indices) + 20.0 * n + 50000
+        self.solve_cost = (6.0 * len(matrix.indices) + 20.0 * n) / (1 + 4 * _share_of_far_steps(matrix)) + 50000
+        self.budget = Budget(self.solve_cost, self.solve_cost, SAVINGS * self.solve_cost)
         self.mass = np.zeros(n)
         self.met = np.zeros(n, np.uint8)
         self.absorbed = np.zeros(0)
@@ -87,6 +109,10 @@ cdef class Push:
         self.core_degrees = row_sums(indptr, weights)
         self.degrees = np.array(self.core_degrees)
         self.counted_as, self.first_leaf_edge = np.full((2, len(is_leaf)), -1, np.int32)
+
+    @property
+    def n_labelled(self):
+        return sum(self.revealed.count[: self.revealed.n_classes])
 
     cdef inline i32 label_of(self, i32 v) noexcept nogil:
         return self.revealed.label[v] if v < self.revealed.label.shape[0] else -1
@@ -196,11 +222,16 @@ cdef class Push:
     cdef double lead(self) noexcept nogil:
         """Bring `absorbed` up to date, and return the top class's lead over the second."""
         cdef double top = 0, second = 0
-        cdef i64 i
+        cdef i64 i, code
+        cdef i32 v
         for i in range(self.absorbed.shape[0]):
             self.absorbed[i] = self.by_leaves[i]
         for i in range(self.n_sinks):
             self.absorbed[self.revealed.label[self.sinks[i]]] += self.mass[self.sinks[i]]
+        for i in range(0 if self.lower is None else self.n_open):
+            v = self.open[i]
+            for code in range(self.absorbed.shape[0]):
+                self.absorbed[code] += self.mass[v] * self.lower[v, code]
         for i in range(self.absorbed.shape[0]):
             second = max(second, min(top, self.absorbed[i]))
             top = max(top, self.absorbed[i])
@@ -209,41 +240,48 @@ cdef class Push:
     cdef inline i64 cost(self, i32 v) noexcept nogil:
         return 2 + self.indptr[v + 1] - self.indptr[v]
 
-    cdef i32 walk(self, i32 row, i32 origin) except -3 nogil:
+    cdef inline double undecided(self, i32 v) noexcept nogil:
+        """The mass at `v` that may yet go to any class."""
+        return fabs(self.mass[v]) if self.slack is None else fabs(self.mass[v]) * self.slack[v]
+
+    cdef i64 push_round(self, double threshold, double relaxation) noexcept nogil:
+        """Push each vertex whose undecided mass is at least `threshold` times its cost. Returns the work."""
+        cdef i64 i, work = 20 + self.n_open + self.n_sinks + self.absorbed.shape[0]
+        cdef i32 v
+        for i in range(self.n_open):
+            v = self.open[i]
+            if self.undecided(v) >= threshold * self.cost(v):
+                self.push(v, relaxation)
+                work += 6 + self.cost(v)
+        self.sort_fresh()
+        return work
+
+    cdef i32 walk(self, i32 row, i32 origin, Budget* budget) except -3 nogil:
         """The class of `row`, whose scores are those of `origin`; or TOO_COSTLY."""
         cdef double left, total_cost, threshold = 0
-        cdef i64 i, work, rounds = 0, waiting
-        cdef i32 v
-        self.credit = min(self.credit + self.income, SAVINGS * self.income)
-        if self.credit <= 0:
+        cdef i64 i, work, rounds = 0
+        budget.credit = min(budget.credit + budget.income, budget.limit)
+        if budget.credit <= 0:
             return TOO_COSTLY
         self.start(origin)
-        while self.credit > 0:
-            # Push every vertex that has more than the mean mass for its cost.
-            work = 20 + self.n_open + self.n_sinks + self.absorbed.shape[0]
-            waiting = self.n_open
-            for i in range(waiting):
-                v = self.open[i]
-                if fabs(self.mass[v]) >= threshold * self.cost(v):
-                    self.push(v, 1.5 if rounds > PLAIN_ROUNDS else 1)
-                    work += 6 + self.cost(v)
-            self.sort_fresh()
+        while budget.credit > 0:
+            work = self.push_round(threshold, 1.5 if rounds > PLAIN_ROUNDS else 1)
             left = total_cost = 0
             for i in range(self.n_open):
-                left += fabs(self.mass[self.open[i]])
+                left += self.undecided(self.open[i])
                 total_cost += self.cost(self.open[i])
             if self.lead() > left + self.tie or left < self.tie / 100:
                 return self.revealed.best(row, &self.absorbed[0], self.tie)
-            threshold = 0.99 * left / total_cost
+            threshold = 0.99 * left / total_cost  # the mean
             rounds += 1
-            self.credit -= work
+            budget.credit -= work
             self.total_work += work
             if work > 10000 or rounds % 256 == 0:
                 poll()
-        self.credit = -PENALTY * self.income
+        budget.credit = -PENALTY * budget.income
         return TOO_COSTLY
 
-    cdef i32 guess(self, i32 row) except -3 nogil:
+    cdef i32 guess(self, i32 row, Budget* budget) except -3 nogil:
         cdef i32 code, found = -1, origin = row
         if self.is_leaf[row] and self.label_of(row) < 0:
             origin = self.indices[self.indptr[row]]
@@ -252,21 +290,35 @@ cdef class Push:
         for code in range(self.revealed.n_classes):
             if self.revealed.competes(row, code):
                 if found >= 0:
-                    return self.walk(row, origin)
+                    return self.walk(row, origin, budget)
                 found = code
         return found
 
-    def play(self, const i32[::1] rows, const i32[::1] codes, i32[::1] guesses, i64 first):
+    def play(self, const i32[::1] rows, const i32[::1] codes, i32[::1] guesses, i64 first, bounds=None):
         """Play from trial `first` on, up to one that needs a linear solve, whose number it returns.
 
-        Without `codes`, only predict.
+        Without `codes`, only predict. `bounds` must hold in all these trials, each of which may then cost one solve.
         """
-        cdef i64 t = first
+        cdef Budget each = Budget(0, self.solve_cost, self.solve_cost)
+        self.lower = bounds.lower if bounds else None
+        self.slack = bounds.slack if bounds else None
+        return self.play_within(rows, codes, guesses, first, &each if bounds else &self.budget)
+
+    def attempt(self, const i32[::1] rows, const i32[::1] codes, i32[::1] guesses, i64 first, double work):
+        """`play` without bounds, for as long as it looks like taking less than `work` in all."""
+        cdef Budget budget = Budget(work / 16, work / (rows.shape[0] - first), work)
+        self.lower = None
+        self.slack = None
+        return self.play_within(rows, codes, guesses, first, &budget)
+
+    cdef i64 play_within(
+        self, const i32[::1] rows, const i32[::1] codes, i32[::1] guesses, i64 t, Budget* budget
+    ) except -1:
         if self.absorbed.shape[0] != self.revealed.n_classes:
             self.absorbed, self.by_leaves = np.zeros((2, self.revealed.n_classes))
         with nogil:
             while t < rows.shape[0]:
-                guesses[t] = self.guess(rows[t])
+                guesses[t] = self.guess(rows[t], budget)
                 if guesses[t] == TOO_COSTLY:
                     break
                 if codes is not None:

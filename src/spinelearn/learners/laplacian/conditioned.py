@@ -1,11 +1,11 @@
-"""Harmonic scores after a few more labels, from one fixed factor: a Gaussian field conditioned label by label."""
+"""Harmonic scores after a few more labels, from one solve or factor: bounds on them, and the scores themselves."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from spinelearn._utils.arrays import Floats, Rows
+from spinelearn._utils.arrays import Floats, Rows, dot
 from spinelearn.graph.core import Graph
 from spinelearn.solvers.laplacian.dirichlet import Dirichlet, reach_of
 from spinelearn.solvers.laplacian.engine import Accuracy
@@ -14,7 +14,76 @@ from spinelearn.solvers.laplacian.sddm import SDDM
 
 CAPACITY = 768  # labels that one factor takes on
 ERROR = 1e-7  # of a solve
+ROUGH_ERROR = 1e-4  # of a solve for bounds
+MOST_UNDECIDED = 0.12  # the share of the vertices that bounds may leave open, and still be quicker than conditioning
 LEAST_PIVOT = 1e-6  # as a share of the variance that it is left of
+
+
+class ScoreBounds:
+    """Bounds that hold whichever of the rows `upcoming` get labels, and whatever these are.
+
+    The lead of one class over another at a vertex is that in `lower`, give or take its `slack`. A walk that meets one
+    of `labels` before any upcoming row has its class for certain, and the other walks are the slack. To that is added
+    the solve's error, which by the maximum principle is at most its largest residual for each step of a walk.
+    """
+
+    def __init__(self, graph: Graph, labels: Rows, n_classes: int, upcoming: Rows, threads: int) -> None:
+        self._graph = graph
+        self._threads = threads
+        self._adjacency = graph.adjacency
+        self._adjacency.data /= graph.unit
+        self._degrees = graph.degrees[:, None] / graph.unit
+        fixed = np.union1d(np.flatnonzero(labels >= 0), upcoming).astype(np.int32)
+        certain = (labels[fixed, None] == np.arange(n_classes)) & ~np.isin(fixed, upcoming)[:, None]
+        problem = Dirichlet(SDDM.of(graph), fixed, reach_of(graph.components.of, fixed), threads)
+        free = problem.free
+        degrees = self._degrees[free]
+        sides = np.hstack([problem.inflow(certain.astype(np.float64)), degrees])
+        solution = np.zeros((graph.n_vertices, n_classes + 1))  # the last column is a walk's mean number of steps
+        accuracy = Accuracy(error=ROUGH_ERROR, residual=1000 * ROUGH_ERROR / np.sqrt(graph.n_vertices))
+        solution[free] = problem.engine.solve(sides, accuracy)
+
+        residuals = np.abs(sides + self._inflow(solution)[free]) / degrees
+        most_steps = (1 + np.abs(solution[:, -1])) / max(1 - residuals[:, -1].max(initial=0), 1e-100)
+        error = most_steps * residuals[:, :-1].sum(axis=1).max(initial=0)  # of all of a vertex's scores together
+        self.lower = np.ascontiguousarray(solution[:, :-1])
+        self.slack = np.clip(1 - self.lower.sum(axis=1) + 2 * error, 0, 1)
+        self.lower[self.slack == 1] = 0
+
+        sample = free[:: 1 + len(free) // 1000]
+        self.are_useful = np.sum(_lead(self.lower[sample]) <= self.slack[sample]) <= MOST_UNDECIDED * len(sample)
+
+    def winner(self, labels: Rows, row: int, tie: float) -> int | None:
+        """The class of the unlabelled `row`, by one rough solve; or None for a close call.
+
+        Its column of the Green's function says how much to push at each vertex, and the bounds place the mass left.
+        """
+        graph = self._graph
+        fixed = np.flatnonzero(labels >= 0).astype(np.int32)
+        problem = Dirichlet(SDDM.of(graph), fixed, graph.components.of == graph.components.of[row], self._threads)
+        source = (problem.free == row)[:, None].astype(np.float64)
+        pushed = np.zeros((graph.n_vertices, 1))
+        for most_left in 0.1, 1e-3, 1e-5:
+            accuracy = Accuracy(residual=most_left / np.sqrt(len(source)))
+            pushed[problem.free] = problem.engine.solve(source, accuracy, pushed[problem.free])
+            mass = self._inflow(pushed)[:, 0]
+            mass[row] += 1
+            absorbed = np.bincount(labels[fixed], mass[fixed], self.lower.shape[1])
+            mass[fixed] = 0
+            scores = absorbed + np.einsum("i,ik->k", mass, self.lower)
+            if _lead(scores) > dot(np.abs(mass), self.slack) + tie:
+                return int(scores.argmax())
+        return None
+
+    def _inflow(self, potentials: Floats) -> Floats:
+        """The net current into each vertex."""
+        return self._adjacency @ potentials - self._degrees * potentials
+
+
+def _lead(scores: Floats) -> Floats:
+    """Of the top class over the second."""
+    ordered = np.sort(scores)
+    return ordered[..., -1] - ordered[..., -2]
 
 
 class Posterior(NamedTuple):
@@ -26,7 +95,9 @@ class Posterior(NamedTuple):
 
 
 class ConditionedField:
-    """With G the Green's function that grounds the first labels and T the later ones, the scores at v are
+    """A Gaussian field that is conditioned label by label.
+
+    With G the Green's function that grounds the first labels and T the later ones, the scores at v are
     u(v) + G[v, T] G[T, T]⁻¹ (y(T) - u(T)). The Cholesky factor of G[T, T] grows by a row for each label.
     """
 

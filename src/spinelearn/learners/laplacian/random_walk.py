@@ -14,13 +14,16 @@ from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.traits import Traits
 from spinelearn.learners.laplacian._push import Push
-from spinelearn.learners.laplacian.conditioned import ConditionedField
+from spinelearn.learners.laplacian.conditioned import ConditionedField, ScoreBounds
 from spinelearn.learners.laplacian.precision import Effort, solve_scores
 from spinelearn.solvers.laplacian import multiscale
 from spinelearn.solvers.laplacian.dirichlet import Dirichlet, reach_of
+from spinelearn.solvers.laplacian.green import BLOCK_BYTES
 from spinelearn.solvers.laplacian.sddm import SDDM
 
 LOOK_AHEAD = 64  # trials among which to find rows that share a solve
+STRETCH = 0.1  # the trials that share bounds on their scores, as a share of the labels so far
+SHORTEST_STRETCH = 5  # trials for each column that the bounds cost
 
 
 def harmonic_scores(
@@ -40,7 +43,7 @@ class RandomWalkLearner(Learner):
     """A subclass gives `_walk_graph`, on which walks move. Its first rows are those of `graph`.
 
     One prediction tries three ways, the cheapest first: pushing the walk out from the vertex, conditioning a field that
-    was solved before, and a fresh solve. All give the same label.
+    was solved before, and a fresh solve. All give the same label. In a run, bounds on the scores shorten the pushing.
     """
 
     traits = Traits(probabilities=True)
@@ -89,11 +92,36 @@ class RandomWalkLearner(Learner):
             return super()._play(rows, codes)
         guesses = np.empty(len(rows), np.int32)
         t = 0
-        while (t := self._pusher().play(rows, codes, guesses, t)) < len(rows):
-            guesses[t] = self._by_solving(int(rows[t]), rows[t + 1 : t + LOOK_AHEAD].tolist())
-            self._learn_row(rows[t], codes[t])
-            t += 1
+        while t < len(rows):
+            t, end, bounds = self._begin_stretch(rows, codes, guesses, t)
+            while (t := self._pusher().play(rows[:end], codes, guesses, t, bounds)) < end:
+                row = int(rows[t])
+                upcoming = rows[t + 1 : t + LOOK_AHEAD].tolist()
+                guesses[t] = self._within_bounds(row, bounds) if bounds else self._by_solving(row, upcoming)
+                self._learn_row(row, codes[t])
+                t += 1
         return guesses
+
+    def _begin_stretch(self, rows: Rows, codes: Rows, guesses: Rows, t: int) -> tuple[int, int, ScoreBounds | None]:
+        """Play on from trial `t` while pushing is cheap. Returns the next trial, the stretch's end, and its bounds."""
+        push = self._pusher()
+        k = self._revealed.n_classes
+        price = k + 3  # of bounds, in solves of one column
+        shortest = SHORTEST_STRETCH * price
+        length = min(int(STRETCH * push.n_labelled), len(rows) - t)
+        end = min(t + max(length, shortest), len(rows))
+        if length < shortest or 8 * k * self._walk_graph.n_vertices > BLOCK_BYTES or self._is_multiscale:
+            return t, end, None
+        t = push.attempt(rows[:end], codes, guesses, t, price * push.solve_cost)
+        upcoming = rows[t : t + length]
+        if t == end or len(upcoming) < shortest:
+            return t, end, None
+        bounds = ScoreBounds(self._walk_graph, self._revealed.labels, k, upcoming, self._threads)
+        return t, t + len(upcoming), bounds if bounds.are_useful else None
+
+    def _within_bounds(self, row: int, bounds: ScoreBounds) -> int:
+        winner = bounds.winner(self._revealed.labels, row, self._decision.tie)
+        return self._decision.at_row(row, self._answer) if winner is None else winner
 
     def _pusher(self) -> Push:
         if self._push is None:
