@@ -97,7 +97,7 @@ def from_csr(ids: VertexIds, indptr: Array, indices: Array, data: Array | None) 
         data = data[: len(indices)]
         if data.dtype == bool and data.all() and len(data) == len(indices):
             data = None
-    low, high = (1.0, 1.0) if data is None else _weight_range(data, len(indices), ids, ends)
+    low, high = (1.0, 1.0) if data is None else weight_range(data, len(indices), ids, ends)
     weights = None if data is None or low == high else _copied(data, np.float64)
     if low > 0 and _csr.is_canonical(indptr, indices, weights):
         return from_canonical(ids, indptr, indices, weights, high)
@@ -109,7 +109,7 @@ def from_rows(ids: VertexIds, source: Rows, target: Rows, weight: Array | None) 
     if len(source) != len(target):
         raise ValueError(f"source has {len(source)} entries but target has {len(target)}")
     if weight is not None:
-        _weight_range(weight, len(source), ids, lambda entry: (source[entry], target[entry]))
+        weight_range(weight, len(source), ids, lambda entry: (source[entry], target[entry]))
         weight = np.ascontiguousarray(weight, np.float64)
     indptr, indices, weights = _csr.from_edges(ids.n, source, target, weight)
     if weights is None or len(weights) == 0:
@@ -152,7 +152,7 @@ def as_weights(weight: Any) -> Array:
         raise ValueError(f"edge weights must be numbers: {error}") from None
 
 
-def _weight_range(weight: Array, m: int, ids: VertexIds, ends: Callable[[int], tuple[int, int]]) -> tuple[float, float]:
+def weight_range(weight: Array, m: int, ids: VertexIds, ends: Callable[[int], tuple[int, int]]) -> tuple[float, float]:
     """The least and the largest of `m` valid weights. `ends` gives an entry's rows, for the message."""
     if weight.dtype.kind not in "biuf":
         raise TypeError(f"edge weights must be real numbers, not {weight.dtype}")

@@ -111,8 +111,16 @@ def _from_table(table: Any) -> Adjacency:
         raise ValueError(f"two columns of the table have the same name: {FROM_EDGES}")
     if ends is None:
         return _from_two_columns(table, names)
+    return from_edges(*(table[name] for name in edge_columns(table, names)))
+
+
+def edge_columns(table: Any, names: list[Any]) -> list[Any]:
+    """Those of a table's column `names` that stand for the source, the target and, if there is one, the weight."""
+    ends = _named_ends(names)
+    if ends is None:
+        raise ValueError(f"the edges need columns named source and target, but there are only {names}")
     weight = _weight_column(table, [name for name in names if name not in ends])
-    return from_edges(table[ends[0]], table[ends[1]], None if weight is None else table[weight])
+    return ends if weight is None else [*ends, weight]
 
 
 def _stem(name: Any) -> str:

@@ -14,9 +14,7 @@ class Batch:
     """Vertex `rows[i]` has the label `distinct[which[i]]`."""
 
     def __init__(self, ids: VertexIds | Additions, vertices: Any, labels: Any) -> None:
-        vertices, labels = _paired(vertices, labels)
-        if isinstance(vertices, set | frozenset) or isinstance(labels, set | frozenset):
-            raise TypeError("vertices and labels are paired by position, so neither can be a set")
+        vertices, labels = paired(vertices, labels)
         self._ids = ids
         self.rows = ids.rows(vertices)
         values = as_values(labels, "labels")
@@ -40,12 +38,14 @@ class Batch:
                 raise ValueError(f"vertex {self._ids.name(row)} has two labels: {first!r} and {second!r}")
 
 
-def _paired(vertices: Any, labels: Any) -> tuple[Any, Any]:
+def paired(vertices: Any, labels: Any) -> tuple[Any, Any]:
     """Vertices and labels by position, also where one argument maps each vertex to its label."""
     if vertices is not None and isinstance(labels, Mapping):
         vertices = as_values(vertices, "vertices").tolist()
         return vertices, [labels.get(vertex) for vertex in vertices]
     if vertices is not None and labels is not None:
+        if isinstance(vertices, set | frozenset) or isinstance(labels, set | frozenset):
+            raise TypeError("vertices and labels are paired by position, so neither can be a set")
         return vertices, labels
     by_vertex = labels if vertices is None else vertices
     if not hasattr(by_vertex, "items") or getattr(by_vertex, "ndim", 1) != 1:
