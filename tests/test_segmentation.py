@@ -92,6 +92,25 @@ def test_a_region_that_only_faint_edges_join_to_the_seeds():
     )
 
 
+@pytest.mark.parametrize("shape", [(50, 40), (12, 13, 14)])
+def test_float32_bears_the_sharpest_contrast(shape, monkeypatch):
+    """Half of the edges weigh 1e-10, so most clusters have no seed and hang by those."""
+    image = np.random.default_rng(0).random(shape) > 0.5
+    labels = problem(shape, share=0.005)[1]
+    found = random_walker(image, labels, return_full_prob=True)
+    walker = RandomWalker(image)
+    np.testing.assert_allclose(walker.probabilities(labels), found, atol=1e-6)
+    system = walker._solution._engine._strategy.factor()
+    assert (system.samples, system.scale.dtype) == (2, np.float32)
+    monkeypatch.setattr(PinningEngine, "factor_in_float32", lambda engine, _: engine.factor())
+    np.testing.assert_allclose(random_walker(image, labels, tol=1e-11, return_full_prob=True), found, atol=1e-6)
+
+
+def test_the_mode_against_which_the_original_warns():
+    with pytest.warns(UserWarning, match='^"cg" mode may be slow'):
+        assert random_walker(np.ones((1, 4)), [[1, 0, 0, 2]], mode="cg").tolist() == [[1, 1, 2, 2]]
+
+
 def test_one_class_and_a_flat_image():
     assert (random_walker(np.ones((20, 20)), np.eye(20)) == 1).all()
     assert random_walker(np.ones((1, 6)), [[1, 0, 0, 0, 0, 2]]).tolist() == [[1, 1, 1, 2, 2, 2]]
@@ -133,7 +152,7 @@ def test_bad_input(change, words):
 @pytest.mark.parametrize(
     ("shape", "beta", "share"),
     [((8, 9), 130, 0.1), ((150, 140), 130, 0.001), ((150, 140), 5, 0.3), ((14, 15, 16), 5, 0.01)],
-    ids=["tiny", "float64", "jacobi", "float32"],
+    ids=["tiny", "few seeds", "many seeds", "volume"],
 )
 def test_strokes_give_what_a_fresh_solve_gives_and_need_no_new_factor(shape, beta, share, monkeypatch):
     image, labels = problem(shape, marks=(3, 5), share=share)

@@ -4,11 +4,16 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats
 from spinelearn.segmentation import _pinning
-from spinelearn.solvers.laplacian.engine import Accuracy, Engine
+from spinelearn.solvers.laplacian.engine import TINY, Accuracy, Engine
 
 
 class PinningEngine(Engine):
     """An engine for one thread's use, on a matrix that is not singular. After `solve_pinned`, `solve` is wrong."""
+
+    def factor_in_float32(self, samples: int) -> None:
+        """An image's weights are at most 1e10 apart, which float32 can bear. A solve that stalls gets float64."""
+        if self.n > TINY:
+            self._strategy.factor_in_float32(samples)
 
     def solve_pinned(self, pinned: Array, b: Floats, x: Floats, accuracy: Accuracy) -> bool:
         """Improve `x` in place, except on the rows in the mask `pinned`. Returns whether it converged.

@@ -30,7 +30,8 @@ class Solution:
     The first class has no column, as its probability is what the others leave.
     """
 
-    def __init__(self, weights: Floats, labels: Array, error: float, threads: int, uneven: bool) -> None:
+    def __init__(self, weights: Floats, labels: Array, error: float, threads: int, samples: int | None) -> None:
+        """The factor takes `samples` of each edge. With None, the engine chooses, and may do without one."""
         self.open = np.flatnonzero(_reachable_unknowns(labels))
         self._rank = np.where(labels > 0, np.int32(_pixels.SEED), np.int32(_pixels.MASKED)).ravel()
         self._rank[self.open] = np.arange(len(self.open), dtype=np.int32)
@@ -39,8 +40,8 @@ class Solution:
         rows, _, border_weights = self._border
         self._engine = PinningEngine(SDDM(*inner, sums_by(rows, border_weights, len(self.open))), threads, ordered=True)
         del inner  # the engine renumbers the matrix, and then needs only its own copy
-        if uneven:  # even if only at the seeds, where Jacobi would not see an error behind a faint edge
-            self._engine.factor()
+        if samples is not None:
+            self._engine.factor_in_float32(samples)
         self._labels = labels
         self.classes = np.unique(labels[labels > 0])
         self._pinned = np.zeros(len(self.open), bool)

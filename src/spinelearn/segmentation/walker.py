@@ -74,7 +74,7 @@ def random_walker(
     -----
     UserWarning
         If there is no pixel to decide. As in scikit-image, the given labels then come back, with -1 for 0; or their
-        masks, stacked along the last axis.
+        masks, stacked along the last axis. Also for ``mode="cg"``, against which scikit-image warns too.
 
     See Also
     --------
@@ -92,10 +92,12 @@ def random_walker(
     """
     if mode not in MODES:
         raise ValueError(f"{mode!r} is not a valid mode: the modes are {MODES}")
+    if mode == "cg":
+        warnings.warn('"cg" mode may be slow in scikit-image, but changes nothing here: leave it out.', stacklevel=2)
     error = max(min(amount("tol", tol), PROBABILITY_ERROR if return_full_prob else LABEL_ERROR), 1e-12)
     walker = RandomWalker(data, beta, spacing, channel_axis=channel_axis)
     labels = walker._checked(labels)
-    solution = walker._solved(labels, error)
+    solution = walker._solved_once(labels, error)
     if len(solution.open) == 0:
         return _nothing_to_decide(labels, solution.classes, return_full_prob)
     if return_full_prob:
@@ -252,6 +254,13 @@ class RandomWalker:
         self._solution = None  # so that an interrupted solve leaves nothing half changed
         if solution is None or not solution.update(labels, error):
             del solution  # frees its memory first
-            solution = Solution(self._weights, labels, error, self._threads, self._uneven)
+            solution = Solution(self._weights, labels, error, self._threads, samples=2)
         self._solution = solution
         return solution
+
+    def _solved_once(self, labels: Array, error: float) -> Solution:
+        """With no strokes to come. A second sample of each edge adds a tenth to an image's factor, and saves over a
+        third of the steps; in a volume it doubles the time to factor."""
+        samples = 2 if sum(side > 1 for side in self._shape) < 3 else 1
+        needs_factor = self._uneven  # Jacobi would not see an error behind a faint edge, even one to a seed
+        return Solution(self._weights, labels, error, self._threads, samples if needs_factor else None)
