@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
+from spinelearn.networkx_backend import spreading
 from spinelearn.solvers.resistance import diagonal
 
 OURS = {"backend": "spinelearn"}
@@ -36,7 +37,7 @@ def G(request):
 @pytest.mark.parametrize("dense", [True, False])
 @pytest.mark.parametrize("options", [{}, {"weight": "ohms"}, {"weight": "weight", "invert_weight": False}])
 def test_resistances(G, options, dense, monkeypatch):
-    monkeypatch.setattr(diagonal, "MOST_DENSE", 1000 * dense)
+    monkeypatch.setattr(diagonal, "MOST_DENSE", 10**6 * dense)
     a, b, *_ = G
     expected = nx.resistance_distance(G, **options)
     found = nx.resistance_distance(G, **options, **OURS)
@@ -47,6 +48,23 @@ def test_resistances(G, options, dense, monkeypatch):
     assert nx.resistance_distance(G, a, a, **options, **OURS) == 0
     for function in (nx.effective_graph_resistance, nx.current_flow_closeness_centrality):
         assert function(G, options.get("weight"), **OURS) == pytest.approx(function(G, options.get("weight")), rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    "G",
+    [nx.path_graph(600), nx.path_graph(577), nx.grid_2d_graph(20, 31), nx.balanced_tree(2, 8), nx.cycle_graph(500)],
+    ids=str,
+)
+def test_resistances_by_blocks_need_one_solve(G, monkeypatch):
+    rng = random.Random(0)
+    nx.set_edge_attributes(G, {edge: rng.uniform(0.1, 9) for edge in G.edges}, "weight")
+    inverse = np.linalg.inv(nx.laplacian_matrix(G).toarray() + 1).diagonal() - 1 / len(G) ** 2
+    solved = []
+    columns = diagonal.green_columns
+    monkeypatch.setattr(diagonal, "green_columns", lambda *given: solved.extend(given[1]) or columns(*given))
+    found = nx.current_flow_closeness_centrality(G, "weight", **OURS)
+    np.testing.assert_allclose(list(found.values()), 1 / (len(G) * inverse + inverse.sum()), rtol=1e-8)
+    assert len(solved) == 1
 
 
 def test_a_faint_bridge_costs_no_digits():
@@ -90,6 +108,28 @@ def test_converged_labels(G, function, options, loops):
     G.add_edge("far", "away")
     options = {**options, "label_name": "side"}
     assert function(G, **options, **OURS) == function(G, max_iter=3000, **options)
+
+
+@pytest.mark.parametrize("widest_band", [0, 1000])
+@pytest.mark.parametrize("alpha", [0.2, 0.99])
+@pytest.mark.parametrize("faint", [1, 1e-30])
+def test_spreading_far_from_every_label(widest_band, alpha, faint, monkeypatch):
+    """Scores fall to 1e-10 or 1e-100 before the labels meet."""
+    monkeypatch.setattr(spreading, "WIDEST_BAND", widest_band)
+    G = nx.grid_2d_graph(7, 260 if alpha > 0.5 else 150)
+    rng = random.Random(0)
+    nx.set_edge_attributes(G, {edge: rng.uniform(0.1, 9) for edge in G.edges}, "weight")
+    G.add_edges_from([(node, node) for node in list(G)[::9]], weight=20)
+    G[3, 50][3, 51]["weight"] = faint
+    nx.set_node_attributes(G, {(0, 0): "a", (6, 3): "b", max(G): "c"}, "label")
+    expected = classification.local_and_global_consistency(G, alpha, max_iter=4000)
+    assert classification.local_and_global_consistency(G, alpha, **OURS) == expected
+
+
+def test_spreading_along_a_path_whose_scores_underflow():
+    G = nx.path_graph(2000)
+    nx.set_node_attributes(G, {0: "a", 1999: "b"}, "label")
+    assert classification.local_and_global_consistency(G, 0.6, **OURS) == ["a"] * 1000 + ["b"] * 1000
 
 
 def test_a_tie_goes_to_the_first_label():

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from spinelearn._utils.arrays import Floats, Rows, sums_by
+from spinelearn._utils.arrays import Floats, Rows
 from spinelearn._utils.parallel import thread_count
 from spinelearn.learners.laplacian.random_walk import harmonic_scores
 from spinelearn.networkx_backend.protocol import Edges, LeftToNetworkx, backend_function
-from spinelearn.solvers.laplacian.sddm import SDDM
-from spinelearn.solvers.laplacian.spreading import push, spread
+from spinelearn.networkx_backend.spreading import spreading_scores
 
 TIE = 1e-9  # scores this close are equal
 
@@ -30,25 +29,13 @@ def local_and_global_consistency(
     G: Any, alpha: float = 0.99, max_iter: int = 30, label_name: Any = "label"
 ) -> list[Any]:
     """The class of each node by label spreading."""
-    if not 0 < alpha < 1:
-        raise NotImplementedError("alpha must lie between 0 and 1")
+    if not 1e-12 <= alpha <= 1 - 1e-12:
+        raise NotImplementedError("alpha must lie between 0 and 1, and at least 1e-12 from either")
 
     def scores(edges: Edges, rows: Rows, one_hot: Floats) -> Floats:
-        graph = edges.graph()
-        sources = np.zeros((graph.n_vertices, one_hot.shape[1]))
+        sources = np.zeros((len(edges.nodes), one_hot.shape[1]))
         sources[rows] = one_hot
-        is_loop = edges.source == edges.target
-        if not is_loop.any():
-            return spread(SDDM.of(graph), sources, alpha, thread_count(None))[0]
-
-        # (D - alpha W) x = D^½ Y. Moving the loops from W into D leaves the same kind of system, without them.
-        loops = sums_by(edges.source[is_loop], edges.values[is_loop], graph.n_vertices)
-        degrees = np.where(graph.degrees > 0, graph.degrees, 1) + loops
-        reduced = degrees - alpha * loops
-        sources *= np.sqrt(degrees / reduced)[:, None]
-        log_weights = np.log(graph.adjacency.data)
-        held = np.zeros(graph.n_vertices, bool)
-        return push(graph.indptr, graph.indices, log_weights, np.log(reduced), sources, alpha, held)
+        return spreading_scores(edges, sources, alpha)
 
     return _classify(G, label_name, scores)
 

@@ -1,0 +1,83 @@
+"""networkx's label spreading, converged: (D - alpha W) x = D^½ Y, where W has the loops too.
+
+Scores fall by a constant factor with each hop, so each row must be accurate beside its own size. That need only decide
+a label, and as in networkx a score that float64 cannot hold counts as 0. Both save time over the learner's way.
+"""
+
+import numpy as np
+from scipy.linalg import solveh_banded
+
+from spinelearn._utils.arrays import Floats, sums_by
+from spinelearn._utils.parallel import thread_count
+from spinelearn.graph import _csr
+from spinelearn.graph.core import Graph
+from spinelearn.networkx_backend.protocol import Edges
+from spinelearn.solvers.laplacian.engine import Accuracy, ConvergenceError, Engine
+from spinelearn.solvers.laplacian.multiscale import is_multiscale
+from spinelearn.solvers.laplacian.sddm import SDDM
+from spinelearn.solvers.laplacian.spreading import normalised, push
+
+WIDEST_BAND = 110  # up to which a banded factor is quicker than iterating
+SOLVED = Accuracy(error=1e-8)
+RESIDUAL = 1e-5  # that a row may keep, as a share of what it loses to ground
+LEAST_SCORE = 1e-300
+HEADROOM = 1e250  # by which sources are multiplied, so that scores go further before they underflow
+MOST_SOLVES = 100  # each gains eight or more of float64's 300 decades
+
+
+def spreading_scores(edges: Edges, sources: Floats, alpha: float) -> Floats:
+    """Rows that sum to 1, or to 0 where no source reaches."""
+    graph = edges.graph()
+    is_loop = edges.source == edges.target
+    loops = sums_by(edges.source[is_loop], edges.values[is_loop], graph.n_vertices)
+    degrees = np.where(graph.degrees > 0, graph.degrees, graph.unit) + loops
+    if is_multiscale(graph):
+        reduced = degrees - alpha * loops  # moving the loops from W into D leaves a system without them
+        sources = sources * np.sqrt(degrees / reduced)[:, None]
+        held = np.zeros(graph.n_vertices, bool)
+        return push(graph.indptr, graph.indices, np.log(graph.adjacency.data), np.log(reduced), sources, alpha, held)
+    degrees = degrees / graph.unit
+    matrix = SDDM.of(graph, excess=(1 - alpha) / alpha * degrees)  # (D - alpha W) / alpha
+    sources = np.sqrt(degrees)[:, None] * sources
+    scores = _by_banded_factor(matrix, sources)
+    return normalised(_by_solves(graph, matrix, sources) if scores is None else scores)
+
+
+def _by_banded_factor(matrix: SDDM, sources: Floats) -> Floats | None:
+    """For a long, narrow graph, or else None. Only the pivots take a subtraction, so small scores keep their digits."""
+    order = _csr.breadth_first(matrix.indptr, matrix.indices)[2]
+    rank = matrix.ranks(order)
+    columns = np.repeat(rank, np.diff(matrix.indptr))
+    offsets = rank.take(matrix.indices) - columns  # below the diagonal
+    width = int(offsets.max(initial=0))
+    if width * (width + 10 * sources.shape[1]) > WIDEST_BAND * (WIDEST_BAND + 20):
+        return None
+    band = np.zeros((matrix.n, width + 1))
+    below = np.flatnonzero(offsets > 0)
+    band[columns[below], offsets[below]] = -1 if matrix.weights is None else -matrix.weights[below]
+    band[rank, 0] = matrix.diagonal()
+    solution = solveh_banded(band.T, HEADROOM * sources[order], overwrite_ab=True, lower=True, check_finite=False)
+    solution[solution < LEAST_SCORE] = 0
+    return np.ascontiguousarray(solution[rank])
+
+
+def _by_solves(graph: Graph, matrix: SDDM, sources: Floats) -> Floats:
+    """One solve settles the rows near a label. Each further one is for the residual of the rest."""
+    engine = Engine(matrix, thread_count(None))
+    if len(matrix.indices) < 5 * matrix.n:  # on so sparse a graph a factor is cheap, and Jacobi slow
+        engine.factor()
+    diagonal = matrix.diagonal()
+    allowed = RESIDUAL * matrix.excess + 1e-14 * diagonal  # the second term is rounding
+    scores = engine.solve(sources, SOLVED)
+    for _ in range(MOST_SOLVES):
+        residual = sources + graph.adjacency @ scores / graph.unit - diagonal[:, None] * scores
+        is_rough = _sizes(residual) > allowed * _sizes(scores) + LEAST_SCORE
+        if not is_rough.any():
+            return scores
+        engine.factor()
+        scores += engine.solve(residual * is_rough[:, None], SOLVED)
+    raise ConvergenceError
+
+
+def _sizes(rows: Floats) -> Floats:
+    return np.einsum("ij->i", np.abs(rows))
