@@ -126,12 +126,6 @@ def test_alpha_zero_is_the_nearest_label():
     assert "".join(sl.label(sl.generators.path(6)[0], [0, 5], ["b", "a"], "consistency", alpha=0).labels) == "bbbaaa"
 
 
-def test_the_spectral_transducer_solves_roughly_once_it_has_nearly_settled(solves):
-    graph, labels = sl.generators.grid(12, 15)
-    sl.label(graph, range(0, 180, 17), labels[::17], "spectral-transducer")
-    assert solves[2].error == precision.LAST_ERROR and solves[-1].error > 1e-8
-
-
 def test_the_spectral_transducer_ranks_a_components_absent_classes_last():
     scores = sl.label(sl.Graph.from_edges([0, 2], [1, 3]), range(4), list("abcd"), "spectral-transducer").scores
     assert scores[0] == pytest.approx([1, -1, -1, -1])

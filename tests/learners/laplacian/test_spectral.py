@@ -9,6 +9,8 @@ from games import random_graph
 from scipy.optimize import brentq
 
 import spinelearn as sl
+from spinelearn.learners.laplacian import spectral
+from spinelearn.solvers.laplacian.engine import Engine
 
 GRAPH = random_graph(0, 30, 40, weighted=True)
 LAPLACIAN = sp.csgraph.laplacian(GRAPH.adjacency).toarray()
@@ -37,3 +39,28 @@ def test_the_spectral_transducer_stays_on_its_sphere_however_faint_the_edges(see
     learner.learn_many(range(12), np.arange(12) % 2)
     h = learner.predict_many().scores[:, 1]
     assert abs(h.mean()) < 1e-8 and np.square(h).mean() == pytest.approx(1)
+
+
+def test_rough_solves_give_the_same_scores_in_far_fewer_steps(monkeypatch):
+    graph = sl.generators.grid(40, 41)[0]
+    steps = []
+    solve = Engine.solve
+    monkeypatch.setattr(Engine, "solve", lambda self, *given: (solve(self, *given), steps.append(self.steps))[0])
+    exact = sl.label(graph, [3, 77, 900, 1500], [0, 1, 2, 1], "spectral-transducer").scores
+    exact_steps = sum(steps)
+    assert steps[-1] < steps[1] / 2  # as the answer settles
+    monkeypatch.setattr(spectral, "CHEAP_SIZE", 0)
+    rough = sl.label(graph, [3, 77, 900, 1500], [0, 1, 2, 1], "spectral-transducer").scores
+    assert np.allclose(rough, exact, rtol=0, atol=1e-7) and sum(steps) < 1.5 * exact_steps
+
+
+def test_a_symmetric_graph_has_symmetric_scores():
+    scores = sl.label(sl.generators.grid(30, 30)[0], [0, 899], [0, 1], "spectral-transducer").scores[:, 0]
+    assert np.allclose(scores, -scores[::-1], rtol=0, atol=1e-7)
+
+
+def test_a_pull_may_be_as_strong_as_one_likes(monkeypatch):
+    monkeypatch.setattr(spectral, "CHEAP_SIZE", 0)
+    graph = sl.generators.grid(30, 31)[0]
+    strong, stronger = (sl.label(graph, [3, 77, 500], [0, 1, 2], "spectral-transducer", c=c) for c in (1e9, 1e14))
+    assert np.allclose(strong.scores, stronger.scores, rtol=0, atol=1e-5)

@@ -1,24 +1,31 @@
 """The spectral graph transducer (thesis (1.23); Joachims 2003)."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, dot, sums_by
 from spinelearn._utils.checks import number
+from spinelearn._utils.native import native_call
+from spinelearn._utils.parallel import parallel_map
 from spinelearn.graph.core import Graph
 from spinelearn.learners.base.components import Subgraphs
 from spinelearn.learners.base.problem import Problem, independent_classes, with_mirror_image
 from spinelearn.learners.base.scored import ScoredLearner
 from spinelearn.learners.base.traits import Traits
-from spinelearn.learners.laplacian.precision import LAST_ERROR
-from spinelearn.learners.laplacian.soft_labels import ZeroMeanSolver, default_pull
-from spinelearn.solvers.laplacian.engine import ConvergenceError
+from spinelearn.learners.laplacian.precision import CHEAP_SIZE, LAST_ERROR
+from spinelearn.learners.laplacian.soft_labels import default_pull
+from spinelearn.solvers.laplacian.engine import Accuracy, ConvergenceError, Engine
+from spinelearn.solvers.laplacian.sddm import SDDM
+from spinelearn.solvers.resistance.effective import incidence
 
 MOST_VECTORS = 300
 TOGETHER = 4  # classes that share their solves; each keeps a basis
+STRONG_PULL = 1e6  # times the largest weight, above which the labels' rows drown the others
 SHIFT = 1e-10  # of the largest weight: adds a constant on the sphere, and bounds the inverse however faint an edge is
-ROUGHEST = 1e-5  # error of a solve
+ROUGHEST = 0.1  # error of a solve
+DELICATE_ROUGHEST = 1e-5  # with uneven weights or a strong pull
 SETTLED = 1e-9  # a relative change of the answer
 
 
@@ -80,7 +87,7 @@ class SpectralTransducer(ScoredLearner):
         """Scores on a connected graph, with a column for each distinct one of the `classes` of the rows `known`."""
         n = graph.n_vertices
         pull = default_pull(graph)[0] if self.params["c"] is None else self.params["c"] / graph.unit
-        solver = ZeroMeanSolver(graph, pull * sums_by(known, np.ones(len(known)), n) + SHIFT, self._threads)
+        energy = _Energy(graph, pull * sums_by(known, np.ones(len(known)), n) + SHIFT, self._threads)
         wanted = independent_classes(np.unique(classes))
         found = []
         for start in range(0, len(wanted), TOGETHER):
@@ -88,77 +95,120 @@ class SpectralTransducer(ScoredLearner):
             ratio = np.sqrt((~own).sum(axis=0) / own.sum(axis=0))
             b = np.zeros((n, own.shape[1]))
             b[known] = pull * np.where(own, ratio, -1 / ratio)
-            found.append(_least_on_sphere(solver, b))
+            with native_call(threads=1):  # idle BLAS threads would compete with the solver's
+                found.append(_least_on_sphere(energy, b, self._threads if n > CHEAP_SIZE else 1))
         return with_mirror_image(np.hstack(found), total=0)
 
 
-def _least_on_sphere(solver: ZeroMeanSolver, b: Floats) -> Floats:
-    """For each column of `b`, the h of mean square 1 that minimises h'Ah - 2 b'h, where `solver` applies A⁻¹.
+class _Energy:
+    """The matrix A = L + diag(`excess`), on vectors of mean 0."""
 
-    It is (I - λA⁻¹)⁻¹ A⁻¹b for some λ, which Lanczos's method on A⁻¹ reduces to a root in one variable.
-    """
-    searches = [_Lanczos(first) for first in solver.solve(b).T]
-    waiting = searches
-    for _ in range(MOST_VECTORS):
-        # A vector that adds little to the answer needs only a rough image.
-        error = min(LAST_ERROR / max(search.change for search in waiting), ROUGHEST)
-        images = solver.solve(np.column_stack([search.vector for search in waiting]), error)
-        waiting = [search for search, image in zip(waiting, images.T) if not search.step(image.copy())]
-        if not waiting:
-            return np.column_stack([search.answer for search in searches])
-    raise ConvergenceError(f"the spectral transducer did not converge in {MOST_VECTORS} Lanczos steps")
+    def __init__(self, graph: Graph, excess: Floats, threads: int) -> None:
+        self._engine = Engine(SDDM.of(graph, excess), threads)
+        self._engine.factor()
+        self._is_delicate = self._engine.uneven or excess.max() > STRONG_PULL
+        if self._is_delicate:  # by way of differences, so that a faint edge's current is not lost to rounding
+            differences = incidence(graph, 1 / 2)
+            self._factors = [differences, differences.T]
+        else:
+            self._factors = [graph.laplacian() / graph.unit]
+        self._excess = excess
+        self._keeps_ties = graph.n_vertices <= CHEAP_SIZE  # of a symmetric graph, which rough solves would break
+        direction = self._engine.solve(np.ones((graph.n_vertices, 1)), self._accuracy(1))[:, 0]
+        self._direction = direction / direction.sum()  # in which the multiplier of the mean acts
+
+    def _accuracy(self, change: float) -> Accuracy:
+        if self._is_delicate:
+            return Accuracy(error=min(LAST_ERROR / change, DELICATE_ROUGHEST))
+        return Accuracy(energy=min(LAST_ERROR / change, ROUGHEST) if self._keeps_ties else ROUGHEST)
+
+    def times(self, h: Floats) -> Floats:
+        return reduce(lambda x, factor: factor @ x, self._factors, h) + self._excess * h
+
+    def solve(self, sides: list[Floats], change: float) -> list[Floats]:
+        """About A⁻¹ times each, where these will change the answer by the share `change`."""
+        solutions = self._engine.solve(np.column_stack([b - b.mean() for b in sides]), self._accuracy(change))
+        return [x - x.sum() * self._direction for x in solutions.T.copy()]
 
 
-class _Lanczos:
-    """The minimum on the sphere within a growing Krylov space of A⁻¹, which starts from `first` = A⁻¹b."""
+class _Search:
+    """The minimum on the sphere within the span of a growing basis V, whose vectors are rows."""
 
-    def __init__(self, first: Floats) -> None:
-        self._first_norm = _norm(first)
-        self._radius = np.sqrt(len(first))
-        self.vector = first / self._first_norm  # whose image the next step takes
-        self.change = 1.0  # of the answer in the latest step, relative to its size
-        self._basis = np.empty((0, len(first)))
-        self._coordinates = np.zeros(0)
-        self._diagonal: list[float] = []
-        self._subdiagonal: list[float] = []
+    def __init__(self, b: Floats) -> None:
+        self.h = np.zeros(len(b))
+        self.residual = b
+        self.change = 1.0  # of `h` in the latest step, relative to its size
+        self._b = b
+        self._basis = np.empty((0, len(b)))
+        self._axes = np.empty((0, 0))  # triangular: combinations of V that are orthonormal under A
+        self._overlaps = np.empty((0, 0))  # V V'
+        self._pulls = np.empty(0)  # V b
 
-    @property
-    def answer(self) -> Floats:
-        return self._coordinates @ self._basis[: len(self._coordinates)]
-
-    def step(self, image: Floats) -> bool:
-        """Take in A⁻¹ `vector`. Returns whether the answer has settled."""
-        j = len(self._diagonal)
+    def widen(self, vector: Floats, energy: _Energy) -> None:
+        """Add `vector` to the basis, and move to the new minimum."""
+        j = len(self._pulls)
+        radius = np.sqrt(len(vector))
+        image = energy.times(vector)
+        within = self._axes.T @ (self._basis[:j] @ image)
+        size = dot(vector, image)
+        # The exact correction is orthogonal to the basis under A. One that is not is made of rounding errors.
+        if j and (dot(within, within) >= size / 2 or _norm(vector) < SETTLED / 10 * radius):
+            self.change = 0
+            return
         if j == len(self._basis):
-            self._basis = np.pad(self._basis, ((0, 8 + j // 2), (0, 0)))
-        self._basis[j] = self.vector
-        self._diagonal.append(dot(self.vector, image))
-
-        values, vectors = np.linalg.eigh(np.diag(self._diagonal) + np.diag(self._subdiagonal, -1))
-        before = np.append(self._coordinates, 0)
-        self._coordinates = vectors @ self._on_sphere(values, self._first_norm * vectors[0])
-        self.change = min(_norm(self._coordinates - before) / self._radius, 1) if j else 1.0
-
+            larger = np.empty((max(8, 2 * j), len(vector)))
+            larger[:j] = self._basis
+            self._basis = larger
+        self._basis[j] = vector
         basis = self._basis[: j + 1]
-        for against in basis[-2:], basis:  # without BLAS, whose idle threads would compete with the solver's
-            image -= np.einsum("j,ji->i", np.einsum("ji,i->j", against, image), against)
-        self._subdiagonal.append(_norm(image))
-        if self._subdiagonal[-1] < SETTLED * values[-1] or self.change < SETTLED:
-            return True
-        self.vector = image / self._subdiagonal[-1]
-        return False
+        axis = np.append(-self._axes @ within, 1) / np.sqrt(size - dot(within, within))
+        self._axes = _bordered(self._axes, axis, np.zeros(j))
+        overlaps = basis @ vector
+        self._overlaps = _bordered(self._overlaps, overlaps, overlaps[:-1])
+        self._pulls = np.append(self._pulls, dot(vector, self._b))
 
-    def _on_sphere(self, values: Floats, weights: Floats) -> Floats:
-        """`weights` / (1 - λ `values`), for the λ at which that reaches the sphere: the secular equation."""
-        from scipy.optimize import brentq
+        squares, rotation = np.linalg.eigh(self._axes.T @ self._overlaps @ self._axes)  # as the eigenvalues of A⁻¹
+        eigenvectors = self._axes @ rotation
+        coordinates, multiplier = _secular_solution(squares, self._pulls @ eigenvectors, len(vector))
+        h = (eigenvectors @ coordinates) @ basis
+        self.change = _norm(h - self.h) / radius
+        self.h = h
+        self.residual = self._b - energy.times(h) + multiplier * h
 
-        shares = np.maximum(values / values[-1], 1e-30)
-        weights[-1] = np.copysign(max(abs(weights[-1]), 1e-60), weights[-1])  # else no slack might reach the sphere
 
-        def solution(log_slack: float) -> Floats:
-            return weights / (1 - shares + shares * np.exp(log_slack))  # the slack is 1 - λ × the top eigenvalue
+def _least_on_sphere(energy: _Energy, b: Floats, threads: int) -> Floats:
+    """For each column of `b`, the h of mean 0 and mean square 1 that minimises h'Ah - 2 b'h.
 
-        return solution(brentq(lambda x: np.log(_norm(solution(x)) / self._radius), -200, 200, xtol=1e-14))
+    It solves (A - λI) h = b for some λ. Davidson's method takes the minimum within a subspace, and widens that by A⁻¹
+    times the residual. These are the steps of Lanczos's method on A⁻¹, but rough solves do for them.
+    """
+    searches = [_Search(side) for side in b.T.copy()]
+    for _ in range(MOST_VECTORS):
+        waiting = [search for search in searches if search.change >= SETTLED]
+        if not waiting:
+            return np.column_stack([search.h for search in searches])
+        corrections = energy.solve([search.residual for search in waiting], max(search.change for search in waiting))
+        parallel_map(lambda pair: pair[0].widen(pair[1], energy), list(zip(waiting, corrections)), threads)
+    raise ConvergenceError(f"the spectral transducer did not converge in {MOST_VECTORS} steps")
+
+
+def _secular_solution(squares: Floats, pulls: Floats, n: int) -> tuple[Floats, float]:
+    """The y = `pulls` / (1 - λ `squares`) for which Σ `squares` y² is n, and that λ."""
+    from scipy.optimize import brentq
+
+    shares = np.maximum(squares / squares[-1], 1e-30)
+    pulls[-1] = np.copysign(max(abs(pulls[-1]), 1e-60), pulls[-1])  # else no slack might reach the sphere
+
+    def solution(log_slack: float) -> Floats:
+        return pulls / (1 - shares + shares * np.exp(log_slack))  # the slack is 1 - λ × the last of `squares`
+
+    log_slack = brentq(lambda x: np.log(squares[-1] * dot(shares, solution(x) ** 2) / n), -200, 200, xtol=1e-14)
+    return solution(log_slack), -np.expm1(log_slack) / squares[-1]
+
+
+def _bordered(matrix: Floats, column: Floats, row: Floats) -> Floats:
+    """`matrix` with one more row, and then one more column."""
+    return np.column_stack([np.vstack([matrix, row]), column])
 
 
 def _norm(vector: Floats) -> float:
