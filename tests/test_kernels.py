@@ -83,3 +83,22 @@ def test_the_warped_kernel_has_the_warped_norm(monkeypatch, large):
 def test_dense_methods_state_their_limit(job):
     with pytest.raises(ValueError, match="limited to 10,000"):
         job()
+
+
+@pytest.mark.parametrize(("intrinsic", "factored"), [(0, False), (1e-5, False), (1e-4, False), (10, True)])
+def test_on_a_dense_graph_the_warped_kernel_iterates_while_that_is_quicker(intrinsic, factored):
+    X = np.random.default_rng(0).normal(size=(700, 3))
+    base = partial(rbf_kernel, gamma=0.5)
+    warped = kernels.WarpedKernel(base, X, base(X), 1, intrinsic)
+    few = warped(X[:5] + 0.1, X)
+    assert isinstance(warped._system, tuple) == factored
+    assert np.allclose(few, warped(np.vstack([X[:5] + 0.1, X]))[:5, 5:], rtol=0, atol=1e-9)
+    assert isinstance(warped._system, tuple)
+
+
+def test_an_indefinite_kernel_is_warped_too():
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    penalty = 600 * np.eye(600) - 1
+    gram = -X @ X.T
+    expected = gram[:2, :2] - gram[:2] @ np.linalg.solve(np.eye(600) + penalty @ gram, penalty @ gram[:, :2])
+    assert np.allclose(kernels.WarpedKernel(lambda a, b: -a @ b.T, X, np.ones((600, 600)))(X[:2]), expected)

@@ -1,7 +1,7 @@
 """Kernels from a graph (thesis 1.3.1), and a kernel on features that a graph warps (3.1). All are dense."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,6 +20,9 @@ from spinelearn.solvers.laplacian.sddm import SDDM
 from spinelearn.solvers.resistance.effective import EXACT
 
 FACTORED_LIMIT = 10_000  # points, for a kernel that takes a dense factorisation
+ALWAYS_FACTORED = 500  # points, up to which the warped kernel never iterates
+ITERATED_ERROR = 1e-11
+TILE = 512  # rows of a kernel matrix that are multiplied together
 LONGEST_SERIES = 10**6  # time × the largest degree, whose root sets the length of the diffusion kernel's series
 
 __all__ = ["WarpedKernel", "diffusion", "pseudoinverse", "regularized"]
@@ -214,7 +217,111 @@ def _inverse(graph: Any, shift: float, vertices: Any, n_jobs: int | None) -> Flo
     return (kernel + kernel.T) / (2 * graph.unit)
 
 
-class WarpedKernel:
+class _Factor(NamedTuple):
+    lu: Floats
+    pivots: Array
+
+
+class PenalisedKernel:
+    """The kernel of the norm ``ambient * (‖h‖² + h' penalty h)``, for a positive semidefinite `penalty` on `points`.
+
+    With P the points and M the penalty, it is K(X, Y) - K(X, P) (I + M K(P, P))⁻¹ M K(P, Y), over `ambient`.
+    """
+
+    @native_call()
+    def __init__(self, kernel: Kernel, points: Any, penalty: Any, ambient: float = 1) -> None:
+        self.kernel = kernel
+        self.points = points
+        self.ambient = ambient
+        self._penalty = penalty
+        gram = gram_matrix(kernel, points)
+        is_cheap = sp.issparse(penalty) or len(gram) <= ALWAYS_FACTORED
+        self._system: Floats | _Factor = self._factored(gram) if is_cheap else gram  # replaced whole, for threads
+        self._steps_left = len(gram) // 3  # of conjugate gradients on one column: half the cost of a factor
+
+    @native_call()
+    def __call__(self, X: Any, Y: Any = None) -> Floats:
+        """Compute the warped kernel between two sets of points.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_x, n_features)
+            Any points.
+        Y : array_like of shape (n_y, n_features), default=None
+            Any points. None means `X`.
+
+        Returns
+        -------
+        ndarray of shape (n_x, n_y)
+            Their inner products.
+        """
+        Y = X if Y is None else Y
+        if np.shape(X)[0] < np.shape(Y)[0]:  # each point of Y takes a solve
+            return self(Y, X).T
+        result = kernel_matrix(self.kernel, X, Y)
+        warped = self._solved(kernel_matrix(self.kernel, Y, self.points))
+        for rows in blocks(len(result), warped.shape[1] * (500 + len(warped))):
+            result[rows] -= kernel_matrix(self.kernel, X[rows], self.points) @ warped.T
+        result /= self.ambient
+        return result
+
+    def _solved(self, sides: Floats) -> Floats:
+        """(I + M K)⁻¹ M times each row of `sides`, which may be overwritten."""
+        from scipy.linalg import lu_solve
+
+        system = self._system
+        if not isinstance(system, _Factor):
+            solution = self._iterated(system, sides)
+            if solution is not None:
+                return solution
+            system = self._system = self._factored(system.copy())
+        for rows in blocks(len(sides), sides.shape[1] ** 2):
+            factor = system.lu, system.pivots.copy()  # SciPy writes to the pivots, even in a read-only map
+            sides[rows] = lu_solve(factor, _product(self._penalty, sides[rows].T), check_finite=False).T
+        return sides
+
+    def _iterated(self, gram: Floats, sides: Floats) -> Floats | None:
+        """`_solved` by conjugate gradients, as I + K M is symmetric in the inner product of M. None if steps run out.
+
+        Vectors are rows, and only the images under M of the solution are kept.
+        """
+        cost = max(len(sides), 16)  # fewer columns take as long, to read the matrices
+        if 4 * cost > self._steps_left:
+            return None
+        residual = sides.copy()
+        direction = sides.copy()
+        image = _product(direction, self._penalty)
+        solution = np.zeros_like(sides)
+        size = first_size = np.einsum("ij,ij->i", residual, image)
+        while (active := size > ITERATED_ERROR**2 * np.abs(first_size)).any():
+            self._steps_left -= cost
+            moved = direction + _product(image, gram)
+            curvature = np.einsum("ij,ij->i", moved, image)
+            if self._steps_left < 0 or (curvature[active] <= 0).any():  # the latter, if the kernel is indefinite
+                return None
+            length = np.divide(size, curvature, out=np.zeros_like(size), where=active)[:, None]
+            solution += length * image
+            residual -= length * moved
+            residual_image = _product(residual, self._penalty)
+            next_size = np.einsum("ij,ij->i", residual, residual_image)
+            kept = np.divide(next_size, size, out=np.zeros_like(size), where=active)[:, None]
+            direction = residual + kept * direction
+            image = residual_image + kept * image
+            size = next_size
+        return solution
+
+    def _factored(self, gram: Floats) -> _Factor:
+        """The factor of I + M K, in the memory of K."""
+        from scipy.linalg import lu_factor
+
+        for start in range(0, len(gram), TILE):
+            rows = slice(start, start + TILE)
+            gram[rows] = _product(self._penalty, gram[rows].T).T
+        gram[np.diag_indices_from(gram)] += 1
+        return _Factor(*lu_factor(gram.T, overwrite_a=True, check_finite=False))
+
+
+class WarpedKernel(PenalisedKernel):
     """A kernel on features, warped so that its functions are smooth on a graph.
 
     It is the kernel of the norm ``ambient * ‖h‖² + intrinsic * h'Lh``, where ‖h‖ is the norm of `kernel`, and L is the
@@ -240,7 +347,8 @@ class WarpedKernel:
 
     Notes
     -----
-    Construction factors a dense n × n matrix, and Ctrl-C waits for that.
+    It factors a dense n × n matrix, and Ctrl-C waits for that. On a dense graph it iterates instead, for as long as
+    that is the quicker.
 
     References
     ----------
@@ -258,58 +366,23 @@ class WarpedKernel:
            [1., 2.]])
     """
 
-    @native_call()
     def __init__(self, kernel: Kernel, points: Any, graph: Any, ambient: float = 1, intrinsic: float = 1) -> None:
-        from scipy.linalg import lu_factor
-
         graph = as_graph(graph)
-        self.kernel = kernel
-        self.points = points
-        self.ambient = number("ambient", ambient)
+        ambient = number("ambient", ambient)
         check_factorable("the warped kernel", graph.n_vertices)
         if np.shape(points)[0] != graph.n_vertices:
             raise ValueError(f"there are {np.shape(points)[0]} points but the graph has {graph.n_vertices} vertices")
         share = amount("intrinsic", intrinsic) / ambient
-        if 60 * graph.n_edges > graph.n_vertices**2:  # dense products are then quicker
-            self._penalty = dense_laplacian(graph)
-            self._penalty *= share
-        else:
-            self._penalty = graph.laplacian() * share
-        system = gram_matrix(kernel, points)
-        for columns in blocks(len(system), len(system) ** 2):
-            system[columns] = (self._penalty @ system[columns].T).T
-        system[np.diag_indices_from(system)] += 1
-        self._factor = lu_factor(system.T, overwrite_a=True, check_finite=False)  # of I + penalty @ kernel
+        is_dense = 60 * graph.n_edges > graph.n_vertices**2  # dense products are then quicker
+        penalty = dense_laplacian(graph) if is_dense else graph.laplacian()
+        penalty *= share
+        super().__init__(kernel, points, penalty, ambient)
 
-    @native_call()
-    def __call__(self, X: Any, Y: Any = None) -> Floats:
-        """Compute the warped kernel between two sets of points.
 
-        Parameters
-        ----------
-        X : array_like of shape (n_x, n_features)
-            Any points.
-        Y : array_like of shape (n_y, n_features), default=None
-            Any points. None means `X`.
-
-        Returns
-        -------
-        ndarray of shape (n_x, n_y)
-            Their inner products.
-        """
-        from scipy.linalg import lu_solve
-
-        Y = X if Y is None else Y
-        if np.shape(X)[0] < np.shape(Y)[0]:  # each point of Y takes a solve
-            return self(Y, X).T
-        # With P the points and M the penalty: K(X, Y) - K(X, P) (I + M K(P, P))⁻¹ M K(P, Y).
-        result = kernel_matrix(self.kernel, X, Y)
-        warped = kernel_matrix(self.kernel, Y, self.points)
-        n = warped.shape[1]
-        for rows in blocks(len(warped), n * n):
-            factor = self._factor[0], self._factor[1].copy()  # SciPy writes to the pivots, even in a read-only map
-            warped[rows] = lu_solve(factor, self._penalty @ warped[rows].T, check_finite=False).T
-        for rows in blocks(len(result), n * (500 + len(warped))):
-            result[rows] -= kernel_matrix(self.kernel, X[rows], self.points) @ warped.T
-        result /= self.ambient
-        return result
+def _product(a: Any, b: Floats) -> Floats:
+    """`a @ b`, in calls that are short enough for Ctrl-C. Each reads a part of the larger matrix."""
+    if sp.issparse(a):
+        return a @ b
+    if len(a) < b.shape[1]:
+        return _product(b.T, a.T).T
+    return np.vstack([a[rows] @ b for rows in blocks(len(a), b.size)])

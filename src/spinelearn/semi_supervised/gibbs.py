@@ -16,7 +16,7 @@ from spinelearn._utils.dense import gram_matrix
 from spinelearn._utils.native import native_call
 from spinelearn.bounds import pac_bayes
 from spinelearn.bounds.result import Bound, NotApplicable
-from spinelearn.kernels import WarpedKernel, check_factorable
+from spinelearn.kernels import PenalisedKernel, check_factorable
 from spinelearn.semi_supervised.base import SemiSupervised
 
 QUERIES = 1024  # new points whose kernel is computed at once
@@ -25,8 +25,8 @@ QUERIES = 1024  # new points whose kernel is computed at once
 class _Gibbs(SemiSupervised):
     """A posterior over hypotheses, whose positive values stand for the second class."""
 
-    def _learn(self, X: Any, known: Rows, signs: Floats) -> None:
-        """Find the posterior."""
+    def _learn(self, X: Any, known: Rows, signs: Floats) -> Floats:
+        """Find the posterior. Returns `_chance` at the `known` rows."""
         raise NotImplementedError
 
     def _chance(self, X: Any) -> Floats:
@@ -63,8 +63,7 @@ class _Gibbs(SemiSupervised):
             raise NotApplicable(
                 f"the theorems are for two classes, and y has {len(self.classes_)}; -1 means unlabelled"
             )
-        self._learn(X, known.rows, 2.0 * known.codes - 1)
-        errors = np.abs(self._chance(X[known.rows]) - known.codes)
+        errors = np.abs(self._learn(X, known.rows, 2.0 * known.codes - 1) - known.codes)
         self.training_error_ = float(np.clip(errors.mean(), 0, 1))
         self._n_labelled = len(known.rows)
         self._n_points = X.shape[0]
@@ -212,16 +211,14 @@ class GibbsClassifier(_Gibbs):
             raise NotApplicable("there must be hypotheses, each giving one value in [-1, 1] for each point")
         return outputs
 
-    def _learn(self, X: Any, known: Rows, signs: Floats) -> None:
+    def _learn(self, X: Any, known: Rows, signs: Floats) -> Floats:
         outputs = self._outputs(X)
         errors = np.mean((outputs[:, known] > 0) != (signs > 0), axis=1)
         energy = amount("gamma", self.gamma) * errors
         if amount("eta", self.eta):
-            n = X.shape[0]
-            weights = _similarities(X, self.graph_gamma)
-            seminorms = outputs**2 @ weights.sum(axis=1) - np.einsum("hi,hi->h", outputs @ weights, outputs)  # h'Lh
-            energy += self.eta * 2 * seminorms / (n * (n - 1))
+            energy += np.einsum("hi,hi->h", outputs @ _roughness(X, self.graph_gamma, self.eta), outputs)
         self.posterior_ = softmax(-energy)
+        return self.posterior_ @ (outputs[:, known] > 0)
 
     def _chance(self, X: Any) -> Floats:
         return self.posterior_ @ (self._outputs(X) > 0)
@@ -310,7 +307,7 @@ class GaussianGibbsClassifier(_Gibbs):
         check_is_fitted(self)
         return self._kernel(self._points(X, reset=False), self._basis) @ self.dual_coef_
 
-    def _learn(self, X: Any, known: Rows, signs: Floats) -> None:
+    def _learn(self, X: Any, known: Rows, signs: Floats) -> Floats:
         check_factorable(type(self).__name__, len(known))
         geometry = option("geometry", self.geometry, ("unlabelled", "all"))
         self._warped_noise = bool(amount("tau", self.tau)) and geometry == "unlabelled"
@@ -318,27 +315,31 @@ class GaussianGibbsClassifier(_Gibbs):
         self._kernel = self._kernel_on(X, known)
         self._basis = X[known]
         cost = 1 / (2 * number("eta", self.eta) * len(known))
-        curvature = cost * signs[:, None] * self._kernel(self._basis) * signs
-        self.dual_coef_ = cost * signs * _solve_dual(curvature)
+        gram = self._kernel(self._basis)
+        self.dual_coef_ = cost * signs * _solve_dual(cost * signs[:, None] * gram * signs)
+        return self._above_zero(gram @ self.dual_coef_, gram.diagonal() if self._warped_noise else 1.0)
 
     def _kernel_on(self, X: Any, known: Rows) -> Any:
         kernel = partial(rbf_kernel, gamma=number("kernel_gamma", self.kernel_gamma))
         if not self.tau:
             return kernel
         points = X if self.geometry == "all" else X[np.setdiff1d(np.arange(X.shape[0]), known)]
-        t = points.shape[0]
-        if t < 2:
+        if points.shape[0] < 2:
             raise NotApplicable("geometry='unlabelled' needs at least two unlabelled points")
-        return WarpedKernel(kernel, points, _similarities(points, self.graph_gamma), 1, 2 * self.tau / (t * (t - 1)))
+        return PenalisedKernel(kernel, points, _roughness(points, self.graph_gamma, self.tau))
 
     def _chance(self, X: Any) -> Floats:
         chances = []
         for start in range(0, X.shape[0], QUERIES):
             block = X[start : start + QUERIES]
             mean = self._kernel(block, self._basis) @ self.dual_coef_
-            variance = np.maximum(self._kernel(block).diagonal(), 1e-300) if self._warped_noise else 1.0
-            chances.append(ndtr(mean * np.sqrt(self._precision / variance)))
+            variance = self._kernel(block).diagonal() if self._warped_noise else 1.0
+            chances.append(self._above_zero(mean, variance))
         return np.concatenate(chances)
+
+    def _above_zero(self, mean: Floats, variance: Floats | float) -> Floats:
+        """The chance that the process is positive, where the kernel gives it this `variance`."""
+        return ndtr(mean * np.sqrt(self._precision / np.maximum(variance, 1e-300)))
 
     def _kl(self, m: int, n: int, delta: float) -> Bound:
         if self.tau and self.geometry == "all":
@@ -347,11 +348,15 @@ class GaussianGibbsClassifier(_Gibbs):
         return Bound(value, "Theorem 2.4.6") if self.tau else value
 
 
-def _similarities(X: Any, graph_gamma: float) -> Floats:
-    check_factorable("the smoothness term", X.shape[0])
-    weights = gram_matrix(partial(rbf_kernel, gamma=number("graph_gamma", graph_gamma)), X)
-    np.fill_diagonal(weights, 0)
-    return weights
+def _roughness(X: Any, graph_gamma: float, weight: float) -> Floats:
+    """The Laplacian L for which h'Lh is `weight` times the mean over pairs of similarity × squared difference."""
+    n = X.shape[0]
+    check_factorable("the smoothness term", n)
+    laplacian = gram_matrix(partial(rbf_kernel, gamma=number("graph_gamma", graph_gamma)), X)
+    laplacian *= -2 * weight / (n * (n - 1))
+    np.fill_diagonal(laplacian, 0)
+    np.fill_diagonal(laplacian, -laplacian.sum(axis=1))
+    return laplacian
 
 
 def _solve_dual(curvature: Floats) -> Floats:
