@@ -57,6 +57,11 @@ def test_two_columns_are_the_ends(table):
     assert Graph(table({"source": [0, 5], "target": [5, 7]})).vertices.tolist() == [0, 5, 7]
 
 
+def test_two_columns_beside_a_weight_are_the_ends(table):
+    columns = {"paper1": [1, 2, 3], "weight": [1.0, 2.0, 0.5], "paper2": [2, 3, 4]}  # square, too
+    assert same(Graph(table(columns)), Graph.from_edges([1, 2, 3], [2, 3, 4], columns["weight"]))
+
+
 @pytest.mark.parametrize(
     "columns",
     [

@@ -44,7 +44,10 @@ def square_matrix(matrix: Any) -> Any:
         kind = type(matrix).__name__
         matrix = np.asarray(matrix)
         if matrix.ndim == 0 or matrix.dtype.kind not in "biufc":
-            raise TypeError(f"expected a Graph, a networkx graph or a square matrix of numbers, not this {kind}")
+            raise TypeError(
+                "expected a Graph, a networkx or igraph graph, a DataFrame or Table of edges, an edge_index "
+                f"or a square matrix of numbers, not this {kind}"
+            )
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
             f"the matrix must be square, not of shape {matrix.shape}: "

@@ -100,17 +100,20 @@ def _from_edge_index(ends: Array, n: int | None, weight: Any) -> Adjacency:
 
 
 def _from_table(table: Any) -> Adjacency:
-    """A pandas, Polars or Arrow table: of edges if its names say so or it has just two columns, else a matrix."""
+    """A pandas, Polars or Arrow table: of edges if its names say so or two columns can be ends, else a matrix."""
     names = list(getattr(table, "column_names", table.columns))
     is_square = table.shape[0] == table.shape[1]
     rows = [str(name) for name in table.index] if is_square and hasattr(table, "iloc") else None
-    ends = None if rows is not None and set(rows) == set(map(str, names)) else _named_ends(names)
-    if ends is None and is_square:
+    is_adjacency = rows is not None and set(rows) == set(map(str, names))
+    ends = _named_ends(names)
+    unweighted = [name for name in names if _stem(name) != "weight"]
+    has_weight = len(names) == 3 and len(unweighted) == 2
+    if is_adjacency or (is_square and ends is None and not has_weight):
         return canonical.from_matrix(table) if rows is None else _from_adjacency_frame(table, rows)
     if len(set(names)) < len(names):
         raise ValueError(f"two columns of the table have the same name: {FROM_EDGES}")
     if ends is None:
-        return _from_two_columns(table, names)
+        return _from_two_columns(table, unweighted if has_weight else names)
     return from_edges(*(table[name] for name in edge_columns(table, names)))
 
 
@@ -139,13 +142,17 @@ def _named_ends(names: list[Any]) -> list[Any] | None:
 
 
 def _from_two_columns(table: Any, names: list[Any]) -> Adjacency:
-    """Numbers under unlike names, such as user_id and item_id, may stand for two kinds of vertex."""
+    """The columns `names` are the ends, and any other is the weight.
+
+    Numbers under unlike names, such as user_id and item_id, may stand for two kinds of vertex.
+    """
     if len(names) != 2:
         raise ValueError(f"the table is not square, and has no columns named source and target: {FROM_EDGES}")
     source, target = (as_values(table[name], str(name)) for name in names)
     if _stem(names[0]) != _stem(names[1]) and source.dtype.kind in "iuf" and np.isin(source, target).any():
         raise ValueError(f"the columns {names} share ids, but may name two kinds of vertex: {FROM_EDGES}")
-    return from_edges(source, target)
+    others = [name for name in getattr(table, "column_names", table.columns) if name not in names]
+    return from_edges(source, target, *(table[name] for name in others))
 
 
 def _weight_column(table: Any, others: list[Any]) -> Any:
