@@ -8,6 +8,7 @@ examples:
   spinelearn label edges.csv known.csv --vertex-features profiles.csv --top 3
   spinelearn label points.csv --features --column species
   spinelearn label embeddings.npy round1.csv round2.csv --features --metric cosine
+  spinelearn label edges/ known.csv --dask tcp://127.0.0.1:8786 -o predicted/
 """
 
 import argparse
@@ -18,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from spinelearn._utils.arrays import Floats
-from spinelearn.cli import inputs, options, outputs
+from spinelearn.cli import cluster, inputs, options, outputs
 from spinelearn.cli.progress import progress
 from spinelearn.learners.base.results import Prediction
 from spinelearn.learners.methods import DEFAULT_METHOD
@@ -30,11 +31,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--top", type=options.count, default=1, metavar="N", help="add the runners-up, as top2_label, top2_score, ..."
     )
+    parser.add_argument(
+        "--dask", metavar="ADDRESS", help="work on the cluster with this scheduler; GRAPH and OUT are Parquet folders"
+    )
     options.add_method(parser, DEFAULT_METHOD)
     inputs.configure(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.dask is not None:
+        cluster.label(arguments)
+        return
     options.refuse_unused_vertex_data(arguments, [arguments.method])
     outputs.refuse_overwriting(arguments.output, *inputs.paths(arguments))
     with outputs.opened(arguments.output) as file:

@@ -1,0 +1,13 @@
+from spinelearn._utils.arrays import Array, Floats, Rows
+
+def make_offers(
+    source: Rows,
+    target: Rows,
+    weight: Floats | None,
+    aggregate: Rows,
+    sizes: Array,
+    seed: int,
+    sampled_below: int,
+    best: Array,
+) -> Array: ...
+def accept_offers(best: Array) -> Rows: ...

@@ -1,0 +1,9 @@
+from spinelearn._utils.arrays import Floats, Rows
+
+def product(
+    indptr: Rows, indices: Rows, weights: Floats | None, excess: Floats, group: Rows, p: Floats
+) -> tuple[Floats, float]: ...
+def descend(
+    x: Floats, r: Floats, p: Floats, q: Floats, alpha: float, group: Rows, n_groups: int
+) -> tuple[Floats, float, Floats, Floats]: ...
+def turn(local: Floats, coarse: Floats, group: Rows, beta: float, p: Floats, out: Floats) -> float: ...

@@ -1,0 +1,67 @@
+"""Fit a job into the workers' memory, or refuse it. The sizes are rough peaks, from bench/bench_dask.py."""
+
+import math
+from typing import NamedTuple
+
+from spinelearn._utils.memory import TooLargeError
+from spinelearn.dask.tasks import Tasks
+
+USABLE = 0.8  # of its limit, at which Dask pauses a worker
+IDLE = 150 * 2**20  # bytes of a worker that has imported its libraries
+VERTEX_TABLES = 32  # bytes for each vertex of the whole graph, on each place, while the parts are chosen
+ITERATES = 64  # bytes for each vertex and column of a solve
+WIDEST = 12  # columns of a solve
+LARGEST_PART = 2**28  # edges
+
+
+class Job(NamedTuple):
+    """The size of a job. Until the ids have been read, `vertices` is 0."""
+
+    edges: int
+    weighted: bool
+    vertices: int = 0
+    scores: int = 0  # bytes for each vertex, in the method's fields
+
+    @property
+    def edge_bytes(self) -> int:
+        return self.edges * (16 if self.weighted else 8)
+
+    @property
+    def lasting(self) -> int:
+        """The bytes of the parts and the fields."""
+        return self.edges * (24 if self.weighted else 8) + self.vertices * (40 + self.scores)
+
+    def require_fit(self, tasks: Tasks) -> None:
+        """Raise unless the leanest way fits: with no factors, and a column at a time."""
+        shared = max(3 * self.edge_bytes, self.lasting + ITERATES * self.vertices)
+        on_each = VERTEX_TABLES * self.vertices
+        needed = on_each + shared / tasks.n_places
+        if needed <= _room(tasks):
+            return
+        limit = (needed + IDLE) / USABLE
+        advice = "raise their memory_limit"
+        if _room(tasks) > on_each:
+            advice += f", or use {math.ceil(shared / (_room(tasks) - on_each)):,} of them"
+        raise TooLargeError(
+            f"labelling {self.edges:,} edges needs at least {limit / 2**30:,.2f} GiB of memory for each of the "
+            f"{tasks.n_places:,} workers' threads, but they have {tasks.memory / 2**30:,.2f} GiB: {advice}; "
+            "or use the method 'spine' in one process, on a memory-mapped graph"
+        )
+
+    def count_parts(self, tasks: Tasks) -> int:
+        """One for each place, or a few where building one would take much of its memory."""
+        for_memory = 16 * self.edge_bytes / _room(tasks)
+        each = max(1, math.ceil(max(for_memory, self.edges / LARGEST_PART) / tasks.n_places))
+        return each * tasks.n_places
+
+    def solver_options(self, tasks: Tasks) -> tuple[int, bool]:
+        """The columns that a solve takes at a time, and whether there is room for the parts' factors."""
+        spare = 0.7 * _room(tasks) * tasks.n_places - self.lasting
+        column = ITERATES * self.vertices
+        factors = self.edges * (160 if self.weighted else 100) + 60 * self.vertices
+        may_factor = spare >= factors + 2 * column
+        return int(min(max((spare - may_factor * factors) / column, 1), WIDEST)), may_factor
+
+
+def _room(tasks: Tasks) -> float:
+    return USABLE * tasks.memory - IDLE / tasks.threads

@@ -1,0 +1,171 @@
+"""Harmonic and Poisson scores on a graph in parts."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn.dask.known import Labels, Tally
+from spinelearn.dask.parts import Field, Part, PartedGraph, group_sums
+from spinelearn.dask.solver import Solver
+from spinelearn.graph.core import row_sums
+from spinelearn.learners.laplacian.precision import LAST_ERROR
+from spinelearn.solvers.laplacian.spreading import normalised
+
+FIRST_ERROR = 1e-5
+CLOSE_CALLS = 5e-4  # the share of a part's vertices whose lead may be within the error of the solve
+
+Given = tuple[Rows, Rows]  # a part's labelled rows, and their codes
+
+
+class Problem(NamedTuple):
+    """A graph and its labels. `group` is the field of each vertex's row in the `tally`."""
+
+    graph: PartedGraph
+    labels: Labels
+    positions: Array  # of the labels
+    tally: Tally
+    group: Field
+    given: list[Given]
+    solver: Callable[[list, Field, Field], Solver]  # from parts, excess and free vertices
+
+
+def harmonic(problem: Problem) -> tuple[Field, Floats]:
+    """The scores, and the scale of each group's."""
+    tasks = problem.graph.tasks
+    tally = problem.tally
+    parts = problem.graph.parts
+    free = tasks.map(_free, problem.group, problem.given, tally=tally)
+    solver = problem.solver(parts, tasks.map(_zeros, parts), free)
+    start = tasks.map(_at_labels, problem.group, problem.given, tally=tally, centred=False)
+
+    def finish(x: Field) -> tuple[Field, Floats]:
+        return tasks.map(_chances, x, problem.group, tally=tally), np.ones(len(tally.counts))
+
+    return _decisive(problem, solver, None, start, finish)
+
+
+def poisson(problem: Problem) -> tuple[Field, Floats]:
+    """The scores, and the scale of each group's.
+
+    One vertex of each component is joined to ground. The sources sum to 0, so that only shifts the potentials.
+    """
+    graph = problem.graph
+    tasks = graph.tasks
+    tally = problem.tally
+    count = len(tally.counts)
+    degrees = tasks.map(_degrees, graph.parts)
+    heaviest = tasks.submit(0, _grounded_vertices, tasks.map(_heaviest, degrees, problem.group, count=count))
+    excess = tasks.map(_ground, degrees, range(len(degrees)), heaviest=heaviest)
+    solver = problem.solver(graph.parts, excess, tasks.map(tally.contested.take, problem.group))
+    sources = tasks.map(_at_labels, problem.group, problem.given, tally=tally, centred=True)
+
+    def finish(x: Field) -> tuple[Field, Floats]:
+        totals = graph.total(tasks.map(_totals, x, degrees, problem.group, count=count))
+        scores = tasks.map(_centred, x, problem.group, totals=totals)
+        largest = tasks.gather(tasks.map(_largest, scores, problem.group, problem.given, count=count))
+        return scores, np.maximum(np.max(largest, axis=0), 1e-300)
+
+    return _decisive(problem, solver, sources, tasks.map(np.zeros_like, sources), finish)
+
+
+def _decisive(
+    problem: Problem, solver: Solver, sources: Field | None, x: Field, finish: Callable[[Field], tuple[Field, Floats]]
+) -> tuple[Field, Floats]:
+    """Solve until nearly every lead is beyond the error. The last class's scores follow from the others'."""
+    tasks = problem.graph.tasks
+    tally = problem.tally
+    error = FIRST_ERROR
+    while True:
+        x = solver.solve(sources, x, len(problem.labels.classes) - 1, error)
+        scores, scales = finish(x)
+        lead = min(tasks.gather(tasks.map(_small_lead, scores, problem.group, tally=tally))) / scales.max()
+        if error <= max(LAST_ERROR, lead):
+            return scores, scales
+        error = max(LAST_ERROR, lead / 2)
+        del scores
+
+
+def _small_lead(scores: Floats, group: Rows, tally: Tally) -> float:
+    """The lead of the top score over the next that all but a few contested vertices exceed."""
+    top = np.full(len(scores), -np.inf)
+    second = top.copy()
+    for column in scores.T:  # much quicker than a reduction along short rows
+        np.maximum(second, np.minimum(top, column), out=second)
+        np.maximum(top, column, out=top)
+    leads = (top - second)[tally.contested.take(group)]
+    return float(np.quantile(leads, CLOSE_CALLS, method="lower")) if len(leads) else np.inf
+
+
+def _free(group: Rows, given: Given, tally: Tally) -> Array:
+    free = tally.contested.take(group)
+    free[given[0]] = False
+    return free
+
+
+def _zeros(part: Part) -> Floats:
+    return np.zeros(part.n)
+
+
+def _degrees(part: Part) -> Floats:
+    return row_sums(part.indptr, part.weights)
+
+
+def _at_labels(group: Rows, given: Given, tally: Tally, centred: bool) -> Floats:
+    """Each label as a row with a 1, less the mean label of its component if `centred`; without the last class."""
+    rows, codes = given
+    k = tally.counts.shape[1]
+    values = np.zeros((len(group), k - 1))
+    values[rows] = codes[:, None] == np.arange(k - 1)
+    if centred:
+        counts = tally.counts[group[rows]]
+        values[rows] -= counts[:, :-1] / counts.sum(axis=1, keepdims=True)
+    return values
+
+
+def _with_last_class(x: Floats, total: float) -> Floats:
+    return np.column_stack([x, total - np.einsum("ij->i", x)])
+
+
+def _chances(x: Floats, group: Rows, tally: Tally) -> Floats:
+    return normalised(_with_last_class(x, 1) * (tally.counts > 0).take(group, axis=0))
+
+
+def _heaviest(degrees: Floats, group: Rows, count: int) -> tuple[Floats, Array]:
+    """For each group, the largest degree in this part, and a row that has it."""
+    largest = np.zeros(count)
+    np.maximum.at(largest, group, degrees)
+    rows = np.flatnonzero(degrees == largest.take(group))
+    row_of = np.zeros(count, np.int64)
+    row_of[group[rows]] = rows
+    return largest, row_of
+
+
+def _grounded_vertices(heaviest: list[tuple[Floats, Array]]) -> list[Array]:
+    """For each part, the rows that are the heaviest of their groups."""
+    owner = np.argmax([largest for largest, _ in heaviest], axis=0)
+    return [rows[(owner == p) & (largest > 0)] for p, (largest, rows) in enumerate(heaviest)]
+
+
+def _ground(degrees: Floats, p: int, grounded: list[Array]) -> Floats:
+    excess = np.zeros(len(degrees))
+    excess[grounded[p]] = degrees[grounded[p]]
+    return excess
+
+
+def _totals(x: Floats, degrees: Floats, group: Rows, count: int) -> Floats:
+    """For each group, the sums of the columns of `x` weighted by the degrees, and then the sum of those."""
+    return np.column_stack([group_sums(group, count, x, degrees), group_sums(group, count, degrees)])
+
+
+def _centred(x: Floats, group: Rows, totals: Floats) -> Floats:
+    means = totals[:, :-1] / np.maximum(totals[:, -1:], 1e-300)
+    return _with_last_class(x - means.take(group, axis=0), 0)
+
+
+def _largest(scores: Floats, group: Rows, given: Given, count: int) -> Floats:
+    """The largest magnitude in each group. Potentials are extreme where they have sources."""
+    largest = np.zeros(count)
+    np.maximum.at(largest, group[given[0]], np.abs(scores[given[0]]).max(axis=1))
+    return largest
