@@ -68,6 +68,7 @@ def test_image_rival(measure, name):
 def test_stroke(measure, name):
     """Eight strokes, each 3 pixels wide and a tenth of the image long, at random places."""
     data, labels, options = IMAGES[name]()
+    first = min(seconds_of(lambda: RandomWalker(data, **options).segment(labels)) for _ in range(2))
     walker = RandomWalker(data, **options)
     walker.segment(labels)
     rng = np.random.default_rng(0)
@@ -83,7 +84,7 @@ def test_stroke(measure, name):
         seconds.append(seconds_of(lambda: walker.segment(labels)))
 
     measure(f"image: {name}", "stroke", segment, setup=draw, rounds=8)
-    measure.note(median=statistics.median(seconds))
+    measure.note(first=first, median=statistics.median(seconds))
 
 
 def test_large_volume(measure):
@@ -100,17 +101,20 @@ def test_large_volume(measure):
 
 @functools.cache
 def network(family, n):
-    """With weights, capacities, and five classes on 2% of the nodes."""
+    """With weights and capacities. A grid has labels in two corners, and the rest five classes on 2% of the nodes."""
     rng = np.random.default_rng(0)
     if family == "grid":
         G = nx.convert_node_labels_to_integers(nx.grid_2d_graph(round(n**0.5), round(n**0.5)))
+    elif family == "tree":
+        G = nx.random_labeled_tree(n, seed=0)
     elif family == "small world":
         G = nx.connected_watts_strogatz_graph(n, 10, 0.05, seed=0)
     else:
         G = nx.barabasi_albert_graph(n, 5, seed=0)
     for *_, data in G.edges(data=True):
         data.update(weight=rng.uniform(0.5, 2), capacity=int(rng.integers(1, 100)))
-    nx.set_node_attributes(G, {int(v): int(5 * v // n) for v in rng.choice(n, n // 50, replace=False)}, "label")
+    known = [0, n - 1] if family == "grid" else rng.choice(n, n // 50, replace=False).tolist()
+    nx.set_node_attributes(G, {v: 5 * v // n for v in known}, "label")
     return G
 
 
@@ -126,12 +130,13 @@ CALLS = {
     "algebraic_connectivity": lambda G: (),
     "fiedler_vector": lambda G: (),
 }
-SMALL = [("grid", 1024), ("small world", 1024), ("scale-free", 1024)]
-LARGE = [("grid", 10_000), ("scale-free", 10_000)]
+FAMILIES = ["grid", "tree", "small world", "scale-free"]
+SIZES = [1024, 10_000]
 
 
 @pytest.mark.parametrize("name", CALLS)
-@pytest.mark.parametrize(("family", "n"), SMALL + LARGE)
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("n", SIZES)
 def test_networkx(measure, family, n, name):
     """networkx is stopped within seconds, once it is plainly slower. Where it is quick, its best of three counts."""
     if not nx.utils.backends.backends.get("spinelearn"):
@@ -140,7 +145,7 @@ def test_networkx(measure, family, n, name):
     call = functools.partial(getattr(nx, name, None) or getattr(nx.node_classification, name), G, *CALLS[name](G))
     rounds = 1 if n > 2000 and name.startswith(("effective", "current")) else 3
     ours = min(seconds_of(lambda: call(backend="spinelearn")) for _ in range(rounds))
-    cap = min(300 * ours, max(3, 1.5 * ours) if n > 2000 else 0.5)
+    cap = min(300 * ours, max(2, 1.5 * ours) if n > 2000 else 0.3)
     theirs = seconds_within(call, cap)
     if theirs < 0.2 and theirs < cap:
         theirs = min(seconds_of(call) for _ in range(3))
@@ -151,32 +156,43 @@ def ratio(value, capped):
     return "> " * capped + times(value)
 
 
-def tables(results):
-    found = {}
-    rows, gains, shares = [], [], []
+def segmentation_table(results):
+    rows, gains = [], []
     for name in IMAGES:
         ours, rival, stroke = (results[f"image: {name}"][who] for who in ("spinelearn", "rival", "stroke"))
         theirs = min(rival["seconds"], rival["own_seconds"])
         gains.append(theirs / ours["seconds"])
-        shares.append(stroke["median"] / ours["seconds"])
         wrong = f"{ours['differ']:,} / {rival['differ']:,}"
         rival_time = f"{duration(theirs)} (`{rival['mode']}`)"
-        rows.append([name, duration(ours["seconds"]), rival_time, times(gains[-1]), wrong, f"{shares[-1]:.2f}"])
-    means = f"**{times(statistics.geometric_mean(gains))}**", "", f"**{statistics.geometric_mean(shares):.2f}**"
-    rows.append(["**geometric mean**", "", "", *means])
+        rows.append([name, duration(ours["seconds"]), rival_time, times(gains[-1]), wrong])
+    rows.append(["**geometric mean**", "", "", f"**{times(statistics.geometric_mean(gains))}**", ""])
     ours, theirs, capped = (results["large"]["volume"][fact] for fact in ("seconds", "theirs", "capped"))
     rival_time = f"{'> ' * capped}{duration(theirs)} (`cg_j`)"
-    rows.append(["volume, 256³", duration(ours), rival_time, ratio(theirs / ours, capped), "", ""])
-    header = ["image", "spinelearn", "their quickest mode", "speed-up", "pixels off: ours / theirs", "a stroke's share"]
-    found["segmentation"] = table(header, rows)
+    rows.append(["volume, 256³", duration(ours), rival_time, ratio(theirs / ours, capped), ""])
+    return table(["image", "spinelearn", "their quickest mode", "speed-up", "pixels off: ours / theirs"], rows)
 
-    columns = {f"{family}, {n:,}": results[f"networkx: {family}, {n:,}"] for family, n in SMALL + LARGE}
+
+def stroke_table(results):
+    rows, shares = [], []
+    for name in IMAGES:
+        stroke = results[f"image: {name}"]["stroke"]
+        shares.append(stroke["median"] / stroke["first"])
+        rows.append([name, duration(stroke["first"]), duration(stroke["median"]), f"{shares[-1]:.2f}"])
+    rows.append(["**geometric mean**", "", "", f"**{statistics.geometric_mean(shares):.2f}**"])
+    return table(["image", "first solve", "one more stroke", "share"], rows)
+
+
+def networkx_table(results, n):
     rows = [[f"`{name}`"] for name in CALLS] + [["**geometric mean**"]]
-    for column in columns.values():
-        entries = [column[name] for name in CALLS]
+    for family in FAMILIES:
+        entries = [results[f"networkx: {family}, {n:,}"][name] for name in CALLS]
         gains = [entry["theirs"] / entry["ours"] for entry in entries]
         for row, entry, gain in zip(rows, entries, gains):
             row.append(f"{duration(entry['ours'])}, {ratio(gain, entry['capped'])}")
         rows[-1].append(f"**{ratio(statistics.geometric_mean(gains), any(entry['capped'] for entry in entries))}**")
-    found["networkx-backend"] = table(["function", *columns], rows)
-    return found
+    return table([f"{n:,} nodes", *FAMILIES], rows)
+
+
+def tables(results):
+    found = {"segmentation": segmentation_table(results), "strokes": stroke_table(results)}
+    return found | {f"networkx-{n}": networkx_table(results, n) for n in SIZES}

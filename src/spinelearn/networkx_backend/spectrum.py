@@ -1,9 +1,10 @@
 """The Laplacian's second eigenpair, as the top one of its pseudoinverse, by Lanczos's method."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
+from scipy.linalg import eigh_tridiagonal
 
 from spinelearn._utils.arrays import Floats, dot
 from spinelearn.graph.core import Graph
@@ -12,6 +13,7 @@ from spinelearn.solvers.laplacian.engine import Accuracy
 from spinelearn.solvers.resistance.effective import graph_engine
 
 METHODS = ("tracemin", "tracemin_pcg", "tracemin_lu", "lanczos", "lobpcg")
+MOST_STEPS = 1024
 
 
 @backend_function
@@ -56,7 +58,7 @@ def _second_eigenpair(graph: Graph, normalized: bool, tol: float, seed: Any) -> 
     """The normalised Laplacian is D^-½ L D^-½. Away from its null vector D^½ 1, its inverse is D^½ L⁺ D^½."""
     n = graph.n_vertices
     tol = min(max(tol, 1e-12), 1e-8)
-    engine = graph_engine(graph, threads=1)  # ARPACK's BLAS leaves its threads spinning on the other cores
+    engine = graph_engine(graph, threads=1)  # BLAS leaves its threads spinning on the other cores
     root = np.sqrt(graph.degrees / graph.unit) if normalized else np.ones(n)
     null = root / np.sqrt(dot(root, root))
 
@@ -64,12 +66,32 @@ def _second_eigenpair(graph: Graph, normalized: bool, tol: float, seed: Any) -> 
         return vector - dot(null, vector) * null
 
     def apply_inverse(vector: Floats) -> Floats:
-        currents = root * projected(vector.ravel())
+        currents = root * projected(vector)
         return projected(root * engine.solve(currents[:, None], Accuracy(error=tol / 10))[:, 0])
 
-    start = projected(seed.normal(size=n))
-    try:
-        values, vectors = eigsh(LinearOperator((n, n), apply_inverse, dtype=float), 1, which="LA", v0=start, tol=tol)
-    except ArpackError as error:
-        raise NotImplementedError("Lanczos's method did not converge") from error
-    return float((1 if normalized else graph.unit) / values[0]), vectors[:, 0]
+    value, vector = _lanczos(apply_inverse, projected(seed.normal(size=n)), tol)
+    return float((1 if normalized else graph.unit) / value), vector
+
+
+def _lanczos(multiply: Callable[[Floats], Floats], start: Floats, tol: float) -> tuple[float, Floats]:
+    """The top eigenpair, with a relative residual of `tol`. ARPACK would take 20 steps where two may do."""
+    basis = np.empty((16, len(start)))
+    diagonal: list[float] = []
+    beside: list[float] = []  # these two make the tridiagonal matrix that the map is in the basis
+    vector = start
+    length = np.sqrt(dot(start, start))
+    for step in range(MOST_STEPS):
+        if step == len(basis):
+            basis = np.concatenate([basis, np.empty_like(basis)])
+        basis[step] = vector / length
+        known = basis[: step + 1]
+        vector = multiply(basis[step])
+        diagonal.append(dot(vector, basis[step]))
+        for _ in range(2):  # the second pass removes what rounding left
+            vector -= (known @ vector) @ known
+        length = np.sqrt(dot(vector, vector))
+        values, vectors = eigh_tridiagonal(diagonal, beside, select="i", select_range=(step, step))
+        if length * abs(vectors[-1, 0]) <= tol * values[0]:
+            return values[0], vectors[:, 0] @ known
+        beside.append(length)
+    raise NotImplementedError("Lanczos's method did not converge")
