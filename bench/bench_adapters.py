@@ -159,7 +159,7 @@ def ratio(value, capped):
 def segmentation_table(results):
     rows, gains = [], []
     for name in IMAGES:
-        ours, rival, stroke = (results[f"image: {name}"][who] for who in ("spinelearn", "rival", "stroke"))
+        ours, rival = (results[f"image: {name}"][who] for who in ("spinelearn", "rival"))
         theirs = min(rival["seconds"], rival["own_seconds"])
         gains.append(theirs / ours["seconds"])
         wrong = f"{ours['differ']:,} / {rival['differ']:,}"
