@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.parallel import cached_property
 from spinelearn.graph.core import Graph
+from spinelearn.graph.products import neighbour_sums
 from spinelearn.solvers.laplacian._sddm import ball_depths, neighbour_means
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.laplacian.green import block_size
@@ -27,8 +29,25 @@ class Diffusion:
         degrees = matrix.degrees()
         connected = degrees > 0
         self.degrees = np.where(connected, degrees, degrees[connected].mean() if connected.any() else 1.0)
+        self._graph = graph
+        self._matrix = matrix
         self._leak = leak
-        self._engine = Engine(matrix._replace(excess=leak * self.degrees), threads)
+        self._threads = threads
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return Engine(self._matrix._replace(excess=self._leak * self.degrees), self._threads)
+
+    @cached_property
+    def _transitions(self) -> Array:
+        chances = np.repeat((1 / self.degrees).astype(np.float32), np.diff(self._graph.indptr))
+        if self._matrix.weights is not None:
+            chances *= self._matrix.weights
+        return chances
+
+    def step(self, values: Array) -> Array:
+        """The mean of each column over each vertex's neighbours, in single precision."""
+        return neighbour_sums(self._graph, self._transitions, values, self._threads)
 
     def smoothed(self, values: Floats, error: float) -> Floats:
         """The mean of each column where a walk from each vertex ends, within about `error` times the largest."""

@@ -1,9 +1,11 @@
 """How likely each given label is to be wrong, judged by the others.
 
-Walks start from every label. Those of each class that end at a labelled vertex, its own left out, are the evidence
-about its class. A softmax of that evidence, mixed with a chance of a wrong label, is fitted to the labels, and Bayes's
-rule then gives the doubt.
+Walks start from every label. Those of each class that end at or near a labelled vertex, its own left out, are evidence
+about its class, and so is ridge regression on any features. A softmax of the evidence, mixed with a chance of a wrong
+label, is fitted to the labels, and Bayes's rule then gives the doubt.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,25 +17,36 @@ LEAK = 0.15  # the chance that a step ends a walk
 GROUPS = 64  # of labels that share a column of a solve; up to this many labels, each is left out alone
 FEWEST_GROUPS = 4  # of a class
 LABELS_IN_REACH = 10
-SATURATION = 10.0  # the density beyond which one group counts ever less: its nearest label may be wrong too
+SATURATION = 5.0  # the density beyond which one group counts ever less: its nearest label may be wrong too
 BACKGROUND = 0.03  # a density that every class is taken to have everywhere
+RIDGE = 3.0  # the penalty, for features whose rows have length 1
 USUAL_NOISE = 0.1  # the share of wrong labels that the fit starts from
 NOISE_LABELS = 100  # that this guess is worth
 ERROR = 1e-5
 
 
-def doubts(graph: Graph, rows: Rows, classes: Array, threads: int, held_out: Floats | None = None) -> Floats:
+def doubts(
+    graph: Graph,
+    rows: Rows,
+    classes: Array,
+    threads: int,
+    features: Sequence[Array] = (),
+    held_out: Floats | None = None,
+) -> Floats:
     """The chance that the label `classes[i]` of `rows[i]` is wrong. Every class from 0 to k - 1 occurs, with k ≥ 2.
 
-    `held_out` is further evidence: a row of probabilities for each label that were found without it, or of NaN.
+    Each of `features` has a centred row of length about 1 for each vertex. `held_out` has a row of probabilities for
+    each label that were found without it, or of NaN.
     """
     order = canonical_order(graph, rows, classes)
     rows = rows[order]
     classes = classes[order]
-    groups = _dealt(classes)
+    one_hot = (classes[:, None] == np.arange(classes.max() + 1)).astype(np.float64)
     spread_out = rows[:: len(rows) // MOST_CENTRES + 1]
     factor = leak_factor(graph, spread_out, min(LABELS_IN_REACH * graph.n_vertices // len(rows), graph.n_vertices))
-    evidence = [_log_densities(Diffusion(graph, LEAK * factor, threads), rows, classes, groups)]
+    evidence = _log_densities(Diffusion(graph, LEAK * factor, threads), rows, classes)
+    evidence.append(np.log(one_hot.sum(axis=0) - one_hot + 1))  # how often the others have each class
+    evidence += [_ridge_scores(vectors[rows].astype(np.float64), one_hot) for vectors in features]
     if held_out is not None:
         evidence.append(np.nan_to_num(np.log(held_out[order] + 1e-4)))
     doubt = np.empty(len(rows))
@@ -50,50 +63,67 @@ def _dealt(classes: Array) -> Array:
     return first_group[classes] + place_in_class % n_groups[classes]
 
 
-def _log_densities(diffusion: Diffusion, rows: Rows, classes: Array, groups: Array) -> Floats:
-    """At each label, the logarithm of the density of each class's walks, without the label's own group."""
-    each = np.arange(len(rows))
+def _log_densities(diffusion: Diffusion, rows: Rows, classes: Array) -> list[Floats]:
+    """The logarithm of the density of each class's walks, without the label's own group: at it, and two steps away."""
+    groups = _dealt(classes)
     counts = np.bincount(classes)
     class_of_group = classes[np.unique(groups, return_index=True)[1]]
-    totals = np.zeros((len(rows), len(counts)))
+    near = np.zeros((len(rows), len(counts)))
+    far = np.zeros_like(near)
     for block, densities in diffusion.densities(rows, groups, ERROR):
-        votes = SATURATION * np.log1p(densities[rows] / SATURATION)
-        votes[groups[:, None] == block] = 0
-        np.add.at(totals.T, class_of_group[block], votes.T)
+        votes = SATURATION * np.log1p(densities.astype(np.float32) / SATURATION)
+        is_other = groups[:, None] != block
+        for totals, field in (near, votes), (far, diffusion.step(diffusion.step(votes))):
+            np.add.at(totals.T, class_of_group[block], (field[rows] * is_other).T)
     voters = np.tile(counts, (len(rows), 1))
-    voters[each, classes] -= np.bincount(groups)[groups]
-    return np.log((totals + BACKGROUND * counts.mean()) / (voters + 1))
+    voters[np.arange(len(rows)), classes] -= np.bincount(groups)[groups]
+    return [np.log((totals + BACKGROUND * counts.mean()) / (voters + 1)) for totals in (near, far)]
+
+
+def _ridge_scores(vectors: Floats, one_hot: Floats) -> Floats:
+    """What ridge regression on all the other labels predicts for each, in closed form (Allen 1974), as rough odds."""
+    solved = np.linalg.solve(vectors.T @ vectors + RIDGE * np.eye(vectors.shape[1]), vectors.T).T
+    leverage = np.einsum("ij,ij->i", solved, vectors)[:, None]
+    fitted = solved @ (vectors.T @ one_hot)
+    return RIDGE * (fitted - leverage * one_hot) / (1 - leverage)
 
 
 def _posterior(evidence: Floats, classes: Array) -> Floats:
     """The chance that each label is wrong, from evidence of the shape (labels, classes, kinds).
 
     The weights of the kinds and the share of wrong labels are those of greatest posterior density. A wrong label is
-    any other class with equal chances.
+    any other class with equal chances. Each weight has a Cauchy prior around 1, as dense graphs need large ones.
     """
     from scipy.optimize import minimize
-    from scipy.special import expit, logit, softmax
+    from scipy.special import softmax
 
     m, k, kinds = evidence.shape
     each = np.arange(m)
-    others = np.tile(np.bincount(classes), (m, 1))
-    others[each, classes] -= 1
-    log_frequency = np.log(others + 1)
-    usual_weights = np.full(kinds, 2 / kinds)
 
-    def right_and_wrong(parameters: Floats) -> tuple[Floats, Floats]:
-        """The chance of seeing each label as the true class, and as a slip."""
-        noise = expit(parameters[0]) / 2  # most labels are right
-        own = softmax(np.einsum("ikf,f->ik", evidence, parameters[1:]) + log_frequency, axis=1)[each, classes]
-        return (1 - noise) * own, noise * (1 - own) / (k - 1)
+    def explained(noise: float, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """The chances of the true classes; and of seeing each label as the true class, and as a slip."""
+        chances = softmax(evidence @ weights, axis=1)
+        own = chances[each, classes]
+        return chances, (1 - noise) * own, noise * (1 - own) / (k - 1)
 
-    def loss(parameters: Floats) -> float:
-        noise = expit(parameters[0]) / 2
-        log_prior = NOISE_LABELS * (USUAL_NOISE * np.log(noise) + (1 - USUAL_NOISE) * np.log1p(-noise))
-        log_prior -= np.log1p(np.square(parameters[1:] - usual_weights)).sum()  # dense graphs need large weights
-        return -float(np.log(np.add(*right_and_wrong(parameters))).sum() + log_prior) / m
+    def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
+        noise = parameters[0]
+        offsets = parameters[1:] - 1
+        chances, right, wrong = explained(noise, parameters[1:])
+        likelihood = right + wrong
+        assumed_wrong = NOISE_LABELS * USUAL_NOISE
+        log_prior = assumed_wrong * np.log(noise) + (NOISE_LABELS - assumed_wrong) * np.log1p(-noise)
+        log_prior -= np.log1p(offsets**2).sum()
 
-    start = np.append(logit(2 * USUAL_NOISE), usual_weights)
-    bounds = [(-20.0, 20.0)] + [(-100.0, 100.0)] * kinds
-    right, wrong = right_and_wrong(minimize(loss, start, method="L-BFGS-B", bounds=bounds, tol=1e-12).x)
+        n_wrong = (wrong / likelihood).sum() + assumed_wrong
+        by_noise = n_wrong / noise - (m + NOISE_LABELS - n_wrong) / (1 - noise)
+        by_log_chance = (1 - noise - noise / (k - 1)) * chances[each, classes] / likelihood
+        deviations = evidence[each, classes] - np.einsum("ik,ikf->if", chances, evidence)
+        by_weights = by_log_chance @ deviations - 2 * offsets / (1 + offsets**2)
+        return -float(np.log(likelihood).sum() + log_prior) / m, -np.append(by_noise, by_weights) / m
+
+    start = np.append(USUAL_NOISE, np.ones(kinds))
+    bounds = [(1e-6, 0.49)] + [(0.0, 100.0)] * kinds  # most labels are right
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
+    _, right, wrong = explained(best[0], best[1:])
     return wrong / (right + wrong)

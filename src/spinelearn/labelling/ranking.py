@@ -7,6 +7,7 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.checks import integer
+from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.labelling.diffusion import Diffusion, canonical_order, leak_factor
@@ -14,8 +15,8 @@ from spinelearn.solvers.laplacian.dirichlet import reach_of
 
 LEAK = 0.1  # of the walks from the seeds
 GROUPS = 24  # of seeds that share a column of the solve
-SATURATION = 0.1  # of the density expected in the class, beyond which one seed counts ever less
-SMOOTHING = 0.004  # the leak of the smoothing, times the class's share of the vertices
+SATURATION = 0.05  # of the density expected in the class, beyond which one seed counts ever less
+SMOOTHING = 0.005  # the leak of the smoothing, times the class's share of the vertices
 USUAL_SHARE = 0.1  # where one seed cannot tell
 ERROR = 1e-9
 RESOLVED = 1e-7  # of the largest score
@@ -105,8 +106,9 @@ def rank(graph: Any, seeds: Any, *, n_jobs: int | None = None) -> Ranking:
     Notes
     -----
     Personalised PageRank adds up the walks from all seeds, so being next to one outweighs being near many. Here the
-    logarithms of their densities are added instead. The rank that each seed gets from the others tells how large the
-    class is, and so how far the sum is then smoothed over the graph. It assumes that members tend to be neighbours.
+    logarithms of their densities are added instead, and seeds whose walks overlap count for less. The rank that each
+    seed gets from the others tells how large the class is, and so how far the sum is then smoothed over the graph. It
+    assumes that members tend to be neighbours.
 
     Examples
     --------
@@ -135,8 +137,19 @@ def _likeness(graph: Graph, seeds: Rows, threads: int) -> Floats:
     densities = np.hstack([block for _, block in blocks]) / np.bincount(groups)
     share = _class_share(np.log1p(densities), seeds, groups)
     # Walks that stayed within the class would have a density of 1 / share there.
-    votes = np.log1p(densities * share / SATURATION).mean(axis=1, keepdims=True)
-    return Diffusion(graph, SMOOTHING * factor / share, threads).smoothed(votes, ERROR)[:, 0]
+    votes = np.log1p(densities * share / SATURATION)
+    mean_votes = np.einsum("ig,g->i", votes, _weights(votes))
+    return Diffusion(graph, SMOOTHING * factor / share, threads).smoothed(mean_votes[:, None], ERROR)[:, 0]
+
+
+def _weights(votes: Floats) -> Floats:
+    """A share for each column. Those that vote alike split one between them, or their corner would come first."""
+    with native_call(1):
+        products = votes.T @ votes
+    lengths = np.sqrt(products.diagonal())
+    cosines = products / np.outer(lengths, lengths)
+    weights = 1 / cosines.sum(axis=1)
+    return weights / weights.sum()
 
 
 def _class_share(votes: Floats, seeds: Rows, groups: Array) -> float:

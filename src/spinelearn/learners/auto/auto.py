@@ -138,6 +138,16 @@ class Auto(ScoredLearner):
         base_scores = inputs.stacked(self._base_rows) if self._base_rows else None
         return type(self)(graph, **self.params, features=features, base_scores=base_scores)
 
+    def _feature_vectors(self) -> list[Array]:
+        return [] if self._features is None else [self._features.smoothed, self._features.own]
+
+    def _held_out_chances(self) -> Array | None:
+        if not self._base_rows:
+            return None
+        problem = Problem(self.graph, *self._revealed.observations(), joined=True)
+        inference, _ = self._infer(problem, hold_all=True)
+        return inference.held_out()
+
     def _joins_components(self) -> bool:
         return bool(self._feature_rows or self._base_rows)
 

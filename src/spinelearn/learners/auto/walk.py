@@ -9,8 +9,8 @@ from spinelearn._utils.arrays import Array, Floats, Rows, sums_by
 from spinelearn._utils.parallel import cached_property, parallel_map
 from spinelearn.graph.canonical import from_canonical
 from spinelearn.graph.core import Graph
+from spinelearn.graph.products import neighbour_sums
 from spinelearn.learners.auto._triangles import count_triangles, counting_steps
-from spinelearn.learners.laplacian.diffusion import neighbour_sums
 from spinelearn.solvers.laplacian._sddm import ball_depths
 from spinelearn.solvers.laplacian.engine import Engine
 from spinelearn.solvers.laplacian.multiscale import is_multiscale

@@ -11,7 +11,6 @@ from spinelearn._utils.parallel import thread_count
 from spinelearn.labelling import influence
 from spinelearn.labelling.doubt import doubts
 from spinelearn.labelling.selection import Situation, choose
-from spinelearn.learners.base.problem import Problem
 
 if TYPE_CHECKING:
     from spinelearn.learners.base.learner import Learner
@@ -83,8 +82,7 @@ def suggest(self: "Learner", count: int, among: Any = None) -> Array:
         if not count:
             return graph.ids.take(allowed[:0])
         with native_call(_threads(self)):
-            features = _features(self)
-            points = None if features is None else features.smoothed
+            points = next(iter(self._feature_vectors()), None)
             situation = Situation(graph, known, lambda rows: _uncertainty(self, rows), points)
             return graph.ids.take(choose(situation, allowed, count, _seed(self), _threads(self)))
 
@@ -120,7 +118,8 @@ def suspects(self: "Learner") -> Suspects:
         classes = _in_sorted_order(self, self._revealed.codes_at(rows))
         doubt = np.zeros(len(rows))
         if classes.any():
-            doubt = doubts(graph, rows, classes, _threads(self), _held_out(self))
+            with native_call(1):
+                doubt = doubts(graph, rows, classes, _threads(self), self._feature_vectors(), self._held_out_chances())
         order = np.argsort(-doubt, kind="stable")
         return Suspects(graph.ids.take(rows[order]), doubt[order])
 
@@ -210,21 +209,6 @@ def _uncertainty(learner: "Learner", rows: Rows) -> Floats:
     if not learner.traits.probabilities:
         lead = np.tanh(lead / (lead.mean() or 1))
     return np.where(codes < 0, 1.0, 1 - lead)
-
-
-def _features(learner: "Learner") -> Any:
-    """What `Auto` has made of the vertices' features, or None."""
-    return getattr(learner, "_features", None)
-
-
-def _held_out(learner: Any) -> Floats | None:
-    """If `Auto` knows more than the edges: its chances at each labelled row, in ascending order, without that label."""
-    if not hasattr(learner, "_infer") or not learner._joins_components():
-        return None
-    rows, codes, times = learner._revealed.observations()
-    problem = Problem(learner.graph, rows, codes, times, joined=True)
-    inference, _ = learner._infer(problem, hold_all=True)
-    return inference.held_out()
 
 
 def _in_sorted_order(learner: "Learner", codes: Rows) -> Array:

@@ -370,6 +370,14 @@ class Learner:
 
     # Hooks for saving
 
+    def _feature_vectors(self) -> list[Array]:
+        """For `suggest` and `suspects`: forms of the features, in centred rows of length about 1, the best first."""
+        return []
+
+    def _held_out_chances(self) -> Array | None:
+        """For `suspects`: what base scores say of each labelled row, in ascending order, without its own label."""
+        return None
+
     def _own_state(self) -> dict[str, Array]:
         """Copies of what the graph, the parameters and the labels do not determine."""
         return {}

@@ -8,10 +8,10 @@ from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.checks import integer
 from spinelearn._utils.parallel import cached_property
 from spinelearn.graph.core import Graph
+from spinelearn.graph.products import neighbour_sums
 from spinelearn.learners.base.priors import offsets_for, shares_of
 from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.base.scored import ScoredLearner
-from spinelearn.learners.laplacian.diffusion import neighbour_sums
 from spinelearn.learners.laplacian.poisson import poisson_scores
 from spinelearn.learners.laplacian.precision import Effort
 from spinelearn.solvers.laplacian.engine import Engine

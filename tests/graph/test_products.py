@@ -4,7 +4,7 @@ import scipy.sparse as sp
 from games import random_graph
 
 from spinelearn import generators
-from spinelearn.learners.laplacian.diffusion import neighbour_sums
+from spinelearn.graph.products import neighbour_sums
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

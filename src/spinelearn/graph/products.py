@@ -4,8 +4,8 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array
 from spinelearn._utils.parallel import parallel_map
+from spinelearn.graph._products import multiply
 from spinelearn.graph.core import Graph, row_cuts
-from spinelearn.learners.laplacian._diffusion import multiply
 
 WORK_PER_THREAD = 3_000_000  # multiplications, counting a row or a column as several
 
