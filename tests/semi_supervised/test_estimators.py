@@ -1,4 +1,5 @@
 import pickle
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import spinelearn as sl
+from spinelearn._utils.parallel import parallel_map
 from spinelearn.semi_supervised import GraphClassifier, HideLabelsKFold, LabelPropagation, LabelSpreading, directed
 
 BOTH = [LabelPropagation, LabelSpreading]
@@ -219,3 +221,23 @@ def test_word_counts_are_also_features():
     y = np.where(np.arange(600) < 60, topic, -1)
     with_features, without = (GraphClassifier(params=params).fit(counts, y) for params in (None, {"features": None}))
     assert np.mean(with_features.transduction_ == topic) > np.mean(without.transduction_ == topic) + 0.03
+
+
+@pytest.mark.parametrize(("n_labels", "dimension", "summed"), [(100, 4, True), (4, 2, False)])
+def test_directed_spreading_sums_its_series_where_labels_are_near(monkeypatch, n_labels, dimension, summed):
+    X = np.random.default_rng(0).normal(size=(3000, dimension))
+    y = np.r_[np.arange(n_labels) % 3, np.full(3000 - n_labels, -1)]
+    terms = []
+    monkeypatch.setattr(directed, "ROWS_PER_JOB", 1000)
+    monkeypatch.setattr(directed, "parallel_map", lambda *job: terms.append(job) or parallel_map(*job))
+    with mock.patch.object(directed.spreading, "push", wraps=directed.spreading.push) as push:
+        found = LabelSpreading("knn").fit(X, y).label_distributions_
+    assert push.called != summed and (summed or len(terms) < directed.MOST_TERMS / 2)
+    monkeypatch.setattr(directed, "MOST_TERMS", 0)
+    assert np.allclose(found, LabelSpreading("knn").fit(X, y).label_distributions_, rtol=0, atol=1e-9)
+
+
+def test_directed_spreading_reaches_past_the_range_of_float64():
+    chain = np.eye(6, k=-1) * 1e-200
+    chain[5, :4] = 1  # a listener that makes the others' degrees large
+    assert directed.spread_directed(sp.csr_array(chain), np.eye(6, 1), 0.2, 1).ravel().tolist() == [1] * 6

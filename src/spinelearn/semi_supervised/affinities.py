@@ -47,7 +47,7 @@ class NeighborAffinity:
         chosen = self._search.own(self._k - 1).indices
         n, k = chosen.shape
         matrix = sp.csr_array((np.ones(n * k), chosen.ravel(), k * np.arange(n + 1)), shape=(n, n))
-        return Transduction(spread_directed(matrix, known.sources(n), alpha))
+        return Transduction(spread_directed(matrix, known.sources(n), alpha, self._search.threads))
 
     def votes(self, queries: Any, distributions: Floats) -> Floats:
         return distributions[self._search.of(queries, self._k).indices].sum(axis=1)
@@ -68,7 +68,8 @@ class GivenAffinity:
         matrix = self._between(self._X)
         graph = self._graph(matrix)
         if self._kernel is not None and _is_directed(matrix):
-            return Transduction(spread_directed(sp.csr_array(matrix), known.sources(graph.n_vertices), alpha))
+            sources = known.sources(graph.n_vertices)
+            return Transduction(spread_directed(sp.csr_array(matrix), sources, alpha, thread_count(self._n_jobs)))
         return transduction_by(Consistency(graph, alpha, n_jobs=self._n_jobs), known)
 
     def votes(self, queries: Any, distributions: Floats) -> Floats:
