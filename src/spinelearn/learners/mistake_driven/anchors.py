@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn._utils.parallel import parallel_map
 from spinelearn.graph.core import Graph
 from spinelearn.learners.base._revealed import RevealedLabels
 from spinelearn.learners.base.components import Subgraphs
@@ -17,6 +18,7 @@ from spinelearn.solvers.resistance.nearest import NearestAnchor
 
 TIE = 1e-8
 NONLINEAR_TIE = 1e-5
+FEW_EDGES = 3000  # up to which classes gain nothing from threads
 
 
 class Anchors:
@@ -162,16 +164,22 @@ class PResistanceAnchors(Anchors):
         members = self._subgraphs.rows(component)
         graph = self._subgraphs.graph(component)
         at_row, at_anchor = members.searchsorted([row, anchor]).tolist()
-        projection = Projection(
-            graph, np.arange(len(members), dtype=np.int32), at_row, at_anchor, self._p, self._threads
-        )
         scale = (graph.unit / self._graph.unit) ** (2 / self._p)  # of the dual, from the component's unit of weight
         changed = np.flatnonzero(np.abs(misses) > 1e-12)
         cells = np.ix_(changed, members)
         potentials = self._potential[cells]  # copies, so that an interrupt changes nothing
         duals = self._dual[cells] / scale
-        for potential, dual, miss in zip(potentials, duals, misses[changed]):
-            projection.apply(potential, dual, miss)
+        problems = list(zip(potentials, duals, misses[changed]))
+        are_mirrored = len(problems) == 2 and all(np.array_equal(ours, -theirs) for ours, theirs in zip(*problems))
+        if are_mirrored:
+            problems.pop()
+        teams = min(self._threads, len(problems)) if graph.n_edges > FEW_EDGES else 1
+        everyone = np.arange(len(members), dtype=np.int32)
+        projection = Projection(graph, everyone, at_row, at_anchor, self._p, self._threads // max(teams, 1))
+        parallel_map(lambda problem: projection.apply(*problem), problems, teams)
+        if are_mirrored:
+            potentials[1] = -potentials[0]
+            duals[1] = -duals[0]
         self._potential[cells] = potentials
         self._dual[cells] = duals * scale
 

@@ -17,7 +17,6 @@ from spinelearn.solvers.plaplace import _edges
 
 MAX_STEPS = 400
 ROUGHNESS = 1e-2  # of a linear solve, in its energy norm
-LOADED_ROUGHNESS = 1e-6  # with a load, each step is the difference of two solutions
 LEAST_ROUGHNESS = 1e-10  # down to which solves tighten while their flows are too far from conserved
 SHRINK = 0.2  # of the smoothing, after each full step
 EDGES_PER_THREAD = 20_000
@@ -60,7 +59,9 @@ class Newton:
         self.moved = math.inf
         self.gap = math.inf
         self._conductance = edges.weight
-        self._roughness = ROUGHNESS if load is None else LOADED_ROUGHNESS
+        self._roughness = ROUGHNESS
+        if load is not None:  # each step is the difference of two solutions, which cancel as p nears 1
+            self._roughness *= max((p - 1) ** 2, 1e-4)
         self._resolution = 1e-17  # the least smoothing, as a share of the largest entry of x
         if start is not None and load is not None and self._is_out_of_scale(start, load):
             start = None
