@@ -1,6 +1,29 @@
-from spinelearn._utils.arrays import Floats, Offsets, Rows
+from spinelearn._utils.arrays import Array, Floats, Offsets, Rows
 
-def is_canonical(row_starts: Offsets, indices: Rows, weights: Floats | None) -> bool: ...
-def from_edges(n: int, source: Rows, target: Rows, weight: Floats | None) -> tuple[Offsets, Rows, Floats | None]: ...
+def imbalance(
+    row_starts: Offsets, indices: Rows, weights: Floats | None, key: int, first: int, last: int
+) -> int | None: ...
+def mark_ids(ids: Array, low: int, seen: Array, places: Rows) -> None: ...
+def count_entries(source: Rows, target: Rows, weight: Floats | None, shift: int, n_blocks: int) -> Array: ...
+def deal_entries(
+    source: Rows,
+    target: Rows,
+    weight: Floats | None,
+    shift: int,
+    cursor: Array,
+    keys: Array,
+    rows: Array,
+    weights: Floats | None,
+) -> None: ...
+def merge_blocks(
+    keys: Array,
+    rows: Array,
+    weights: Floats | None,
+    starts: Array,
+    first: int,
+    last: int,
+    shift: int,
+    row_starts: Offsets,
+) -> int: ...
 def breadth_first(row_starts: Offsets, indices: Rows) -> tuple[Rows, Rows, Rows]: ...
 def edge_list(row_starts: Offsets, indices: Rows, weights: Floats | None) -> tuple[Rows, Rows, Floats | None]: ...

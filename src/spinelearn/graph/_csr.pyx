@@ -1,145 +1,239 @@
 """Build and inspect canonical adjacency: symmetric CSR with sorted rows, and no loops, repeats or zeros.
 
 Contract: callers have checked that every index is in range and that `indptr` rises from 0; nothing here does.
-`breadth_first` and `edge_list` need canonical arrays. No input is changed.
+`breadth_first` and `edge_list` need canonical arrays. building.py says what entries and blocks are.
 
-Invariant: while a graph is built, each edge is held once, under its lower end. Mirroring those sorted buckets in order
-fills every row in ascending order, so no second sort is needed.
+Invariant: both entries of an edge add up the same weights in ascending order, so the result is symmetric to the last
+bit, whatever the order of the edges and the number of threads.
 
-Source: counting sort and breadth-first search; symmetry is tested by an additive hash of the two triangles.
+Source: counting sort, radix sort and breadth-first search; symmetry is tested by an additive hash of the two triangles.
 """
-
-import os
 
 import numpy as np
 
-from libcpp.algorithm cimport sort
-from libcpp.utility cimport pair
-from libcpp.vector cimport vector
+from libc.stdint cimport uint16_t
+from libc.string cimport memset
+from libcpp.algorithm cimport is_sorted, sort
 
-from spinelearn._utils._common cimport Offsets, bits_of, i32, i64, mix, offsets, prefetch, tick, tick_row, u32, u64
+from spinelearn._utils._common cimport (
+    Offsets, bits_of, i32, i64, mix, offsets, poll, prefetch, tick, tick_row, u8, u32, u64
+)
 
-from spinelearn._utils.arrays import offset_type
+cdef enum:
+    SHORT_ROW = 48  # longest that is sorted by comparing all pairs; a multiple of 16
 
-ctypedef pair[u32, double] Entry  # (2 * the higher end + the direction, weight)
+
+cdef struct Row:
+    u32* key
+    double* weight  # or NULL
 
 
-def is_canonical(row_starts, const i32[::1] indices, const double[::1] weights):
-    """Whether the rows are sorted, free of loops and repeats, and symmetric. The arrays must be safe to walk.
+def imbalance(row_starts, const i32[::1] indices, const double[::1] weights, u64 key, i32 first, i32 last):
+    """For some rows, the hashes of the entries above the diagonal less those below, modulo 2^64.
 
-    Symmetry is checked without jumping about: the hashes of the two triangles must have the same sum. The hash has a
-    secret key, so an unsymmetric matrix passes with a chance of about 2^-64.
+    None unless these rows are sorted, and free of loops and repeats.
     """
     cdef Offsets indptr = offsets(row_starts)
-    cdef u64 key = int.from_bytes(os.urandom(8), "little"), balance = 0, code, i, j
-    cdef i64 e, last
+    cdef u64 balance = 0, code, i, j
+    cdef i64 e, previous
     cdef bint weighted = weights is not None, rows_sorted = True
     with nogil:
-        for i in range(<u64>indptr.size - 1):
+        for i in range(<u64>first, <u64>last):
             tick_row(i, indptr[i + 1] - indptr[i])
-            last = -1
+            previous = -1
             for e in range(indptr[i], indptr[i + 1]):
                 j = indices[e]
-                rows_sorted &= (<i64>j > last) & (j != i)
+                rows_sorted &= (<i64>j > previous) & (j != i)
                 code = mix(key ^ (min(i, j) << 32 | max(i, j)))
                 if weighted:
                     code = mix(code ^ bits_of(weights[e]))
                 balance += code * (2 * <u64>(j > i) - 1)
-                last = j
+                previous = j
             if not rows_sorted:
                 break
-    return rows_sorted and balance == 0
+    return balance if rows_sorted else None
 
 
-cdef i64 merge_row(u32* key, double* weight, i64 start, i64 stop, i64 out, vector[Entry]& row) except -1 nogil:
-    """Sort one bucket and write its distinct edges from `out` on. Repeats add; two directions take the larger."""
-    cdef i64 e, first = out
-    cdef double total = 0
-    if weight == NULL:
-        sort(key + start, key + stop)
-        for e in range(start, stop):
-            if out == first or key[out - 1] != key[e] >> 1:
-                key[out] = key[e] >> 1
-                out += 1
-        return out
-    row.clear()
-    for e in range(start, stop):
-        row.push_back(Entry(key[e], weight[e]))
-    sort(row.begin(), row.end())
-    for e in range(stop - start):
-        total = row[e].second + (total if e and row[e].first == row[e - 1].first else 0)
-        if out == first or key[out - 1] != row[e].first >> 1:
-            key[out] = row[e].first >> 1
-            weight[out] = 0
-            out += 1
-        weight[out - 1] = max(weight[out - 1], total)
-    return out
+def mark_ids(const i64[:] ids, i64 low, u8[::1] seen, i32[::1] places):
+    """Write each id's place in the table `seen`, which starts at `low`, and mark it there."""
+    cdef i64 e, place
+    with nogil:
+        for e in range(ids.shape[0]):
+            place = ids[e] - low
+            places[e] = <i32>place
+            if not seen[place]:  # a write would take the cache line from the other threads
+                seen[place] = True
 
 
-def from_edges(i32 n, const i32[::1] source, const i32[::1] target, const double[::1] weight):
-    """Canonical (indptr, indices, weights) of an edge list whose ends lie in range(n)."""
-    cdef i64 m = source.shape[0], e, at, start = 0, out = 0
-    cdef i32 i, a, b
+def count_entries(const i32[::1] source, const i32[::1] target, const double[::1] weight, int shift, i64 n_blocks):
+    """How many entries these edges give each block."""
+    counts = np.zeros(n_blocks, np.int64)
+    cdef i64[::1] count = counts
+    cdef bint weighted = weight is not None, is_edge
+    cdef i64 e
+    with nogil:
+        for e in range(source.shape[0]):
+            is_edge = source[e] != target[e] and not (weighted and weight[e] == 0)
+            count[source[e] >> shift] += is_edge
+            count[target[e] >> shift] += is_edge
+    return counts
+
+
+def deal_entries(const i32[::1] source, const i32[::1] target, const double[::1] weight, int shift, i64[::1] cursor,
+                 u32[::1] keys, uint16_t[::1] rows, double[::1] weights):
+    """Write the entries of these edges, from each block's `cursor` on."""
     cdef bint weighted = weight is not None
-    cdef i64[::1] end = np.zeros(n + <i64>1, np.int64)
-    cdef u32[::1] key = np.empty(m + 1, np.uint32)
-    cdef double[::1] value = np.empty(m + 1 if weighted else 1)
-    cdef vector[Entry] row
-    with nogil:  # bucket each edge under its lower end
-        for e in range(m):
-            tick(e)
-            if source[e] != target[e] and not (weighted and weight[e] == 0):
-                end[min(source[e], target[e]) + 1] += 1
-        for i in range(n):
-            end[i + 1] += end[i]
-        for e in range(m):
-            tick(e)
+    cdef u32 a, b, within_block = (1 << shift) - 1
+    cdef i64 e, at_a, at_b
+    with nogil:
+        for e in range(source.shape[0]):
             a, b = source[e], target[e]
-            if a != b and not (weighted and weight[e] == 0):
-                at = end[min(a, b)]
-                end[min(a, b)] = at + 1
-                key[at] = 2 * <u32>max(a, b) + (a > b)
-                if weighted:
-                    value[at] = weight[e]
-        for i in range(n):
-            tick_row(i, end[i] - start)
-            out = merge_row(&key[0], &value[0] if weighted else NULL, start, end[i], out, row)
-            start = end[i]
-            end[i] = out
-    return mirrored(n, end, key[:out], value if weighted else None)
+            if a == b or (weighted and weight[e] == 0):
+                continue
+            at_a = cursor[a >> shift]
+            cursor[a >> shift] = at_a + 1
+            at_b = cursor[b >> shift]
+            cursor[b >> shift] = at_b + 1
+            keys[at_a], keys[at_b] = 2 * b, 2 * a + 1
+            rows[at_a], rows[at_b] = a & within_block, b & within_block
+            if weighted:
+                weights[at_a] = weights[at_b] = weight[e]
 
 
-cdef mirrored(i32 n, const i64[::1] end, const u32[::1] higher, const double[::1] value):
-    """Both triangles from the upper one, whose row i stops at end[i]."""
-    cdef i64 m = higher.shape[0], e, start = 0
-    cdef i32 i, j
-    indptr, indices = np.zeros(n + <i64>1, offset_type(2 * m)), np.empty(2 * m, np.int32)
-    weights = None if value is None else np.empty(2 * m)
-    cdef Offsets pointer = offsets(indptr)
-    cdef i32[::1] index = indices
-    cdef double[::1] weight = weights
+cdef Row row_of(u32[::1] keys, double[::1] weights):
+    cdef Row row
+    row.key = &keys[0] if keys.shape[0] else NULL
+    row.weight = &weights[0] if weights is not None and keys.shape[0] else NULL
+    return row
+
+
+cdef inline Row from_place(Row row, i64 place) noexcept nogil:
+    row.key += place
+    if row.weight:
+        row.weight += place
+    return row
+
+
+cdef inline void move(Row old, i64 old_place, Row new, i64 new_place) noexcept nogil:
+    new.key[new_place] = old.key[old_place]
+    if old.weight:
+        new.weight[new_place] = old.weight[old_place]
+
+
+cdef inline Row sorted_by_ranks(Row row, i32 length, Row spare) noexcept nogil:
+    """A key's place is the number of smaller ones. No branch depends on the keys."""
+    cdef i32 key[SHORT_ROW]  # shifted into the range of signed integers, which every processor compares in vectors
+    cdef i32 rank[SHORT_ROW]
+    cdef u8 equals[SHORT_ROW]  # that have been placed, by rank
+    cdef i32 first, i, j
+    memset(key, 0, sizeof(key))
+    memset(rank, 0, sizeof(rank))
+    memset(equals, 0, sizeof(equals))
+    for i in range(length):
+        key[i] = <i32>(row.key[i] ^ 0x80000000U)
+    for first in range(0, length, 16):
+        for i in range(length):
+            for j in range(16):
+                rank[first + j] += key[i] < key[first + j]
+    for i in range(length):
+        move(row, i, spare, rank[i] + equals[rank[i]])
+        equals[rank[i]] += 1
+    return spare
+
+
+cdef Row sorted_by_bytes(Row row, i64 length, Row spare) noexcept nogil:
+    """Radix sort. The result lies in `row` or in `spare`."""
+    cdef i64 place[257]
+    cdef i64 i
+    cdef u32 differing = 0  # bits
+    cdef int shift
+    cdef u8 digit
+    for i in range(length):
+        differing |= row.key[i] ^ row.key[0]
+    for shift in range(0, 32, 8):
+        if <u8>(differing >> shift) == 0:
+            continue
+        memset(place, 0, sizeof(place))
+        for i in range(length):
+            place[<u8>(row.key[i] >> shift) + 1] += 1
+        for i in range(256):
+            place[i + 1] += place[i]
+        for i in range(length):
+            digit = <u8>(row.key[i] >> shift)
+            move(row, i, spare, place[digit])
+            place[digit] += 1
+        row, spare = spare, row
+    return row
+
+
+cdef inline i64 merge_row(Row row, i64 length, Row out) noexcept nogil:
+    """Write a sorted row's distinct columns, and count them. Repeats add; two directions take the larger weight."""
+    cdef i64 i, stop, start = 0, count = 0
+    cdef u32 column, previous = 0xFFFFFFFFU
+    cdef double total
+    if row.weight == NULL:
+        for i in range(length):
+            column = row.key[i] >> 1
+            count += column != previous
+            out.key[count - 1] = previous = column
+        return count
+    while start < length:
+        column = row.key[start] >> 1
+        stop = start + 1
+        while stop < length and row.key[stop] == row.key[start]:
+            stop += 1
+        if stop - start > 2:
+            sort(row.weight + start, row.weight + stop)
+        total = 0
+        for i in range(start, stop):
+            total += row.weight[i]
+        if column == previous:
+            total = max(total, out.weight[count - 1])
+        count += column != previous
+        out.key[count - 1] = previous = column
+        out.weight[count - 1] = total
+        start = stop
+    return count
+
+
+def merge_blocks(u32[::1] keys, const uint16_t[::1] rows, double[::1] weights, const i64[::1] starts, i64 first,
+                 i64 last, int shift, row_starts):
+    """Turn the blocks from `first` to `last` into CSR rows, in place, and set their ends. Returns the entries left."""
+    cdef Offsets indptr = offsets(row_starts)
+    cdef i64 block, row, first_row, n_rows, e, start, length, out = starts[first], largest = 1
+    for block in range(first, last):
+        largest = max(largest, starts[block + 1] - starts[block])
+    cdef u32[::1] key_room = np.empty(2 * largest, np.uint32)
+    cdef double[::1] weight_room = None if weights is None else np.empty(2 * largest)
+    cdef Row entries = row_of(keys, weights), by_row = row_of(key_room, weight_room)
+    cdef Row own, spare = from_place(by_row, largest)
+    cdef i64[::1] end = np.empty((1 << shift) + 1, np.int64)  # of each row in `by_row`, once that is filled
     with nogil:
-        for e in range(m):
-            tick(e)
-            pointer.set(higher[e] + 1, pointer[higher[e] + 1] + 1)
-        for i in range(n):
-            pointer.set(i + 1, pointer[i + 1] + pointer[i] + end[i] - start)
-            start = end[i]
-    cursors = indptr.copy()
-    cdef Offsets cursor = offsets(cursors)
-    start = 0
-    with nogil:
-        for i in range(n):
-            for e in range(start, end[i]):
-                tick(e)
-                j = higher[e]
-                index[cursor[i]], index[cursor[j]] = j, i
-                if value is not None:
-                    weight[cursor[i]] = weight[cursor[j]] = value[e]
-                cursor.set(i, cursor[i] + 1)
-                cursor.set(j, cursor[j] + 1)
-            start = end[i]
-    return indptr, indices, weights
+        for block in range(first, last):
+            poll()
+            first_row = block << shift
+            n_rows = min(<i64>1 << shift, indptr.size - 1 - first_row)
+            memset(&end[0], 0, (n_rows + 1) * sizeof(i64))
+            for e in range(starts[block], starts[block + 1]):
+                end[rows[e] + 1] += 1
+            for row in range(n_rows):
+                end[row + 1] += end[row]
+            for e in range(starts[block], starts[block + 1]):
+                move(entries, e, by_row, end[rows[e]])
+                end[rows[e]] += 1
+            start = 0
+            for row in range(n_rows):
+                own = from_place(by_row, start)
+                length = end[row] - start
+                if not is_sorted(own.key, own.key + length):
+                    if length <= SHORT_ROW:
+                        own = sorted_by_ranks(own, <i32>length, spare)
+                    else:
+                        own = sorted_by_bytes(own, length, spare)
+                out += merge_row(own, length, from_place(entries, out))
+                indptr.set(first_row + row + 1, out)
+                start = end[row]
+    return out - starts[first]
 
 
 def breadth_first(row_starts, const i32[::1] indices):

@@ -8,8 +8,9 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, Offsets, Rows, as_values, frozen, sums_by
 from spinelearn._utils.checks import optional_module
-from spinelearn._utils.parallel import cached_property
+from spinelearn._utils.parallel import cached_property, thread_count
 from spinelearn.graph import _csr, canonical, inputs
+from spinelearn.graph.canonical import row_cuts as row_cuts
 from spinelearn.graph.ids import VertexIds
 
 
@@ -55,6 +56,8 @@ class Graph:
         - PyTorch Geometric's ``edge_index``, a tensor or array of integers of shape (2, m), whose vertices are 0 to the
           highest in it. Or its ``Data``, which also gives ``num_nodes`` and ``edge_weight``. Integers of shape (2, 2)
           could be a matrix too: such a tensor is refused, and such an array is read as a matrix, with a warning.
+    n_jobs : int, optional
+        The most threads that build it; by default, every core. The graph does not depend on it.
 
     Raises
     ------
@@ -74,13 +77,17 @@ class Graph:
 
     _canonical: canonical.Adjacency
 
-    def __init__(self, adjacency: Any) -> None:
+    def __init__(self, adjacency: Any, n_jobs: int | None = None) -> None:
         if isinstance(adjacency, Graph):
             adjacency = adjacency._canonical
-        self._canonical = adjacency if isinstance(adjacency, canonical.Adjacency) else inputs.from_any(adjacency)
+        if not isinstance(adjacency, canonical.Adjacency):
+            adjacency = inputs.from_any(adjacency, thread_count(n_jobs))
+        self._canonical = adjacency
 
     @classmethod
-    def from_edges(cls, source: Any, target: Any, weight: Any = None, vertices: Any = None) -> "Graph":
+    def from_edges(
+        cls, source: Any, target: Any, weight: Any = None, vertices: Any = None, n_jobs: int | None = None
+    ) -> "Graph":
         """The graph of an edge list.
 
         Parameters
@@ -91,6 +98,8 @@ class Graph:
             The weight of each edge. Without it, a repeated edge counts once.
         vertices : array-like of int or str, optional
             Further ids, which no edge need name.
+        n_jobs : int, optional
+            The most threads that build it; by default, every core. The graph does not depend on it.
 
         Returns
         -------
@@ -108,7 +117,7 @@ class Graph:
         >>> Graph.from_edges(["b", "a"], ["c", "b"], vertices=["z"]).vertices.tolist()
         ['a', 'b', 'c', 'z']
         """
-        return cls(inputs.from_edges(source, target, weight, vertices))
+        return cls(inputs.from_edges(source, target, weight, vertices, thread_count(n_jobs)))
 
     @property
     def n_vertices(self) -> int:
@@ -321,23 +330,16 @@ def row_sums(indptr: Offsets, weights: Floats | None) -> Floats:
     return sums
 
 
-def row_cuts(indptr: Offsets, parts: int) -> Array:
-    """Bounds of `parts` ranges of CSR rows with about equally many entries."""
-    offset = indptr.dtype.type  # to search for another type would copy `indptr`
-    inner = [indptr.searchsorted(offset(i * int(indptr[-1]) // parts)) for i in range(1, parts)]
-    return np.array([0, *inner, len(indptr) - 1], np.int64)
-
-
 def _unpickled(*fields: Any) -> Graph:
     return Graph(canonical.from_canonical(*fields))
 
 
-def as_graph(graph: Any) -> Graph:
+def as_graph(graph: Any, n_jobs: int | None = 1) -> Graph:
     """`graph` itself if it is a Graph, or else the Graph of it."""
-    return graph if isinstance(graph, Graph) else Graph(graph)
+    return graph if isinstance(graph, Graph) else Graph(graph, n_jobs)
 
 
-def graph_of_rows(n: int, source: Array, target: Array, weight: Array | None = None) -> Graph:
+def graph_of_rows(n: int, source: Array, target: Array, weight: Array | None = None, threads: int = 1) -> Graph:
     """The graph on rows 0 to n - 1 of an edge list that the library made itself, with every end in range."""
     ends = np.ascontiguousarray(source, np.int32), np.ascontiguousarray(target, np.int32)
-    return Graph(canonical.from_rows(VertexIds(n), *ends, weight))
+    return Graph(canonical.from_rows(VertexIds(n), *ends, weight, threads))

@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Rows, as_values, factorize, frozen, is_missing, plain
-from spinelearn._utils.parallel import cached_property
+from spinelearn._utils.parallel import cached_property, parallel_map
+from spinelearn._utils.ranges import ranges
+from spinelearn.graph import _csr
+
+MAX_VERTICES = 2**31 - 128
 
 
 class VertexIds:
@@ -100,7 +104,7 @@ class VertexIds:
         return ValueError(f"vertex {plain(vertex)!r} is not in the graph: {hint}")
 
 
-def number_ids(columns: list[Array]) -> tuple[VertexIds, list[Rows]]:
+def number_ids(columns: list[Array], threads: int = 1) -> tuple[VertexIds, list[Rows]]:
     """The sorted ids that appear in `columns`, and each column as rows."""
     columns = [_id_column(column) for column in columns]
     filled = [column for column in columns if len(column)]
@@ -108,10 +112,13 @@ def number_ids(columns: list[Array]) -> tuple[VertexIds, list[Rows]]:
         return VertexIds(0), [np.empty(0, np.int32) for _ in columns]
     integers = all(column.dtype.kind == "i" for column in filled)
     if integers:
-        low = min(int(column.min()) for column in filled)
-        high = max(int(column.max()) for column in filled)
-        if high - low < 4 * sum(map(len, filled)):
-            return _number_dense(columns, low, high)
+        parts = [column[part] for column in filled for part in ranges(len(column), threads)]
+        threads = threads if len(parts) > len(filled) else 1
+        bounds = parallel_map(lambda part: (int(part.min()), int(part.max())), parts, threads)
+        low = min(low for low, _ in bounds)
+        high = max(high for _, high in bounds)
+        if high - low < min(4 * sum(map(len, filled)), MAX_VERTICES):
+            return _number_dense(columns, low, high, threads)
     codes, distinct = factorize(np.concatenate(columns, dtype=np.int64 if integers else object, casting="unsafe"))
     if integers:
         order = np.argsort(distinct)
@@ -154,14 +161,22 @@ def _checked_ids(distinct: Array) -> Array:
     return as_values([int(item) for item in items], "vertices")
 
 
-def _number_dense(columns: list[Array], low: int, high: int) -> tuple[VertexIds, list[Rows]]:
+def _number_dense(columns: list[Array], low: int, high: int, threads: int) -> tuple[VertexIds, list[Rows]]:
     """`number_ids` by a table, for integers from `low` to `high` that leave few gaps."""
-    offsets = [column.astype(np.int64) - low if low else column for column in columns]
     seen = np.zeros(high - low + 1, bool)
-    for column in offsets:
-        seen[column] = True
-    values = np.flatnonzero(seen) + low
-    if len(values) == len(seen):
-        return VertexIds(len(values), values), [column.astype(np.int32) for column in offsets]
-    rank = np.cumsum(seen, dtype=np.int32) - np.int32(1)
-    return VertexIds(len(values), values), [rank[column] for column in offsets]
+    numbered = [np.empty(len(column), np.int32) for column in columns]
+    tasks = [
+        (column[part], rows[part]) for column, rows in zip(columns, numbered) for part in ranges(len(column), threads)
+    ]
+
+    def mark(task: tuple[Array, Array]) -> None:
+        _csr.mark_ids(task[0].astype(np.int64, copy=False), low, seen.view(np.uint8), task[1])
+
+    parallel_map(mark, tasks, threads)
+    if seen.all():
+        return VertexIds(len(seen), np.arange(len(seen)) + low if low else None), numbered
+    values = np.flatnonzero(seen)
+    rank = np.empty(len(seen), np.int32)
+    rank[values] = np.arange(len(values), dtype=np.int32)
+    parallel_map(lambda task: np.copyto(task[1], rank.take(task[1])), tasks, threads)
+    return VertexIds(len(values), values + low), numbered

@@ -19,7 +19,7 @@ IGNORED_NAMES = {"", "index", "key", "time", "timestamp", "date", "year", "type"
 FROM_EDGES = "name the columns yourself, with Graph.from_edges(source, target, weight)"
 
 
-def from_any(value: Any) -> Adjacency:
+def from_any(value: Any, threads: int) -> Adjacency:
     """The adjacency of a matrix, a table, an `edge_index` or another library's graph."""
     if _is_graph_of("networkx", value):
         nodes, source, target, weights = _networkx.edges(value, "weight", 1)
@@ -28,20 +28,20 @@ def from_any(value: Any) -> Adjacency:
     if _is_graph_of("igraph", value):
         return _from_igraph(value)
     if hasattr(value, "columns") and hasattr(value, "shape"):
-        return _from_table(value)
+        return _from_table(value, threads)
     if hasattr(value, "edge_index"):  # PyTorch Geometric's Data
         weight = getattr(value, "edge_weight", None)
-        return _from_edge_index(_as_array(value.edge_index), getattr(value, "num_nodes", None), weight)
+        return _from_edge_index(_as_array(value.edge_index), getattr(value, "num_nodes", None), weight, threads)
     if hasattr(value, "__array__") and _is_edge_index(value):
-        return _from_edge_index(_as_array(value), None, None)
-    return canonical.from_matrix(value)
+        return _from_edge_index(_as_array(value), None, None, threads)
+    return canonical.from_matrix(value, threads=threads)
 
 
-def from_edges(source: Any, target: Any, weight: Any = None, vertices: Any = None) -> Adjacency:
+def from_edges(source: Any, target: Any, weight: Any = None, vertices: Any = None, threads: int = 1) -> Adjacency:
     """The adjacency of an edge list of ids."""
     extra = as_values([] if vertices is None else vertices, "vertices")
-    ids, (a, b, _) = number_ids([as_values(source, "source"), as_values(target, "target"), extra])
-    return canonical.from_rows(ids, a, b, None if weight is None else canonical.as_weights(weight))
+    ids, (a, b, _) = number_ids([as_values(source, "source"), as_values(target, "target"), extra], threads)
+    return canonical.from_rows(ids, a, b, None if weight is None else canonical.as_weights(weight), threads)
 
 
 def _is_graph_of(library: str, value: Any) -> bool:
@@ -83,7 +83,7 @@ def _is_edge_index(value: Any) -> bool:
     return False
 
 
-def _from_edge_index(ends: Array, n: int | None, weight: Any) -> Adjacency:
+def _from_edge_index(ends: Array, n: int | None, weight: Any, threads: int) -> Adjacency:
     """The vertices are 0 to `n` - 1, or else to the highest that an edge names."""
     if ends.ndim != 2 or len(ends) != 2 or ends.dtype.kind not in "iu":
         raise ValueError(f"an edge_index is two rows of integers, not {ends.dtype} of shape {ends.shape}")
@@ -96,10 +96,10 @@ def _from_edge_index(ends: Array, n: int | None, weight: Any) -> Adjacency:
         )
     source, target = np.array(ends, np.int32, order="C")
     ids = VertexIds(highest + 1 if n is None else limit)
-    return canonical.from_rows(ids, source, target, None if weight is None else _as_array(weight))
+    return canonical.from_rows(ids, source, target, None if weight is None else _as_array(weight), threads)
 
 
-def _from_table(table: Any) -> Adjacency:
+def _from_table(table: Any, threads: int) -> Adjacency:
     """A pandas, Polars or Arrow table: of edges if its names say so or two columns can be ends, else a matrix."""
     names = list(getattr(table, "column_names", table.columns))
     is_square = table.shape[0] == table.shape[1]

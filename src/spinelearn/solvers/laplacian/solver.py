@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from spinelearn._utils.arrays import Floats, Rows, real_array
 from spinelearn._utils.checks import number, random_seed
 from spinelearn._utils.parallel import thread_count
-from spinelearn.graph import _csr, canonical
+from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
 from spinelearn.solvers.laplacian import _sddm
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
@@ -221,7 +221,7 @@ def _as_sddm(matrix: Any) -> tuple[SDDM, float, float]:
     indices = indices[: indptr[-1]]
     rounding = _rounding_of(matrix)
     asymmetry = 0.0
-    if lightest < 0 or not _csr.is_canonical(indptr, indices, weights):
+    if lightest < 0 or not canonical.is_canonical(indptr, indices, weights):
         weights = np.full(len(indices), lightest) if weights is None else weights
         graph, asymmetry = _symmetrised(sp.csr_array((weights, indices, indptr), shape=(n, n)), rounding)
         indptr, indices, weights, heaviest = graph.indptr, graph.indices, graph.weights, graph.unit
