@@ -11,6 +11,8 @@ from games import random_graph
 
 import spinelearn as sl
 from spinelearn import generators
+from spinelearn._utils import limits, ranges
+from spinelearn.graph import building
 
 DIRECTED = np.array([[7.0, 2, 0, 0], [1, 0, 3, 0], [0, 0, 0, 0], [0, 0, 0, 0]])
 MERGED = np.array([[0.0, 2, 0, 0], [2, 0, 3, 0], [0, 3, 0, 0], [0, 0, 0, 0]])
@@ -145,3 +147,29 @@ def test_a_table_with_names_on_one_side_is_a_matrix_and_with_different_names_is_
     assert sl.Graph(pd.DataFrame(MERGED, columns=list("abcd"))).vertices.tolist() == [0, 1, 2, 3]
     with pytest.raises(ValueError, match="'d' is on one side only"):
         sl.Graph(pd.DataFrame(MERGED, index=list("abcd"), columns=list("abce")))
+
+
+@pytest.mark.parametrize("threads", [1, 3, 8])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("n", "m"), [(3, 400), (300, 4000), (70_000, 3000)])
+def test_any_split_into_blocks_and_threads_builds_the_same_graph(n, m, weighted, threads, monkeypatch):
+    monkeypatch.setattr(limits, "usable_cores", lambda: 8)
+    monkeypatch.setattr(ranges, "SHORTEST", 16)
+    monkeypatch.setattr(building, "BLOCK_ENTRIES", 64)
+    rng = np.random.default_rng(n)
+    source = (n * rng.random(m) ** 6).astype(int)  # with hubs, repeats and loops
+    target = rng.integers(0, n, m)
+    weight = rng.integers(0, 4, m) / 10
+    listed = sp.csr_array((weight if weighted else np.ones(m), (source, target)), (n, n))
+    expected = sp.triu(listed.maximum(listed.T), 1).tocsr()
+    expected = (expected + expected.T).astype(float if weighted else bool).astype(float)
+
+    def build(order):
+        return sl.Graph.from_edges(source[order], target[order], weight[order] if weighted else None, range(n), threads)
+
+    graph = build(np.arange(m))
+    assert abs(graph.adjacency - expected).max() < 1e-12
+    assert graph.adjacency.has_canonical_format
+    assert graph.n_edges == expected.count_nonzero() // 2
+    for same in (build(rng.permutation(m)), sl.Graph(graph.adjacency, threads)):
+        assert (same.adjacency != graph.adjacency).nnz == 0

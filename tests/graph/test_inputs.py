@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from spinelearn import Graph
+from spinelearn import Graph, read_graph
 
 EDGES = {"source": ["b", "a", "c"], "target": ["c", "b", "d"]}
 
@@ -140,3 +140,22 @@ def test_no_library_is_imported():
     libraries = {"igraph", "networkx", "pandas", "polars", "pyarrow", "torch"}
     code = f"import sys, spinelearn; spinelearn.Graph([[0, 1], [1, 0]]); assert not {libraries} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    "ends", ["source target", "citing cited", "Person_A Person_B", "i j", "boss clerk", "user_id item_id", "a b"]
+)
+@pytest.mark.parametrize("third", ["Weight", "co_occurrence_count", "sim", "freq", "cost", "created_at", "age", "V3"])
+def test_a_table_and_its_file_are_judged_alike(ends, third, tmp_path):
+    frame = pd.DataFrame(dict(zip([*ends.split(), third], [[1, 2, 3, 4, 9], [2, 3, 4, 1, 1], [5, 1, 7, 2, 2]])))
+    frame.to_csv(tmp_path / "edges.csv", index=False)
+
+    def outcome(read, edges):
+        try:
+            return read(edges).degrees.tolist()
+        except ValueError:
+            return "refused"
+
+    from_frame = outcome(Graph, frame)
+    needs_the_cells = ends in ("boss clerk", "a b") and third in ("co_occurrence_count", "age", "V3")
+    assert from_frame == ("refused" if needs_the_cells else outcome(read_graph, tmp_path / "edges.csv"))

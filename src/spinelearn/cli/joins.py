@@ -10,11 +10,12 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, Rows, as_values, plain
 from spinelearn.cli import label_files, outputs
+from spinelearn.graph import names
 from spinelearn.graph.core import Graph
 from spinelearn.io import features, labels, marks
 from spinelearn.io.formats import Source, open_source
 from spinelearn.io.source import FileError
-from spinelearn.io.tables import cells, names
+from spinelearn.io.tables import cells
 from spinelearn.io.tables.reading import read_table
 from spinelearn.io.tables.table import Table, TableOptions
 

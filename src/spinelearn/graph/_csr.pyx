@@ -123,21 +123,19 @@ cdef inline void move(Row old, i64 old_place, Row new, i64 new_place) noexcept n
 cdef inline Row sorted_by_ranks(Row row, i32 length, Row spare) noexcept nogil:
     """A key's place is the number of smaller ones. No branch depends on the keys."""
     cdef i32 key[SHORT_ROW]  # shifted into the range of signed integers, which every processor compares in vectors
-    cdef i32 rank[SHORT_ROW]
     cdef u8 equals[SHORT_ROW]  # that have been placed, by rank
-    cdef i32 first, i, j
-    memset(key, 0, sizeof(key))
-    memset(rank, 0, sizeof(rank))
-    memset(equals, 0, sizeof(equals))
+    cdef i32 i, j, rank
+    memset(equals, 0, SHORT_ROW)
+    for i in range(SHORT_ROW):
+        key[i] = 0x7FFFFFFF
     for i in range(length):
         key[i] = <i32>(row.key[i] ^ 0x80000000U)
-    for first in range(0, length, 16):
-        for i in range(length):
-            for j in range(16):
-                rank[first + j] += key[i] < key[first + j]
     for i in range(length):
-        move(row, i, spare, rank[i] + equals[rank[i]])
-        equals[rank[i]] += 1
+        rank = 0
+        for j in range((length + 15) & ~15):
+            rank += key[j] < key[i]
+        move(row, i, spare, rank + equals[rank])
+        equals[rank] += 1
     return spare
 
 

@@ -1,6 +1,5 @@
 """The objects that `Graph` takes. None of the libraries that they come from is imported here."""
 
-import re
 import sys
 import warnings
 from itertools import chain
@@ -9,13 +8,10 @@ from typing import Any
 import numpy as np
 
 from spinelearn._utils.arrays import Array, as_values, factorize
-from spinelearn.graph import _networkx, canonical
+from spinelearn.graph import _networkx, canonical, columns, names
 from spinelearn.graph.canonical import Adjacency
 from spinelearn.graph.ids import VertexIds, number_ids
 
-END_NAMES = [("source", "target"), ("src", "dst"), ("from", "to"), ("source", "destination"), ("u", "v")]
-WEIGHT_NAMES = {"weight", "weights", "w", "value", "similarity", "strength", "count", "score"}
-IGNORED_NAMES = {"", "index", "key", "time", "timestamp", "date", "year", "type", "width", "distance", "length"}
 FROM_EDGES = "name the columns yourself, with Graph.from_edges(source, target, weight)"
 
 
@@ -27,7 +23,7 @@ def from_any(value: Any, threads: int) -> Adjacency:
         return canonical.from_rows(ids, source, target, canonical.as_weights(weights))
     if _is_graph_of("igraph", value):
         return _from_igraph(value)
-    if hasattr(value, "columns") and hasattr(value, "shape"):
+    if is_table(value):
         return _from_table(value, threads)
     if hasattr(value, "edge_index"):  # PyTorch Geometric's Data
         weight = getattr(value, "edge_weight", None)
@@ -50,10 +46,10 @@ def _is_graph_of(library: str, value: Any) -> bool:
 
 def _from_igraph(graph: Any) -> Adjacency:
     """As with networkx, parallel edges add, and an edge without a `weight` weighs 1."""
-    names = None
+    ids = None
     if "name" in graph.vs.attributes():
-        names = as_values(graph.vs["name"], "the vertices' names")
-        if None in graph.vs["name"] or len(factorize(names)[1]) < len(names):
+        ids = as_values(graph.vs["name"], "the vertices' names")
+        if None in graph.vs["name"] or len(factorize(ids)[1]) < len(ids):
             raise ValueError("the attribute 'name' gives the ids, so each vertex needs its own: mend it, or delete it")
     ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int32, 2 * graph.ecount()).reshape(-1, 2)
     if not graph.is_directed():
@@ -61,7 +57,7 @@ def _from_igraph(graph: Any) -> Adjacency:
     weights: Array = np.ones(len(ends))
     if "weight" in graph.es.attributes():
         weights = canonical.as_weights([1 if weight is None else weight for weight in graph.es["weight"]])
-    return canonical.from_rows(VertexIds(graph.vcount(), names), ends[:, 0].copy(), ends[:, 1].copy(), weights)
+    return canonical.from_rows(VertexIds(graph.vcount(), ids), ends[:, 0].copy(), ends[:, 1].copy(), weights)
 
 
 def _as_array(tensor: Any) -> Array:
@@ -99,73 +95,64 @@ def _from_edge_index(ends: Array, n: int | None, weight: Any, threads: int) -> A
     return canonical.from_rows(ids, source, target, None if weight is None else _as_array(weight), threads)
 
 
+def is_table(value: Any) -> bool:
+    """Whether `value` is a pandas, Polars or Arrow table."""
+    return hasattr(value, "shape") and hasattr(value, "columns")  # a lazy one has no shape, and warns about the other
+
+
+def column_labels(table: Any) -> list[Any]:
+    return list(getattr(table, "column_names", table.columns))
+
+
 def _from_table(table: Any, threads: int) -> Adjacency:
-    """A pandas, Polars or Arrow table: of edges if its names say so or two columns can be ends, else a matrix."""
-    names = list(getattr(table, "column_names", table.columns))
-    is_square = table.shape[0] == table.shape[1]
-    rows = [str(name) for name in table.index] if is_square and hasattr(table, "iloc") else None
-    is_adjacency = rows is not None and set(rows) == set(map(str, names))
-    ends = _named_ends(names)
-    unweighted = [name for name in names if _stem(name) != "weight"]
-    has_weight = len(names) == 3 and len(unweighted) == 2
-    if is_adjacency or (is_square and ends is None and not has_weight):
-        return canonical.from_matrix(table) if rows is None else _from_adjacency_frame(table, rows)
-    if len(set(names)) < len(names):
+    """A table of edges, unless it is square and its names do not say so."""
+    labels = column_labels(table)
+    if table.shape[0] == table.shape[1]:
+        titles = list(map(str, labels))
+        rows = [str(name) for name in table.index] if hasattr(table, "iloc") else None
+        if set(rows or []) == set(titles) or not _is_square_edge_list(titles):
+            return canonical.from_matrix(table) if rows is None else _from_adjacency_frame(table, rows)
+    source, target, *weight = (table[label] for label in edge_columns(table, labels))
+    return from_edges(source, target, weight[0] if weight else None, None, threads)
+
+
+def _is_square_edge_list(titles: list[str]) -> bool:
+    """Whether the header of a square table names the parts of an edge, and not vertices such as gene1 to gene3."""
+    stems = list(map(names.stem, titles))
+    if len(titles) == 3 and stems.count("weight") == 1:
+        return True
+    is_narrow = len(titles) == 2 or (len(titles) <= 4 and len(set(stems)) > 1)
+    return (is_narrow or columns.are_of_edges(titles)) and bool(columns.named_ends(titles, list(range(len(titles)))))
+
+
+def edge_columns(table: Any, labels: list[Any]) -> list[Any]:
+    """Those of a table's column `labels` that stand for the source, the target and, if there is one, the weight."""
+    if len(set(labels)) < len(labels):
         raise ValueError(f"two columns of the table have the same name: {FROM_EDGES}")
-    if ends is None:
-        return _from_two_columns(table, unweighted if has_weight else names)
-    return from_edges(*(table[name] for name in edge_columns(table, names)))
+    titles = [str(label).strip() for label in labels]
 
+    def numbers(position: int, kinds: str, n_rows: int | None = None) -> Array | None:
+        values = np.asarray(table[labels[position]][:n_rows])
+        return values if values.dtype.kind in kinds else None
 
-def edge_columns(table: Any, names: list[Any]) -> list[Any]:
-    """Those of a table's column `names` that stand for the source, the target and, if there is one, the weight."""
-    ends = _named_ends(names)
-    if ends is None:
-        raise ValueError(f"the edges need columns named source and target, but there are only {names}")
-    weight = _weight_column(table, [name for name in names if name not in ends])
-    return ends if weight is None else [*ends, weight]
+    def head(position: int) -> Array | None:
+        return numbers(position, "iuf", columns.HEAD_ROWS)
 
-
-def _stem(name: Any) -> str:
-    """A column's name without case, digits or filler: "FromNodeId" gives "from", and "node_1" nothing."""
-    return re.sub(r"[\W\d_]|node|vertex|edge|column|unnamed|id$", "", str(name).lower())
-
-
-def _named_ends(names: list[Any]) -> list[Any] | None:
-    """The columns that are named like a source and a target, if there is one of each."""
-    stems = list(map(_stem, names))
-    for pair in END_NAMES:
-        if all(stems.count(stem) == 1 for stem in pair):
-            return [names[stems.index(stem)] for stem in pair]
-    twins = [name for name in names if re.fullmatch(r"(node|vertex|id)[ _]?[12ab]", str(name).lower())]
-    return twins if len(twins) == 2 else None
-
-
-def _from_two_columns(table: Any, names: list[Any]) -> Adjacency:
-    """The columns `names` are the ends, and any other is the weight.
-
-    Numbers under unlike names, such as user_id and item_id, may stand for two kinds of vertex.
-    """
-    if len(names) != 2:
-        raise ValueError(f"the table is not square, and has no columns named source and target: {FROM_EDGES}")
-    source, target = (as_values(table[name], str(name)) for name in names)
-    if _stem(names[0]) != _stem(names[1]) and source.dtype.kind in "iuf" and np.isin(source, target).any():
-        raise ValueError(f"the columns {names} share ids, but may name two kinds of vertex: {FROM_EDGES}")
-    others = [name for name in getattr(table, "column_names", table.columns) if name not in names]
-    return from_edges(source, target, *(table[name] for name in others))
-
-
-def _weight_column(table: Any, others: list[Any]) -> Any:
-    """The column that is named as a weight, or None. A number under an unknown name is the user's call."""
-    named = [name for name in others if _stem(name) == "weight"]
-    named = named or [name for name in others if _stem(name) in WEIGHT_NAMES]
-    if len(named) == 1:
-        return named[0]
-    unknown = [name for name in others if _stem(name) not in IGNORED_NAMES or str(name)[-1:].isdigit()]
-    doubtful = named or [name for name in unknown if np.asarray(table[name][:100]).dtype.kind in "iuf"]
-    if doubtful:
-        raise ValueError(f"the weight may or may not be in {doubtful}: {FROM_EDGES}")
-    return None
+    n_indexes = len(columns.saved_indexes(titles))
+    free = list(range(n_indexes if len(titles) - n_indexes >= 2 else 0, len(titles)))
+    ends = columns.named_ends(titles, free) or columns.possible_ends(titles, free)
+    if len(ends) != 2:
+        found = columns.listing(titles, range(len(titles)))
+        raise ValueError(f"a table of edges needs columns named source and target, but has {found}: {FROM_EDGES}")
+    if columns.differ_in_kind(titles, ends, lambda end: numbers(end, "i") if table.shape[0] else None):
+        source, target = (as_values(table[labels[end]], titles[end]) for end in ends)
+        shared = np.intersect1d(*(factorize(ids)[1].astype(str) for ids in (source, target)))
+        if len(shared) or not len(source):  # the empty header of a Dask table cannot tell
+            found = columns.listing(titles, ends)
+            raise ValueError(f"the columns {found} share ids, but may name two kinds of vertex: {FROM_EDGES}")
+    others = [i for i in free if i not in ends]
+    weight = columns.weight_column(titles, ends, others, lambda i: head(i) is not None, head, FROM_EDGES)
+    return [labels[i] for i in (*ends, weight) if i is not None]
 
 
 def _from_adjacency_frame(frame: Any, rows: list[str]) -> Adjacency:

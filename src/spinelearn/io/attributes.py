@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 
 from spinelearn._utils.arrays import Array
-from spinelearn.graph import canonical
+from spinelearn.graph import canonical, names
 from spinelearn.graph.core import Graph
 from spinelearn.graph.ids import VertexIds
 from spinelearn.io.formats import Source
 from spinelearn.io.marks import normal_text
 from spinelearn.io.networks import TITLES, Network, parse
 from spinelearn.io.source import LabelsNotFoundError, blamed_on
-from spinelearn.io.tables import names
 from spinelearn.io.tables.cells import typed
 
 

@@ -18,6 +18,7 @@ import scipy.sparse as sp
 from spinelearn._utils.arrays import Array
 from spinelearn._utils.checks import optional_module
 from spinelearn._utils.parallel import thread_count
+from spinelearn.graph import names
 from spinelearn.io.formats import Source
 from spinelearn.io.source import (
     ARCHIVE_ERRORS,
@@ -28,7 +29,6 @@ from spinelearn.io.source import (
     check_expansion,
     check_zip,
 )
-from spinelearn.io.tables import names
 
 FREE_CELLS = FREE_SOUND_BYTES // 8
 

@@ -1,8 +1,8 @@
 """Edge lists: which columns hold the ends and the weight, and the graph that they give."""
 
 import re
-from itertools import combinations
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from spinelearn._utils.arrays import Floats, Rows
 from spinelearn._utils.parallel import parallel_map, thread_count
-from spinelearn.graph import canonical
+from spinelearn.graph import canonical, columns, names
 from spinelearn.graph.core import Graph
 from spinelearn.graph.ids import VertexIds, number_ids
 from spinelearn.io.marks import is_number, may_be_missing
 from spinelearn.io.source import blamed_on
-from spinelearn.io.tables import cells, names
+from spinelearn.io.tables import cells
 from spinelearn.io.tables.header import FEW_ROWS
 from spinelearn.io.tables.table import Column, Purpose, Table
 
@@ -64,8 +64,37 @@ def refuse_numbers_as_header(table: Table) -> None:
         raise table.error(f"this could be a header that numbers the columns: {HEADER_ADVICE}", 0)
 
 
+class Roles(NamedTuple):
+    """What the columns of an edge list stand for."""
+
+    ends: list[int]
+    weight: int | None
+    kinds: list[str] | None  # of the ends, if the graph is bipartite
+
+    def account(self, table: Table, n_rows: int) -> str:
+        """How the table was read, in words."""
+        used = {"ends": self.ends, "weight": [] if self.weight is None else [self.weight]}
+        return f"{'a bipartite' if self.kinds else 'an'} edge list, {table.account(used, n_rows)}"
+
+
 def from_table(table: Table, options: EdgeOptions) -> tuple[Graph, str]:
     """The graph, and how it was read. The table is emptied, to spare memory."""
+    roles = find_roles(table, options)
+    account = roles.account(table, table.n_rows)
+    edges = read_edges(table, roles)
+    with blamed_on(table.path):
+        return Graph(canonical.from_rows(*edges, thread_count(None))), account
+
+
+def read_edges(table: Table, roles: Roles) -> tuple[VertexIds, Rows, Rows, Floats | None]:
+    """The vertices, the two ends of each edge as rows, and the weights. The table is emptied, to spare memory."""
+    weights = None if roles.weight is None else _weights(table, roles.weight, roles.ends)
+    ids, (source, target) = _rows(table, roles.ends, roles.kinds)
+    return ids, source, target, weights
+
+
+def find_roles(table: Table, options: EdgeOptions) -> Roles:
+    """Which columns hold the ends and the weight. It is an error if that could be read in two ways."""
     if len(table.columns) < 2:
         raise table.error("an edge list needs two columns, separated by blanks, tabs, commas or semicolons")
     if table.n_rows == 0:
@@ -79,13 +108,11 @@ def from_table(table: Table, options: EdgeOptions) -> tuple[Graph, str]:
     ends = _end_columns(table, free, options)
     kinds = _vertex_kinds(table, ends) if _is_bipartite(table, ends, options.bipartite) else None
     if weight is None and options.weight is not False:
-        weight = _weight_column(table, ends, [i for i in free if i not in ends], required=bool(options.weight))
-    weights = None if weight is None else _weights(table, weight, ends)
-    account = table.account({"ends": ends, "weight": [] if weight is None else [weight]})
-    ids, (a, b) = _rows(table, ends, kinds)
-    with blamed_on(table.path):
-        graph = Graph(canonical.from_rows(ids, a, b, weights))
-    return graph, f"{'a bipartite' if kinds else 'an'} edge list, {account}"
+        others = [i for i in free if i not in ends]
+        looks = partial(_is_numeric, table), partial(_head, table)
+        with blamed_on(table.path):
+            weight = columns.weight_column(table.titles, ends, others, *looks, WEIGHT_ADVICE, bool(options.weight))
+    return Roles(ends, weight, kinds)
 
 
 def _counter(table: Table, at: int, options: EdgeOptions) -> list[int]:
@@ -99,7 +126,7 @@ def _counter(table: Table, at: int, options: EdgeOptions) -> list[int]:
         return [at] if counts and is_counter and names.stem(following) not in ("y", "col", "column") else []
     if options.weight is not None:
         return []
-    if len(table.cell(0, 0)) >= 9 and len(table.cell(0, 1)) < 7 and _looks_like_time(table.columns[0]):
+    if len(table.cell(0, 0)) >= 9 and len(table.cell(0, 1)) < 7 and columns.looks_like_time(_head(table, 0)):
         raise table.error(f"column 0 looks like a timestamp: {ENDS_ADVICE}")
     if not counts or not _share_ids(table, 1, 2):
         return []
@@ -133,29 +160,12 @@ def _likeliest_ends(table: Table, free: list[int], check: bool) -> list[int]:
     """The two columns that the names point to, else the first two that may hold vertices."""
     if not table.names:
         return free[:2]
-
-    def named(stems: frozenset[str]) -> list[int]:
-        exact = [i for i in free if names.stem(table.names[i]) in stems]
-        return (exact or [i for i in free if len(stems.intersection(names.words(table.names[i]))) == 1])[:1]
-
-    twins = [list(pair) for pair in combinations(free[:20], 2) if names.are_twins(*map(table.name, pair))]
-    marked = [named(names.SOURCE) + named(names.TARGET), *twins[:1]]
-    marked += [named(frozenset([a])) + named(frozenset([b])) for a, b in names.OTHER_ENDS]
-    for pair in marked:
-        if len(set(pair)) == 2:
-            return pair
-    possible = [i for i in free if not _is_attribute(table.names[i])]
-    if len(possible) < 2:
-        possible = [i for i in free if table.names[i].lower() != "weight"]
+    if pair := columns.named_ends(table.names, free):
+        return pair
+    possible = columns.possible_ends(table.names, free)
     if len(possible) > 2 and check and not _stand_out(table, possible):
         raise table.error(f"{ENDS_ADVICE}; the columns are {table.listing()}")
     return possible[:2]
-
-
-def _is_attribute(name: str) -> bool:
-    """Whether a name says that its column describes an edge. "id" does, and "paper_id" does not."""
-    said = names.stem(name)
-    return said in names.WEIGHT | names.NOT_WEIGHT - {"name"} or names.last_word(name) in ("at", "date", "time")
 
 
 def _stand_out(table: Table, possible: list[int]) -> bool:
@@ -175,28 +185,7 @@ def _share_ids(table: Table, first: int, second: int) -> bool:
 
 
 def _differ_in_kind(table: Table, ends: list[int]) -> bool:
-    """Whether the ends seem to be two kinds of vertex: by their names, as user_id and item_id, or by their ids."""
-    first, second = ({names.stem(name), *names.words(name)} - {"id", "name", ""} for name in map(table.name, ends))
-    said = first | second
-    one_kind = names.ROLES | names.SOURCE | names.TARGET | {"node", "vertex"}
-    if first & second or said & one_kind or (first & names.PEOPLE and second & names.PEOPLE):
-        return False
-    if said & names.THINGS or (first and second and all(names.is_id(table.name(end)) for end in ends)):
-        return True
-    like_ratings = not table.names and len(table.columns) == 4
-    return (like_ratings or any(len(word) > 2 for word in said)) and _numbered_apart(table, ends)
-
-
-def _numbered_apart(table: Table, ends: list[int]) -> bool:
-    """Whether each end has all the numbers from the same start, but up to a different last one."""
-    ranges = []
-    for end in ends:
-        ids = cells.plain_integers(table.columns[end])
-        if ids is None or ids.min() not in (0, 1) or ids.max() > len(ids) or not np.bincount(ids)[ids.min() :].all():
-            return False
-        ranges.append(range(ids.min(), ids.max() + 1))
-    shorter, longer = sorted(ranges, key=len)
-    return shorter.start == longer.start and 1 < len(shorter) < 0.9 * len(longer)
+    return columns.differ_in_kind(table.titles, ends, lambda end: cells.plain_integers(table.columns[end]))
 
 
 def _is_bipartite(table: Table, ends: list[int], stated: bool | None) -> bool:
@@ -212,56 +201,20 @@ def _vertex_kinds(table: Table, ends: list[int]) -> list[str]:
     return kinds if all(kinds) and kinds[0] != kinds[1] else ["left", "right"]
 
 
-def _weight_column(table: Table, ends: list[int], others: list[int], required: bool) -> int | None:
-    """The column named as a weight, else a number with no name. A number under another name is the user's call."""
-    named = (
-        [i for i in others if names.stem(table.name(i)) == "weight"]
-        or [i for i in others if names.stem(table.name(i)) in names.WEIGHT]
-        or [i for i in others if names.last_word(table.name(i)) in names.WEIGHT_ENDINGS]
-    )
-    numbers = [] if named else [i for i in others if _may_be_weight(table, i)]
-    found = named or [i for i in numbers if not _looks_like_time(table.columns[i])] or numbers
-    if len(found) > 1:
-        raise table.error(f"say which column is the weight, of {table.listing(found)}: {WEIGHT_ADVICE}")
-    if not found:
-        if required:
-            raise table.error(f"no column holds weights; the columns are {table.listing()}")
-        return None
-    (weight,) = found
-    mere_letters = all(len(table.name(i)) == 1 for i in [*ends, weight])
-    if named or required:
-        return weight
-    if _looks_like_time(table.columns[weight]):
-        raise table.error(f"column {table.listing(found)} looks like a timestamp or a year: {WEIGHT_ADVICE}")
-    numbers_edges = table.n_rows > 20 and cells.counts_rows(table.columns[weight])
-    if numbers_edges or not (mere_letters or names.says_nothing(table.name(weight))):
-        raise table.error(f"column {table.listing(found)} may or may not be the weight: {WEIGHT_ADVICE}")
-    return weight
+def _head(table: Table, position: int) -> Floats | None:
+    return cells.as_floats(table.columns[position][: columns.HEAD_ROWS])
 
 
-def _may_be_weight(table: Table, position: int) -> bool:
-    name = table.name(position)
+def _is_numeric(table: Table, position: int) -> bool:
+    """Whether a column is meant to hold numbers, though some cells may be faulty."""
     head = [cell for cell in table.head(position, 50) if not may_be_missing(cell)]
     if table.names:
-        says_no = names.NOT_WEIGHT.intersection(names.words(name)) or names.is_id(name)
-        return not says_no and sum(map(is_number, head)) > len(head) / 2
+        return sum(map(is_number, head)) > len(head) / 2
     if head and all(_DATE.match(cell) for cell in head):
         return False
     # A few words are kinds of edge, unless they may be the targets, as in "ann knows bo".
     are_words = 0 < 2 * len(set(head)) <= len(head) and not re.search(r"\d", "".join(head))
     return not (are_words and _share_ids(table, 0, 1) and not _share_ids(table, 0, position))
-
-
-def _looks_like_time(column: Any) -> bool:
-    """Whether the numbers are years, dates such as 20240131, or Unix times from 1980 to 2100 in any usual unit."""
-    values = cells.as_floats(column[:1000])
-    if values is None or not values.any():
-        return False
-    values = values[values != 0]  # an unknown time
-    whole = (values == np.floor(values)).all()
-    if whole and any(low <= values.min() and values.max() <= high for low, high in ((1800, 2100), (18e6, 21e6))):
-        return True
-    return any(3.2e8 <= np.median(values) / unit <= 4.1e9 and values.min() > 1e7 * unit for unit in (1, 1e3, 1e6, 1e9))
 
 
 def _weights(table: Table, position: int, ends: list[int]) -> Floats:
@@ -282,7 +235,7 @@ def _rows(table: Table, ends: list[int], kinds: list[str] | None) -> tuple[Verte
         first, second = parallel_map(cells.plain_integers, [table.columns[end] for end in ends], threads)
         if first is not None and second is not None:
             table.clear()
-            return number_ids([first, second])
+            return number_ids([first, second], threads)
     texts, codes = cells.distinct_ids(table, [cells.id_texts(table, end) for end in ends])
     sides = np.split(codes, 2)
     table.clear()

@@ -8,12 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spinelearn._utils.arrays import Array, Floats, factorize
+from spinelearn.graph import names
 from spinelearn.io import containers, marks
 from spinelearn.io.formats import Source, open_source
 from spinelearn.io.labels import LabelOptions, label_column, named_as_labels, only_label_column
 from spinelearn.io.matrices import check_size
 from spinelearn.io.source import FileError, LabelsNotFoundError, PathLike, blamed_on
-from spinelearn.io.tables import cells, names
+from spinelearn.io.tables import cells
 from spinelearn.io.tables.delimited import has_blanks
 from spinelearn.io.tables.reading import read_table
 from spinelearn.io.tables.table import Column, Purpose, Table, TableOptions

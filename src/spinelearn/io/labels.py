@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from spinelearn._utils.arrays import Array, as_values, factorize, is_missing
+from spinelearn.graph import names
 from spinelearn.graph.core import Graph
 from spinelearn.io import attributes, containers, marks, networks
 from spinelearn.io.formats import open_source
 from spinelearn.io.source import FileError, LabelsNotFoundError, PathLike, blamed_on
-from spinelearn.io.tables import cells, names
+from spinelearn.io.tables import cells
 from spinelearn.io.tables.reading import read_table
 from spinelearn.io.tables.table import Column, Purpose, Table, TableOptions
 

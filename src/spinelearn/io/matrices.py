@@ -11,13 +11,14 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Rows
 from spinelearn.graph import canonical
+from spinelearn.graph.columns import are_of_edges
 from spinelearn.graph.core import Graph
 from spinelearn.graph.ids import VertexIds, number_ids
 from spinelearn.io import containers
 from spinelearn.io.formats import Source
 from spinelearn.io.marks import is_number, normal_text, without_point
 from spinelearn.io.source import FileError, PathLike, blamed_on
-from spinelearn.io.tables import cells, names
+from spinelearn.io.tables import cells
 from spinelearn.io.tables.table import Table
 
 BANNER = re.compile(rb"\s*%+\s*MatrixMarket", re.IGNORECASE)
@@ -90,7 +91,7 @@ def is_adjacency(table: Table) -> bool:
         if not table.saved_indexes() or not _same_vertices(rows, table.names[1:]):
             return False
     columns = [cells.as_floats(column) for column in table.columns[named_rows:]]
-    if n == 2 or any(column is None for column in columns) or _names_ends(table):
+    if n == 2 or any(column is None for column in columns) or are_of_edges(table.names):
         return False
     matrix = np.array(columns)
     symmetric = np.array_equal(matrix, matrix.T)
@@ -108,17 +109,12 @@ def _same_vertices(rows: list[Any], columns: list[str]) -> bool:
     return (made_up and columns[0] in ("V1", "X1")) or [name.removeprefix("X") for name in columns] == mended
 
 
-def _names_ends(table: Table) -> bool:
-    """Whether the header is that of an edge list."""
-    return len(names.KNOWN.intersection(map(names.stem, table.names))) > 1
-
-
 def refuse_crosstab(table: Table) -> None:
     """A matrix whose rows and columns have different names would pass for a saved index and two columns of ids."""
     may_be_one = len(table.columns) > 8 or (len(table.columns) > 2 and table.saved_indexes() == [0])
     if not may_be_one or not table.n_rows or is_number(table.cell(0, 0)):
         return
-    if not _names_ends(table) and all(is_number(cell or "0") for cell in table.row(0)[1:]):
+    if not are_of_edges(table.names) and all(is_number(cell or "0") for cell in table.row(0)[1:]):
         advice = "give format='adjacency' (--graph-format), or the source and the target"
         raise table.error(f"this may be an adjacency table, but its rows and columns have different names: {advice}")
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spinelearn._utils.arrays import Array, Floats, as_values
+from spinelearn.graph.columns import HEAD_ROWS, is_row_count
 from spinelearn.io.marks import is_number, is_plain_integer, may_be_missing, normal_text, without_point
 from spinelearn.io.tables import _digits
 from spinelearn.io.tables.table import Table
@@ -85,8 +86,7 @@ def plain_integers(column: Any) -> Array | None:
 
 def counts_rows(column: Any) -> bool:
     """Whether a column numbers the rows in order, from 0 or 1."""
-    head = plain_integers(column[:1000])
-    return head is not None and len(head) > 0 and head[0] in (0, 1) and bool((np.diff(head) == 1).all())
+    return is_row_count(plain_integers(column[:HEAD_ROWS]))
 
 
 def id_texts(table: Table, position: int) -> Any:

@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from spinelearn.graph import names
 from spinelearn.io.containers import may_use_threads
 from spinelearn.io.marks import SPREADSHEET_ERRORS, is_number
 from spinelearn.io.source import FileError, PathLike, line_at
-from spinelearn.io.tables import names
 from spinelearn.io.tables.header import TOP_ROWS, Cells
 
 BLANKS = " "  # as a separator, any run of spaces and tabs

@@ -11,8 +11,8 @@ from collections.abc import Collection
 
 import pyarrow.compute as pc
 
+from spinelearn.graph import names
 from spinelearn.io.marks import is_number, is_plain_integer, may_be_missing, without_point
-from spinelearn.io.tables import names
 from spinelearn.io.tables.table import Purpose, Table
 
 Cells = list[str]

@@ -8,11 +8,12 @@ from typing import Any
 
 import pyarrow.compute as pc
 
+from spinelearn.graph import names
 from spinelearn.io import containers
 from spinelearn.io.formats import Source
 from spinelearn.io.marks import is_number, may_be_missing, normal_text
 from spinelearn.io.source import FileError, PathLike, line_at
-from spinelearn.io.tables import delimited, header, names
+from spinelearn.io.tables import delimited, header
 from spinelearn.io.tables.delimited import BLANKS, Layout, Row
 from spinelearn.io.tables.table import Purpose, Table, TableOptions
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from spinelearn.graph.columns import listing, saved_indexes
 from spinelearn.io.marks import normal_text
 from spinelearn.io.source import FileError, PathLike
-from spinelearn.io.tables import names
 
 Column = str | int  # a name, or a position from 0
 
@@ -56,6 +56,11 @@ class Table:
     def positions(self) -> range:
         return range(len(self.columns))
 
+    @property
+    def titles(self) -> list[str]:
+        """A name for each column, even without a header."""
+        return self.names or [""] * len(self.columns)
+
     def name(self, position: int) -> str:
         return self.names[position] if self.names else ""
 
@@ -72,7 +77,7 @@ class Table:
 
     def saved_indexes(self) -> list[int]:
         """The leading columns that hold the row labels of a data frame."""
-        return list(range(next((i for i, name in enumerate(self.names) if not names.is_saved_index(name)), 0)))
+        return saved_indexes(self.names)
 
     def position(self, column: Column) -> int:
         """The position of a column that is given by name, in any case, or by number from 0."""
@@ -103,15 +108,14 @@ class Table:
 
     def listing(self, positions: Iterable[int] | None = None) -> str:
         """Columns as a message shows them."""
-        shown = [repr(self.name(i)) if self.name(i) else str(i) for i in positions or self.positions]
-        return ", ".join(shown[:12]) + (f" and {len(shown) - 12:,} more" if len(shown) > 12 else "")
+        return listing(self.titles, positions or self.positions)
 
-    def account(self, roles: dict[str, list[int]]) -> str:
+    def account(self, roles: dict[str, list[int]], n_rows: int | None = None) -> str:
         """How the table was read, in words, given the columns in each role."""
         used = {position for positions in roles.values() for position in positions}
         roles = roles | {"ignored": [position for position in self.positions if position not in used]}
         parts = [f"{role}: {self.listing(positions)}" for role, positions in roles.items() if positions]
-        return "; ".join([f"{self.kind}, {'a' if self.names else 'no'} header, {self.n_rows:,} rows", *parts])
+        return "; ".join([f"{self.kind}, {'a' if self.names else 'no'} header, {n_rows or self.n_rows:,} rows", *parts])
 
     def error(self, message: str, row: int | None = None) -> FileError:
         line = None if row is None else self.line_of(row)
