@@ -145,9 +145,8 @@ def edge_columns(table: Any, labels: list[Any]) -> list[Any]:
         found = columns.listing(titles, range(len(titles)))
         raise ValueError(f"a table of edges needs columns named source and target, but has {found}: {FROM_EDGES}")
     if columns.differ_in_kind(titles, ends, lambda end: numbers(end, "i") if table.shape[0] else None):
-        source, target = (as_values(table[labels[end]], titles[end]) for end in ends)
-        shared = np.intersect1d(*(factorize(ids)[1].astype(str) for ids in (source, target)))
-        if len(shared) or not len(source):  # the empty header of a Dask table cannot tell
+        source, target = (factorize(as_values(table[labels[end]], titles[end]))[1].tolist() for end in ends)
+        if not source or not set(source).isdisjoint(target):  # the empty header of a Dask table cannot tell
             found = columns.listing(titles, ends)
             raise ValueError(f"the columns {found} share ids, but may name two kinds of vertex: {FROM_EDGES}")
     others = [i for i in free if i not in ends]
