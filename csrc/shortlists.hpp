@@ -18,10 +18,9 @@ class Shortlists {
 public:
     static constexpr uint64_t EMPTY = 0x7f800000ffffffff;  // infinity, -1
 
-    // `keys` has room for `count` lists of `length` keys, and outlives this object.
+    // `keys` has `count` lists of `length` keys, all EMPTY, and outlives this object.
     Shortlists(uint64_t* keys, int64_t count, int64_t length)
         : keys_(keys), length_(length), lasts_(new std::atomic<uint64_t>[count]) {
-        std::fill_n(keys, count * length, EMPTY);
         for (int64_t list = 0; list < count; ++list) lasts_[list].store(EMPTY, std::memory_order_relaxed);
     }
 

@@ -40,7 +40,7 @@ class NeighborAffinity:
         self._n_jobs = n_jobs
 
     def propagate(self, known: Known) -> Transduction:
-        graph = graph_of_neighbors(self._search.own(self._k - 1), weighted=False)
+        graph = graph_of_neighbors(self._search.own(self._k - 1), False, self._search.threads)
         return transduction_by(Harmonic(graph, n_jobs=self._n_jobs), known)
 
     def spread(self, known: Known, alpha: float) -> Transduction:

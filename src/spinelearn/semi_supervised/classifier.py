@@ -128,7 +128,7 @@ class GraphClassifier(Transducer):
     def _transduce(self, X: Any, known: Known) -> Transduction:
         k = integer("n_neighbors", self.n_neighbors, 1)
         self._search = self._search_in(X)
-        self.graph_ = graph_of_neighbors(self._search.own(k), weighted=True)
+        self.graph_ = graph_of_neighbors(self._search.own(k), True, thread_count(self.n_jobs))
         params: dict[str, Any] = {"seed": self.seed, "n_jobs": self.n_jobs} | (self.params or {})
         if isinstance(params.get("priors"), dict):
             params["priors"] = {code: params["priors"][name] for code, name in enumerate(self.classes_.tolist())}

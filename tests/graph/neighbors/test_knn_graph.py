@@ -31,7 +31,7 @@ def test_feature_graphs_take_duplicates_and_few_points():
     ("dimension", "metric"), [(1, "euclidean"), (3, "euclidean"), (14, "euclidean"), (3, "cityblock")]
 )
 def test_neighbours_that_are_found_in_parts_match_all_distances(monkeypatch, dimension, metric):
-    monkeypatch.setattr(search, "QUERIES", 500)
+    monkeypatch.setattr(search, "GROUP_POINTS", 500)
     X = 100 + np.random.default_rng(0).normal(size=(2100, dimension))
     distances = cdist(X, X, metric) + np.diag(np.full(2100, np.inf))
     radius = np.quantile(distances, 0.01) * (1 + 1e-9)

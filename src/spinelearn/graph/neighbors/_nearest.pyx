@@ -9,6 +9,7 @@ Source: selection on |x - z|² = |x|² + |z|² - 2 x·z; sparse products by an i
 """
 
 import sys
+from operator import methodcaller
 
 import numpy as np
 
@@ -17,12 +18,18 @@ from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport i32, i64, poll, tick, u64
 
+from spinelearn._utils.parallel import parallel_map
+
+MANY_LISTS = 30_000  # from which threads share the first touch of their memory
+
 
 cdef class Shortlists:
     """For each of `count` queries, the `length` nearest points so far. An empty place has index -1."""
 
-    def __cinit__(self, i64 count, i64 length):
+    def __cinit__(self, i64 count, i64 length, int threads=1):
         self.keys = np.empty((count, length), np.uint64)
+        parts = np.array_split(self.keys, threads if count > MANY_LISTS else 1)
+        parallel_map(methodcaller("fill", EMPTY), parts, threads)
         cdef u64[:, ::1] keys = self.keys
         with nogil:
             self.lists = new Lists(&keys[0, 0], count, length)

@@ -69,20 +69,26 @@ class ApproximateSearch:
     def own(self, k: int) -> Neighbors:
         """Each point's `k` nearest, itself among them. Two points meet if either visits the other's cell."""
         queries = self._at_home(self.sketch, self._homes, k)
-        rows = self._sample(k).rows[:, None]
-        neighbors = self._sample(k).neighbors
+        sample = self._sample(k)
+        parts = in_blocks(len(sample.rows), 128)
 
         def needed(visitors: Array, cells: Array) -> Floats:
             return self._cells.reach_needed(
                 self.sketch, visitors, self._homes[visitors], queries.radii[visitors], cells
             )
 
-        outward = needed(rows, self._homes[neighbors])
-        inward = needed(neighbors, self._homes[rows])
-        reach = self._least_reach(*np.where(outward[0] <= inward[0], outward, inward))
+        def needed_to_meet(part: Array) -> Floats:
+            rows = sample.rows[part, None]
+            outward = needed(rows, self._homes[sample.neighbors[part]])
+            inward = needed(sample.neighbors[part], self._homes[rows])
+            return np.where(outward[0] <= inward[0], outward, inward)
 
-        remoteness, cells = needed(rows, np.arange(self._cells.count))
-        visited = (remoteness <= reach.remoteness) & (cells <= reach.cells)
+        def cells_visited(part: Array) -> Array:
+            remoteness, cells = needed(sample.rows[part, None], np.arange(self._cells.count))
+            return (remoteness <= reach.remoteness) & (cells <= reach.cells)
+
+        reach = self._least_reach(*np.concatenate(parallel_map(needed_to_meet, parts, self._threads), axis=1))
+        visited = np.concatenate(parallel_map(cells_visited, parts, self._threads))
         if visited.mean(axis=0)[self._homes].mean() < MOST_COMPARED:
             self._visit(queries, reach, mutual=True)
         else:
@@ -139,9 +145,10 @@ class ApproximateSearch:
     # The comparisons
 
     def _at_home(self, sketch: Sketch, homes: Array, k: int) -> _Queries:
-        by_home = self._cells.grouped(np.arange(sketch.n, dtype=np.int32), homes)
-        lists = Shortlists(sketch.n, k + SPARE)
-        self._compare(lists, sketch, by_home, mutual=False)
+        is_own = sketch is self.sketch
+        by_home = self._members if is_own else self._cells.grouped(np.arange(sketch.n, dtype=np.int32), homes)
+        lists = Shortlists(sketch.n, k + SPARE, self._threads)
+        self._compare(lists, sketch, [by_home], mutual=False)
         radii = np.sqrt(np.maximum(lists.squared_distances[:, k - 1], 1e-30))
         return _Queries(sketch, homes, by_home, lists, radii)
 
@@ -149,23 +156,30 @@ class ApproximateSearch:
         def visits_of(rows: Array) -> tuple[Array, Array]:
             return self._cells.visits(queries.sketch, rows, queries.homes[rows[0]], queries.radii[rows], reach)
 
+        def by_cell(some: list[tuple[Array, Array]]) -> list[Array]:
+            return self._cells.grouped(*map(np.concatenate, zip(*some)))
+
         groups = list(_in_parts(queries.by_home))
         at_once = 64 * self._threads
         visits: list[tuple[Array, Array]] = []
         for first in range(0, len(groups), at_once):
             visits += parallel_map(visits_of, groups[first : first + at_once], self._threads)
             if first + at_once >= len(groups) or sum(len(rows) for rows, _ in visits) > MOST_VISITS:
-                visitors = self._cells.grouped(*map(np.concatenate, zip(*visits)))
+                shares = [visits[i :: self._threads] for i in range(min(self._threads, len(visits)))]
+                visitors = parallel_map(by_cell, shares, self._threads)
+                del shares
                 visits.clear()
                 self._compare(queries.lists, queries.sketch, visitors, mutual)
 
-    def _compare(self, lists: Shortlists, queries: Sketch, visitors: list[Array], mutual: bool) -> None:
-        """Compare the members of each cell with its visitors."""
+    def _compare(self, lists: Shortlists, queries: Sketch, visitors: list[list[Array]], mutual: bool) -> None:
+        """Compare the members of each cell with its visitors in each of several lists."""
 
         def compare(cell: int) -> None:
-            _dense.compare(lists, queries, visitors[cell], self.sketch, self._members[cell], mutual)
+            rows = np.concatenate([by_cell[cell] for by_cell in visitors])
+            _dense.compare(lists, queries, rows, self.sketch, self._members[cell], mutual)
 
-        parallel_map(compare, [cell for cell, rows in enumerate(visitors) if len(rows)], self._threads)
+        visited = {cell for by_cell in visitors for cell, rows in enumerate(by_cell) if len(rows)}
+        parallel_map(compare, sorted(visited), self._threads)
 
     def _compare_all(self, lists: Shortlists) -> None:
         """Compare each block of points with those up to its end."""
@@ -181,16 +195,21 @@ class ApproximateSearch:
         chosen, lost = queries.sketch.candidates(queries.lists, k, self._threads)
         found = vectors.nearest_among(self._points, chosen, k, self._threads, np.concatenate(queries.by_home))
         lost_rows = np.flatnonzero(lost)
-        for rows in _in_parts(self._cells.grouped(lost_rows, queries.homes[lost_rows])):
+        parts = list(_in_parts(self._cells.grouped(lost_rows, queries.homes[lost_rows])))
+        teams = self._threads if len(parts) > self._threads else 1
+
+        def redo(rows: Array) -> None:
             cells = self._cells.touching(queries.sketch.take(rows), found.distances[rows, -1] * self._frame.scale)
             near = np.sort(np.concatenate([self._members[cell] for cell in cells]))
             if len(near) > self._points.n / 2:  # too many to copy
-                distances, indices = exact.of(vectors.take(rows), self._points, k, self._threads)
+                distances, indices = exact.of(vectors.take(rows), self._points, k, self._threads // teams)
             else:
-                distances, places = exact.of(vectors.take(rows), self._points.take(near), k, self._threads)
+                distances, places = exact.of(vectors.take(rows), self._points.take(near), k, self._threads // teams)
                 indices = near[places]
             found.distances[rows] = distances
             found.indices[rows] = indices
+
+        parallel_map(redo, parts, teams)
         return found
 
 

@@ -1,5 +1,6 @@
 """The division of space into the cells of k-means centres, and which cells may hold a point's neighbours."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import scipy.sparse as sp
 from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.parallel import parallel_map
 from spinelearn.graph.neighbors import _dense
-from spinelearn.graph.neighbors.sketch import Sketch
+from spinelearn.graph.neighbors.sketch import Sketch, in_blocks
 from spinelearn.graph.neighbors.vectors import Frame, Vectors
 
 CELLS_PER_ROOT = 1.5  # cells, over the square root of the number of points
@@ -34,12 +35,17 @@ class Cells:
         self._threads = threads
         self._centres = _k_means(points, int(CELLS_PER_ROOT * points.n**0.5), rng, threads)
         self.count = self._centres.n
-        squared = self._centres.table(np.arange(self.count), self._centres)
-        self._twice_apart = 2 * np.sqrt(np.maximum(squared, 1e-30))
-        np.fill_diagonal(squared, -np.inf)
-        self._nearby = np.argsort(squared, axis=1, kind="stable").astype(np.int32)  # of each cell, itself first
+        self._twice_apart = np.empty((self.count, self.count), np.float32)
+        self._nearby = np.empty((self.count, self.count), np.int32)  # of each cell, itself first
         self._ranks = np.empty_like(self._nearby)
-        np.put_along_axis(self._ranks, self._nearby, np.arange(self.count, dtype=np.int32), axis=1)
+        parallel_map(self._sort_others, in_blocks(self.count, 128), threads)
+
+    def _sort_others(self, cells: Array) -> None:
+        squared = self._centres.table(cells, self._centres)
+        self._twice_apart[cells] = 2 * np.sqrt(np.maximum(squared, 1e-30))
+        squared[np.arange(len(cells)), cells] = -np.inf
+        nearby = self._nearby[cells] = np.argsort(squared, axis=1, kind="stable")
+        self._ranks[cells[:, None], nearby] = np.arange(self.count)
 
     def homes(self, points: Sketch) -> Array:
         return points.nearest(self._centres, 1, self._threads).indices[:, 0].copy()
@@ -48,7 +54,8 @@ class Cells:
         """For each cell, the `rows` that are paired with it."""
         order = np.argsort(cells.astype(np.min_scalar_type(self.count)), kind="stable")  # a radix sort, in 16 bits
         ends = np.cumsum(np.bincount(cells, minlength=self.count))
-        return np.split(rows[order], ends[:-1])
+        ordered = rows[order]
+        return [ordered[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
     def visits(self, points: Sketch, rows: Array, home: int, radii: Array, reach: Reach) -> tuple[Array, Array]:
         """The pairs of one of `rows`, which share a `home`, and another cell within its reach."""

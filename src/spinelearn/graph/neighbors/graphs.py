@@ -6,10 +6,10 @@ import numpy as np
 
 from spinelearn._utils.arrays import Floats
 from spinelearn._utils.checks import amount, integer, number, random_seed
-from spinelearn._utils.parallel import thread_count
+from spinelearn._utils.parallel import parallel_map, thread_count
 from spinelearn.graph.core import Graph, graph_of_rows
 from spinelearn.graph.neighbors.distinct import DistinctSearch
-from spinelearn.graph.neighbors.points import checked_points, without_rounding_below_zero
+from spinelearn.graph.neighbors.points import checked_points, stretches, without_rounding_below_zero
 from spinelearn.graph.neighbors.search import Effort, Search
 from spinelearn.graph.neighbors.vectors import Neighbors, without_self
 
@@ -88,12 +88,12 @@ def knn_graph(
     k = integer("k", k, minimum=1)
     if (X is None) == (neighbors is None) or (neighbors is None and distances is not None):
         raise ValueError("give either X, or neighbors with or without their distances")
+    threads = thread_count(n_jobs)
     if neighbors is None:
         effort = Effort(approximate, number("recall", recall, 0, 1, "(]"), random_seed(seed))
-        search = DistinctSearch(X, metric, thread_count(n_jobs), effort)
-        return graph_of_neighbors(search.own(k), weighted)
+        return graph_of_neighbors(DistinctSearch(X, metric, threads, effort).own(k), weighted, threads)
     given = _checked_neighbors(neighbors, distances)
-    return graph_of_neighbors(without_self(given, np.arange(len(given.indices)), k), weighted)
+    return graph_of_neighbors(without_self(given, np.arange(len(given.indices)), k), weighted, threads)
 
 
 def radius_graph(
@@ -133,16 +133,25 @@ def radius_graph(
     radius = amount("radius", radius)
     search = Search(checked_points(X), metric, thread_count(n_jobs))
     source, target, distances = search.within(radius)
-    return graph_of_rows(search.n, source, target, _gaussian(distances, radius) if weighted else None)
+    return graph_of_rows(search.n, source, target, _gaussian(distances, radius) if weighted else None, search.threads)
 
 
-def graph_of_neighbors(neighbors: Neighbors, weighted: bool) -> Graph:
+def graph_of_neighbors(neighbors: Neighbors, weighted: bool, threads: int) -> Graph:
     """The graph that joins each point to its neighbours."""
-    indices = neighbors.indices
-    found = indices >= 0
-    weights = neighbor_weights(neighbors)[found] if weighted else None
-    own = np.broadcast_to(np.arange(len(indices), dtype=np.int32)[:, None], indices.shape)
-    return graph_of_rows(len(indices), own[found], indices[found], weights)
+    n, k = neighbors.indices.shape
+    source, target = np.empty((2, n, k), np.int32)
+    weights = np.empty((n, k)) if weighted else None
+
+    def fill(rows: slice) -> None:
+        """A missing neighbour becomes a loop, which a graph leaves out."""
+        indices = neighbors.indices[rows]
+        source[rows] = np.arange(*rows.indices(n))[:, None]
+        target[rows] = np.where(indices >= 0, indices, source[rows])
+        if weights is not None:
+            weights[rows] = neighbor_weights(Neighbors(neighbors.distances[rows], indices))
+
+    parallel_map(fill, stretches(n, 30 * k), threads)
+    return graph_of_rows(n, source.ravel(), target.ravel(), None if weights is None else weights.ravel(), threads)
 
 
 def neighbor_weights(neighbors: Neighbors) -> Floats:

@@ -20,7 +20,8 @@ from spinelearn.graph.neighbors.vectors import Neighbors, Vectors, without_self
 TREE_DIMENSIONS = 12  # up to which a k-d tree beats brute force
 EXACT_POINTS = 15_000  # up to which the search is exact by default
 POINTS_PER_NEIGHBOR = 100  # up to which the search is always exact
-QUERIES = 20_000  # in one call to a tree
+TREE_QUERIES = 1000  # in one call to a tree
+GROUP_POINTS = 20_000  # in one tree, in the search for pairs
 FEW_POINTS = 2000  # up to which neither threads nor a better order of the queries pay
 
 Pairs = tuple[Array, Array, Floats]  # one end, the other end, their distance
@@ -113,21 +114,26 @@ class Search:
         return _tree_of(self._vectors.widened())
 
     def _of_tree(self, queries: Floats, k: int) -> Neighbors:
-        workers = self.threads if len(queries) > 1000 else 1
-        parts = blocks(len(queries), WORK // QUERIES)
-        return _joined([self._tree.query(queries[rows], range(1, k + 1), workers=workers) for rows in parts])
+        query = partial(self._tree.query, k=range(1, k + 1))
+        parts = [queries[start : start + TREE_QUERIES] for start in range(0, len(queries), TREE_QUERIES)]
+        return _joined(parallel_map(query, parts, self.threads))
 
     def _own_in_tree_order(self, k: int) -> Neighbors:
         """In the tree's order near points follow each other, so their queries meet the same leaves."""
-        order = self._tree.indices
-        found = without_self(self._of_tree(self._tree.data.take(order, axis=0), k + 1), order, k)
-        position = np.empty_like(order)
-        position[order] = np.arange(self.n)
-        return Neighbors(found.distances.take(position, axis=0), found.indices.take(position, axis=0))
+        tree = self._tree
+        found = Neighbors(np.empty((self.n, k)), np.empty((self.n, k), np.int64))
+
+        def fill(start: int) -> None:
+            rows = tree.indices[start : start + TREE_QUERIES]
+            nearest = Neighbors(*tree.query(tree.data.take(rows, axis=0), range(1, k + 2)))
+            found.distances[rows], found.indices[rows] = without_self(nearest, rows, k)
+
+        parallel_map(fill, range(0, self.n, TREE_QUERIES), self.threads)
+        return found
 
     def _pairs_by_trees(self, radius: float) -> list[Pairs]:
         """Points go into compact groups, so that most pairs of groups are dismissed at once."""
-        count = max(-(-self.n // QUERIES), self.threads if self.n > FEW_POINTS else 1)
+        count = max(-(-self.n // GROUP_POINTS), self.threads if self.n > FEW_POINTS else 1)
         groups = np.array_split(self._tree.indices, count) if count > 1 else [np.arange(self.n)]
         trees = parallel_map(lambda rows: _tree_of(self._tree.data[rows]), groups, self.threads)
 

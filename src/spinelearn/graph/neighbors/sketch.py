@@ -29,14 +29,15 @@ class Sketch(NamedTuple):
     @classmethod
     def of(cls, points: Vectors, frame: Frame, narrow: bool, threads: int) -> "Sketch":
         if narrow:
-            codes: Array = np.full((points.n, points.width + -points.width % 4), 128, np.uint8)
+            codes: Array = np.empty((points.n, points.width + -points.width % 4), np.uint8)
         else:
-            codes = np.zeros((points.n, points.width + points.width % 2), np.int16)
+            codes = np.empty((points.n, points.width + points.width % 2), np.int16)
         steps = np.empty(points.n, np.float32)
         norms = np.empty(points.n, np.float32)
         kernel = points.kernel()
 
         def fill(rows: slice) -> None:
+            codes[rows] = 128 * narrow
             kernel.quantise(rows.start, *frame, codes[rows], steps[rows], norms[rows])
 
         parallel_map(fill, stretches(points.n, points.width + 30), threads)
@@ -92,8 +93,8 @@ class Sketch(NamedTuple):
 
     def nearest(self, points: "Sketch", k: int, threads: int) -> Shortlists:
         """The `k` nearest of all `points` to each of these."""
-        lists = Shortlists(self.n, k)
-        jobs = [(queries, others) for others in in_blocks(points.n, 8 * BLOCK) for queries in in_blocks(self.n, BLOCK)]
+        lists = Shortlists(self.n, k, threads)
+        jobs = [(queries, others) for others in in_blocks(points.n, 2 * BLOCK) for queries in in_blocks(self.n, BLOCK)]
         parallel_map(lambda job: _dense.compare(lists, self, job[0], points, job[1]), jobs, threads)
         return lists
 
