@@ -11,19 +11,30 @@ from spinelearn.graph.core import Graph
 from spinelearn.learners.base import priors as class_priors
 from spinelearn.learners.base._revealed import RevealedLabels
 from spinelearn.learners.base.components import Subgraphs
+from spinelearn.learners.base.many_classes.colouring import (
+    FEWEST_COLOURS,
+    Cells,
+    MergedProblem,
+    by_component,
+    follow_scores,
+)
+from spinelearn.learners.base.many_classes.shortlist import SharedScores
 from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.base.traits import Traits
 from spinelearn.solvers.laplacian.spreading import normalised
 
 TIE = 1e-9  # scores this close, for their size, are equal
 SCORE_COPIES = 4  # of all scores, that even the leanest method holds at one time
+MANY_CLASSES = 2 * FEWEST_COLOURS
+MANY_SCORES = 2**20  # vertices × classes, from which on scores are worth sparing
+OVERLAP = 2e-3  # of a colouring, up to which its labels are as accurate as those from a column for each class
 
 
 def require_scores_fit(n: int, n_classes: int) -> None:
     """Refuse at once a job that the system would kill later."""
-    if n * n_classes > 2**20:
+    if n * n_classes > MANY_SCORES:
         what = f"scoring {n_classes:,} classes at {n:,} vertices"
-        alternative = "the methods 'committee', 'spine' and 'shazoo' take any number of classes"
+        alternative = "the methods 'harmonic' (without priors), 'committee', 'spine' and 'shazoo' take any number"
         require_memory(what, 8 * SCORE_COPIES * n * n_classes, alternative)
 
 
@@ -38,10 +49,13 @@ def top_columns(chances: Floats, frequencies: Floats) -> Rows:
 
 
 class Answer(NamedTuple):
-    """A code for each vertex of a problem, and scores with a column for each code."""
+    """A code for each vertex of a problem, and scores with a column for each code.
+
+    The scores are an array, or have a method `take` that gives `LazyScores` for some rows.
+    """
 
     codes: Rows
-    scores: Floats
+    scores: Any
 
 
 Solve = Callable[[Problem], Answer]
@@ -81,6 +95,17 @@ class Decision:
         """Whether one row is worth deciding by itself. Priors tie all rows together, and a kept answer is quicker."""
         return self._priors is None and (self._kept is None or self._kept[0] != self._revealed.version)
 
+    @property
+    def has_many_classes(self) -> bool:
+        """Whether to keep only the scores of a few classes at each vertex. Priors and features need them all."""
+        n_classes = self._revealed.n_classes
+        is_large = n_classes >= MANY_CLASSES and n_classes * self.graph.n_vertices >= MANY_SCORES
+        return is_large and self._priors is None and not self._joined
+
+    def preference(self) -> Rows:
+        """For each code, how many classes win a tie against it."""
+        return self._revealed.by_preference(np.arange(self._revealed.n_classes)).argsort().astype(np.int32)
+
     def forget(self) -> None:
         """Drop the kept answer."""
         self._kept = None
@@ -107,7 +132,7 @@ class Decision:
             self._kept = version, solve(Problem(self.graph, *self._revealed.observations(), joined=self._joined))
         return self._kept[1]
 
-    def at_rows(self, rows: Rows, solve: Solve) -> tuple[Rows, Floats]:
+    def at_rows(self, rows: Rows, solve: Solve) -> tuple[Rows, Any]:
         codes, scores = self.everywhere(solve)
         return codes[rows], scores.take(rows, axis=0)
 
@@ -117,7 +142,7 @@ class Decision:
         if code is not None:
             return code
         component = int(self.graph.components.of[row])
-        if separable and self.is_local and self.subgraphs.is_small(component):
+        if separable and self.is_local and not self.has_many_classes and self.subgraphs.is_small(component):
             problem = Problem.in_component(self.subgraphs, component, self._revealed)
             return int(solve(problem).codes[problem.original_rows.searchsorted(row)])
         return int(self.everywhere(solve).codes[row])
@@ -136,6 +161,26 @@ class Decision:
             labels = self._revealed.labels[problem.original_rows]
             codes = np.where(labels >= 0, labels, codes)
         return Answer(codes, scores)
+
+    def decide_among_many(self, problem: Problem, score: Callable[[Problem], Floats]) -> Answer:
+        """`decide`, where classes that lie far apart are scored as one, and the nearest of them gets that score.
+
+        Unless the classes are too entangled for that, `score` is given a `MergedProblem`.
+        """
+        preference = self.preference()
+        colouring = by_component(problem, preference)
+        shared = Cells(problem).colouring(OVERLAP, colouring.width // 2) if colouring.width >= MANY_CLASSES else None
+        if shared is None and 2 * colouring.width > len(preference):
+            return self.decide(problem, score)
+        colouring = shared or colouring
+        require_scores_fit(problem.n, colouring.width)
+        merged = MergedProblem(problem, colouring, preference, entangled=shared is not None)
+        columns = score(merged) if problem.k else np.zeros((problem.n, colouring.width))
+        if shared is not None:
+            follow_scores(problem, shared, columns)
+        scores = SharedScores.of(problem, colouring, columns, preference, self.tolerances(problem, columns))
+        codes, _ = scores.top(1)
+        return Answer(codes.ravel(), scores)
 
     def tolerances(self, problem: Problem, scores: Floats) -> Floats:
         """For each row, how close two scores must be to tie. Those around 0 have the scale of their component."""

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Rows, as_values, is_missing
 from spinelearn._utils.parallel import fork_safe_lock
@@ -14,7 +15,7 @@ from spinelearn.learners.base import advice, growth, snapshot
 from spinelearn.learners.base._online import CountingLock
 from spinelearn.learners.base._revealed import RevealedLabels
 from spinelearn.learners.base.batch import Batch, missing_label, unsortable_labels
-from spinelearn.learners.base.results import Prediction, Trials, masked_labels
+from spinelearn.learners.base.results import Prediction, SortedScores, Trials, masked_labels
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.traits import Traits
 
@@ -217,7 +218,8 @@ class Learner:
             codes, scores = self._predict_rows(rows) if present else ([-1], None)
             if scores is None or codes[0] < 0:
                 return {}
-            return {self._revealed.classes[code]: float(scores[0, code]) for code in present}
+            chances = (scores if isinstance(scores, np.ndarray) else scores.toarray())[0]
+            return {self._revealed.classes[code]: float(chances[code]) for code in present}
 
     def run(self, vertices: Any = None, labels: Any = None) -> Trials:
         """Play the online game: predict each vertex in turn, then reveal its label.
@@ -302,7 +304,7 @@ class Learner:
         """Build what depends on the graph: afresh, or from what `_own_state` saved."""
 
     def _predict_rows(self, rows: Rows) -> tuple[Rows, Any]:
-        """Codes, and new scores with a column for each code: an array, a CSR array, or None for one-hot rows."""
+        """Codes, and new scores with a column for each code: an array, CSR, `LazyScores`, or None for one-hot rows."""
         raise NotImplementedError
 
     def _predict_row(self, row: int) -> int:
@@ -455,11 +457,16 @@ class Learner:
         codes, scores = self._predict_rows(rows)
         column = np.full(revealed.n_classes + 1, -1, np.int32)  # the last is for the code -1
         column[present] = np.arange(len(present))
-        if present.tolist() != list(range(revealed.n_classes)):
+        is_sorted = present.tolist() == list(range(revealed.n_classes))
+        if not is_sorted:
             codes = column[codes]
-            if scores is not None:
+        frequencies = revealed.counts[present] / revealed.counts.sum() if self.traits.probabilities else None
+        if isinstance(scores, np.ndarray) or sp.issparse(scores):
+            if not is_sorted:
                 scores = scores.take(present, axis=1) if isinstance(scores, np.ndarray) else scores[:, present]
-        if scores is not None and self.traits.probabilities:
-            scores[codes < 0] = revealed.counts[present] / revealed.counts.sum()
+            if frequencies is not None:
+                scores[codes < 0] = frequencies
+        elif scores is not None:
+            scores = SortedScores(scores, present, codes < 0, frequencies)
         filler = int(column[revealed.favourite()])
         return Prediction(self._ids.take(rows), self._class_values(present), codes, scores, filler)

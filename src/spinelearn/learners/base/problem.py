@@ -43,7 +43,7 @@ class Problem:
         self.times = times[kept]
         self.observed_in = observed_in[kept]
         self.codes = np.flatnonzero(np.bincount(codes[kept])).astype(np.int32)
-        self.columns = self.codes.searchsorted(codes[kept])
+        self.columns: Array = self.codes.searchsorted(codes[kept])
         self.k = len(self.codes)
 
     @classmethod
@@ -52,6 +52,10 @@ class Problem:
         members = subgraphs.rows(index)
         rows, codes, times = revealed.observations(members)
         return cls(subgraphs.graph(index), members.searchsorted(rows).astype(np.int32), codes, times, members)
+
+    def settled_codes(self) -> Rows:
+        """For each vertex, the only class of its component; or -1 if that has none, or several."""
+        return np.where(self.contested, -1, self.some_class)[self.component]
 
     @cached_property
     def region(self) -> Array:

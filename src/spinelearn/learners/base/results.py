@@ -1,7 +1,7 @@
 """What learners return."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import scipy.sparse as sp
@@ -41,6 +41,59 @@ def _largest_stored(scores: sp.csr_array, first: Rows, count: int) -> tuple[Arra
     by_score = np.lexsort((-padded.data, padded.indices != first[rows], rows))
     chosen = by_score[padded.indptr[:-1, None] + np.arange(count)]
     return padded.indices[chosen], padded.data[chosen]
+
+
+class LazyScores(Protocol):
+    """Scores that are not held as an array. They must pickle, and later labels must not change them."""
+
+    def toarray(self) -> Floats:
+        """A new array with a row for each vertex, and a column for each code."""
+
+    def top(self, count: int) -> tuple[Rows, Floats] | None:
+        """New arrays of each row's best codes and their scores, the label first; or None if that takes `toarray`.
+
+        A code of -1 stands for any class that the row does not list.
+        """
+
+
+class SortedScores(NamedTuple):
+    """`LazyScores` with a column for each code in `present`, and any `frequencies` in the rows `unreached`."""
+
+    source: LazyScores
+    present: Array
+    unreached: Array
+    frequencies: Floats | None
+
+    def toarray(self) -> Floats:
+        scores = self.source.toarray()
+        if not np.array_equal(self.present, np.arange(scores.shape[1])):
+            scores = scores.take(self.present, axis=1)
+        if self.frequencies is not None:
+            scores[self.unreached] = self.frequencies
+        return scores
+
+    def top(self, count: int) -> tuple[Rows, Floats] | None:
+        found = self.source.top(count)
+        if found is None:
+            return None
+        codes, scores = found
+        column = np.full(self.present.max() + 2, -1, np.int32)  # the last is for the code -1
+        column[self.present] = np.arange(len(self.present))
+        if self.frequencies is not None:
+            scores[self.unreached] = np.sort(self.frequencies)[::-1][:count]
+        return _padded(column[codes]), scores
+
+
+def _padded(columns: Rows) -> Rows:
+    """Each -1 replaced by the first column that its row lacks. Works in place."""
+    count = columns.shape[1]
+    rows, places = np.nonzero(columns < 0)
+    short, which = np.unique(rows, return_inverse=True)
+    listed = np.zeros((len(short), count + 1), bool)  # the last stands for all later columns, and for -1
+    np.put_along_axis(listed, np.minimum(columns[short], count), True, axis=1)
+    lacking = listed[:, :count].argsort(axis=1, kind="stable")
+    columns[rows, places] = lacking[which, np.arange(len(rows)) - rows.searchsorted(rows)]
+    return columns
 
 
 class Top(NamedTuple):
@@ -101,7 +154,7 @@ class Prediction:
         if not isinstance(scores, np.ndarray):
             what = f"a score for {len(self.classes):,} classes at {len(self):,} vertices"
             require_memory(what, 8 * len(self) * len(self.classes), "use top")
-            scores = self._sparse_scores().toarray()
+            scores = (self._sparse_scores() if scores is None else scores).toarray()
         if len(reached):  # a tie, or a lead too small for float64 to show, still has the label on top
             tied = reached[scores.argmax(axis=1)[reached] != self.codes[reached]]
             scores[tied, self.codes[tied]] = np.nextafter(scores[tied].max(axis=1), np.inf)
@@ -112,6 +165,8 @@ class Prediction:
         """The score of each vertex's label, and NaN where there is none."""
         if self._scores is None:
             return np.where(self.codes < 0, np.nan, 1.0)
+        if isinstance(self._scores, SortedScores):
+            return np.where(self.codes < 0, np.nan, self.top(1).scores[:, 0])
         largest: Any = self._scores.max(axis=1) if len(self) else np.zeros(0)
         return np.where(self.codes < 0, np.nan, largest.toarray().ravel() if sp.issparse(largest) else largest)
 
@@ -134,6 +189,8 @@ class Prediction:
         count = min(integer("count", count, 1), len(self.classes))
         if isinstance(self._scores, np.ndarray):
             columns, scores = _largest_in_rows(self.scores, count)
+        elif isinstance(self._scores, SortedScores):
+            columns, scores = self._scores.top(count) or _largest_in_rows(self.scores, count)
         else:
             columns, scores = _largest_stored(self._sparse_scores(), self.codes, count)
         columns[self.codes < 0] = -1

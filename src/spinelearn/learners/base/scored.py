@@ -68,5 +68,5 @@ class ScoredLearner(Learner):
     def _predict_row(self, row: int) -> int:
         return self._decision.at_row(row, self._answer, self._separable)
 
-    def _predict_rows(self, rows: Rows) -> tuple[Rows, Floats]:
+    def _predict_rows(self, rows: Rows) -> tuple[Rows, Any]:
         return self._decision.at_rows(rows, self._answer)

@@ -8,17 +8,37 @@ from spinelearn._utils.arrays import Floats
 from spinelearn._utils.parallel import cached_property
 from spinelearn.graph.core import Graph
 from spinelearn.learners.base.decision import Answer
+from spinelearn.learners.base.many_classes._colouring import fill_from_nearest
+from spinelearn.learners.base.many_classes.colouring import MergedProblem
 from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.base.scored import ScoredLearner
 from spinelearn.learners.laplacian.precision import LAST_ERROR, Effort, solve_scores
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
+from spinelearn.solvers.laplacian.sddm import SDDM
 from spinelearn.solvers.resistance.effective import graph_engine
+
+LEAKS = 2  # the rate at which walks end among many classes, in units of one over a class's size
 
 
 def poisson_scores(graph: Graph, engine: Engine, problem: Problem, effort: Effort = Effort.DECISIVE) -> Floats:
     """The potentials of the problem's sources, with a degree-weighted mean of zero on each component."""
     degrees = graph.degrees / graph.unit
     return solve_scores(engine, problem.sources, lambda x: problem.centred(x, degrees), effort, unbounded=True)
+
+
+def _local_scores(problem: MergedProblem, threads: int) -> Floats:
+    """Potentials that leak away within about one class's extent, so that far classes in a column add little.
+
+    Further from every label than that, the leak falls with the square of the distance, and no potential underflows.
+    """
+    graph = problem.graph
+    class_size = np.count_nonzero(problem.region) / (problem.unmerged.max() + 1)
+    marks = np.full(problem.n, -1, np.int32)
+    marks[problem.rows] = 0
+    hops = fill_from_nearest(graph.indptr, graph.indices, marks)
+    lifetime = np.maximum(class_size / LEAKS, np.square(hops, dtype=np.float64))  # of a walk, in steps
+    leak = np.where(problem.region, graph.degrees / graph.unit / lifetime, 1)
+    return solve_scores(Engine(SDDM.of(graph, leak), threads), problem.sources, lambda x: x, Effort.PLAIN)
 
 
 class Poisson(ScoredLearner):
@@ -66,7 +86,15 @@ class Poisson(ScoredLearner):
     def _answer(self, problem: Problem) -> Answer:
         graph = problem.graph
         engine = self._whole_engine if graph is self.graph else graph_engine(graph, self._threads)
-        answer = self._decision.decide(problem, lambda _: poisson_scores(graph, engine, problem))
+
+        def score(posed: Problem) -> Floats:
+            if isinstance(posed, MergedProblem) and posed.entangled:
+                return _local_scores(posed, self._threads)
+            return poisson_scores(graph, engine, posed)
+
+        if self._decision.has_many_classes and not engine.uneven:
+            return self._decision.decide_among_many(problem, score)
+        answer = self._decision.decide(problem, score)
         if engine.uneven and problem.k and self.params["priors"] is None:
             self._settle_close_calls(problem, engine, answer)
         return answer

@@ -14,6 +14,7 @@ from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.traits import Traits
 from spinelearn.learners.laplacian._push import Push
+from spinelearn.learners.laplacian.certified import HarmonicScores
 from spinelearn.learners.laplacian.conditioned import ConditionedField, ScoreBounds
 from spinelearn.learners.laplacian.precision import Effort, solve_scores
 from spinelearn.solvers.laplacian import multiscale
@@ -67,9 +68,16 @@ class RandomWalkLearner(Learner):
         return scores[: problem.n]
 
     def _answer(self, problem: Problem) -> Answer:
+        if self._decision.has_many_classes and not self._is_multiscale:
+            walked = (
+                problem if self._walk_graph is self.graph else Problem(self._walk_graph, *self._revealed.observations())
+            )
+            scores = HarmonicScores(walked, self._decision.preference(), self._threads)
+            self.iterations = scores.steps
+            return Answer(scores.codes[: problem.n, 0], scores)
         return self._decision.decide(problem, self._scores)
 
-    def _predict_rows(self, rows: Rows) -> tuple[Rows, Floats]:
+    def _predict_rows(self, rows: Rows) -> tuple[Rows, Any]:
         return self._decision.at_rows(rows, self._answer)
 
     def _predict_row(self, row: int) -> int:

@@ -1,0 +1,1 @@
+"""Scoring many classes at a cost that hardly depends on their number."""
