@@ -47,6 +47,7 @@ _ON_DEMAND = {
     "radius_graph": "graph.neighbors.graphs",
     "read_graph": "io.read",
     "read_labels": "io.read",
+    "build_graph_file": "storage",
     "load": "storage",
     "save": "storage",
 }
@@ -54,7 +55,7 @@ _ON_DEMAND = {
 if TYPE_CHECKING:
     from spinelearn.graph.neighbors.graphs import knn_graph, radius_graph
     from spinelearn.io.read import read_graph, read_labels
-    from spinelearn.storage import load, save
+    from spinelearn.storage import build_graph_file, load, save
 else:
 
     def __getattr__(name: str) -> object:
@@ -102,6 +103,7 @@ __all__ = [
     "Traits",
     "Trials",
     "bounds",
+    "build_graph_file",
     "conductance",
     "cut",
     "generators",

@@ -39,6 +39,6 @@ def copied(values: Array, dtype: type, threads: int) -> Array:
     """A copy with another type."""
     if len(values) <= SHORTEST:
         return values.astype(dtype)
-    copy = np.empty(len(values), dtype)
+    copy: Array = np.empty(len(values), dtype)
     over_ranges(lambda part: np.copyto(copy[part], values[part], "unsafe"), len(values), threads)
     return copy

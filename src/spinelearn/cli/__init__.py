@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from spinelearn import __version__
-from spinelearn.cli import demo, evaluate, label, stream, study
+from spinelearn.cli import build, demo, evaluate, label, stream, study
 from spinelearn.cli.labelling import audit, rank, suggest, suspects
 
-COMMANDS = (demo, label, suggest, suspects, audit, rank, stream, evaluate, study)
+COMMANDS = (demo, label, suggest, suspects, audit, rank, stream, evaluate, study, build)
 
 
 class Parser(argparse.ArgumentParser):

@@ -16,9 +16,13 @@ from spinelearn.learners.methods import make_learner
 
 if TYPE_CHECKING:  # the parsers are imported on first use, which keeps --help quick
     from spinelearn.cli.label_files import LabelFile
+    from spinelearn.io.edges import EdgeOptions
     from spinelearn.io.tables.table import TableOptions
 
-GRAPH_HELP = "an edge list or adjacency table (text, Excel, Parquet), or .mtx, .graphml, .gexf, .gml, .net, .sif, .npz"
+GRAPH_HELP = (
+    "an edge list or adjacency table (text, Excel, Parquet), .mtx, .graphml, .gexf, .gml, .net, .sif, .npz, "
+    "or a file from `spinelearn build`"
+)
 LABELS_HELP = "tables of vertices and labels, or filled sheets; an empty cell is unlabelled (default: those in GRAPH)"
 RAW_METRICS = ("haversine", "precomputed")  # their columns have a fixed meaning, and are not scaled
 
@@ -150,11 +154,26 @@ def _are_names(labels: Array) -> bool:
 
 
 def _read_graph(arguments: argparse.Namespace) -> tuple[Graph, str]:
-    from spinelearn.io import edges, graphs
+    from spinelearn.io import formats, graphs
 
-    columns = edges.EdgeOptions(arguments.source, arguments.target, arguments.weight, arguments.bipartite)
-    layout = _layout(arguments)
-    return graphs.load_graph(arguments.graph, columns, layout, arguments.graph_format, arguments.first_id, arguments.id)
+    path = arguments.graph
+    if formats.is_saved(path):
+        from spinelearn.storage import load
+
+        graph = load(path, mmap=True)
+        if not isinstance(graph, Graph):
+            raise FileError("this is a saved learner, and no graph", path)
+        return graph, "a saved graph"
+    return graphs.load_graph(
+        path, *edge_list_options(arguments), arguments.graph_format, arguments.first_id, arguments.id
+    )
+
+
+def edge_list_options(arguments: argparse.Namespace) -> tuple["EdgeOptions", "TableOptions"]:
+    """What the options say about the columns and the layout of GRAPH."""
+    from spinelearn.io.edges import EdgeOptions
+
+    return EdgeOptions(arguments.source, arguments.target, arguments.weight, arguments.bipartite), _layout(arguments)
 
 
 def _layout(arguments: argparse.Namespace) -> "TableOptions":

@@ -6,7 +6,7 @@ import os
 import re
 import warnings
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from tokenize import TokenError
 from typing import Any
@@ -31,6 +31,7 @@ from spinelearn.io.source import (
 )
 
 FREE_CELLS = FREE_SOUND_BYTES // 8
+PARQUET_ERRORS = (OSError, pa.ArrowException, KeyError)
 
 
 def may_use_threads() -> bool:
@@ -40,45 +41,66 @@ def may_use_threads() -> bool:
 
 def read_parquet(source: Source) -> tuple[list[str], list[Any]]:
     """The names and the columns. An index that pandas saved comes first, as it does in CSV."""
-    with blamed_on(source.path, OSError, pa.ArrowException, KeyError):
-        if os.path.isdir(source.path):
-            table = _read_parquet_folder(source.path)
-        else:
-            table = _read_parquet_file(source.data, source.path)
-        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-        columns = [_plain_type(column) for column in table.columns]
+    from pyarrow import parquet
+
+    path = source.path
+    with blamed_on(path, *PARQUET_ERRORS):
+        if os.path.isdir(path):
+            parts, schema = _parquet_parts(path)
+            n_cells = sum(part.metadata.num_rows for part in parts) * len(schema)
+            check_expansion(path, sum(os.path.getsize(part.path) for part in parts), n_cells, FREE_CELLS)
+            tables = [part.to_table(schema=schema, use_threads=may_use_threads()) for part in parts]
+            return _named_columns(pa.concat_tables(tables))
+        file = parquet.ParquetFile(pa.BufferReader(source.data))
+        check_expansion(path, len(source.data), file.metadata.num_rows * file.metadata.num_columns, FREE_CELLS)
+        return _named_columns(file.read(use_threads=may_use_threads()), file.metadata.num_rows)
+
+
+def parquet_batches(path: PathLike, size: int) -> Iterator[tuple[list[str], list[Any]]]:
+    """`read_parquet`, for up to `size` rows at a time."""
+    from pyarrow import parquet
+
+    with blamed_on(path, *PARQUET_ERRORS):
+        if os.path.isdir(path):
+            parts, schema = _parquet_parts(path)
+            for part in parts:
+                batches = part.to_batches(schema=schema, batch_size=size, batch_readahead=0, use_threads=False)
+                yield from (_named_columns(pa.table(batch)) for batch in batches if len(batch))
+            return
+        with parquet.ParquetFile(os.path.abspath(path), pre_buffer=False, buffer_size=2**20) as file:
+            start = 0
+            for batch in file.iter_batches(size, use_threads=False):
+                yield _named_columns(pa.table(batch), file.metadata.num_rows, start)
+                start += len(batch)
+
+
+def _named_columns(table: Any, n_rows: int | None = None, start: int = 0) -> tuple[list[str], list[Any]]:
+    """`table` holds the rows from `start` of a file of `n_rows`, or part of a folder."""
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    columns = [_plain_type(column) for column in table.columns]
     named = sorted(zip(table.column_names, columns), key=lambda pair: pair[0] not in index)
     for counted in index:  # of a RangeIndex, only the ends are saved
-        if isinstance(counted, dict) and not os.path.isdir(source.path):
+        if isinstance(counted, dict):
             steps = range(counted["start"], counted["stop"], counted["step"])
-            if len(steps) == len(table) and (counted["name"] or steps != range(len(table)) or len(columns) == 1):
-                values = np.arange(steps.start, steps.stop, steps.step)
-                named.insert(0, (str(counted["name"] or ""), pa.chunked_array([values])))
+            if len(steps) == n_rows and (counted["name"] or steps != range(len(steps)) or len(columns) == 1):
+                own = steps[start : start + len(table)]
+                named.insert(
+                    0, (str(counted["name"] or ""), pa.chunked_array([np.arange(own.start, own.stop, own.step)]))
+                )
     unnamed = re.compile(r"__index_level_\d+__|__null_dask_index__")
     return ["" if unnamed.fullmatch(name) else name.strip() for name, _ in named], [column for _, column in named]
 
 
-def _read_parquet_file(data: bytes, path: PathLike) -> Any:
-    from pyarrow import parquet
-
-    file = parquet.ParquetFile(pa.BufferReader(data))
-    check_expansion(path, len(data), file.metadata.num_rows * file.metadata.num_columns, FREE_CELLS)
-    return file.read(use_threads=may_use_threads())
-
-
-def _read_parquet_folder(path: PathLike) -> Any:
-    """The parts in the order of their numbers. A subfolder named key=value adds a column."""
+def _parquet_parts(path: PathLike) -> tuple[list[Any], Any]:
+    """A folder's parts in the order of their numbers, and their schema. A subfolder named key=value adds a column."""
     from pyarrow import dataset
 
     found = dataset.dataset(os.path.abspath(path), format="parquet", partitioning="hive")
     if not found.files:
         raise FileError("this is a folder, and it holds no Parquet files", path)
     parts = sorted(found.get_fragments(), key=lambda part: re.sub(r"\d+", lambda run: run[0].zfill(20), part.path))
-    n_cells = sum(part.metadata.num_rows for part in parts) * len(found.schema)
-    check_expansion(path, sum(map(os.path.getsize, found.files)), n_cells, FREE_CELLS)
     schemas = [found.schema, *(part.physical_schema for part in parts)]
-    schema = pa.unify_schemas(schemas, promote_options="permissive")
-    return pa.concat_tables(part.to_table(schema=schema, use_threads=may_use_threads()) for part in parts)
+    return parts, pa.unify_schemas(schemas, promote_options="permissive")
 
 
 def _plain_type(column: Any) -> Any:

@@ -22,6 +22,7 @@ from spinelearn.io.tables.table import Column, Purpose, Table
 WEIGHT_ADVICE = "give weight=COLUMN (--weight), or weight=False (--no-weight)"
 ENDS_ADVICE = "say which columns are the source and the target (--source, --target)"
 HEADER_ADVICE = "give header=True (--header) to skip it, or header=False (--no-header) to read it"
+COUNTING_HEADER = f"the first row could be a header that counts vertices and edges, as in METIS: {HEADER_ADVICE}"
 MAX_COLUMNS = 2000
 _DATE = re.compile(r"\d{1,4}[-/]\d\d?[-/]\d")
 KONECT_BIPARTITE = re.compile(rb"%\s*bip\b")
@@ -48,18 +49,23 @@ def _without_attributes(text: bytes) -> bytes:
 PURPOSE = Purpose(("edges", "edge", "links", "edgelist", "list"), HEADER_ADVICE, True, prepare=_without_attributes)
 
 
+def counts_edges(top: list[str], n_rows: int) -> bool:
+    """Whether the first of `n_rows` rows has two cells, of which the second counts the other rows."""
+    return top[1] == str(n_rows - 1) and not any(top[2:])
+
+
 def refuse_numbers_as_header(table: Table) -> None:
     """Many programs open an edge list with the numbers of vertices and of edges, and pandas opens it with 0,1."""
     if table.n_rows <= FEW_ROWS or len(table.columns) < 2:
         return
     top = table.row(0, 3)
-    may_count = top[1] == str(table.n_rows - 1) and not any(top[2:])
+    may_count = counts_edges(top, table.n_rows)
     may_number = top == ["0", "1", "2"][: len(top)] and "commas" in table.kind
     first, second = map(cells.plain_integers, table.columns[:2]) if may_count or may_number else (None, None)
     if first is None or second is None:
         return
     if may_count and first[0] - max(first[1:].max(), second[1:].max()) in (0, 1):
-        raise table.error(f"this could be a header that counts vertices and edges, as in METIS: {HEADER_ADVICE}", 0)
+        raise table.error(COUNTING_HEADER, 0)
     if may_number and min(first[1:].min(), second[1:].min()) > len(top):
         raise table.error(f"this could be a header that numbers the columns: {HEADER_ADVICE}", 0)
 

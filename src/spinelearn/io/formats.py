@@ -50,9 +50,10 @@ UNREADABLE = {
     "OpenDocument": (".ods", None),
     "Gephi or Cytoscape project": (".gephi .cys", None),
     "tar, 7z or Zstandard archive": (".tar .tgz .7z .zst", None),
-    "compressed, but not named so,": ("", rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|PK\x03\x04"),
     "Git LFS pointer": ("", rb"version https://git-lfs"),
 }
+COMPRESSED = rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|PK\x03\x04"
+MAGIC = b"\x89spinelearn\r\n\x1a\n\x00"  # starts a saved file
 BINARY = ("npz", "npy", "parquet", "excel")
 TEXT_UNDER_ANY_NAME = (".xls", ".mat")  # programs give these suffixes to plain tables too
 HEAD = 2**16  # bytes that are looked at
@@ -79,21 +80,36 @@ class Source:
 
 def open_source(path: PathLike, stated: str | None = None) -> Source:
     """Read the file and tell its format, unless that is `stated`."""
-    suffix = suffix_of(path)
     if os.path.isdir(path):
         return Source(path, "parquet", b"")
+    if is_saved(path):
+        raise FileError("spinelearn saved this file: open it with spinelearn.load", path)
     data = read_bytes(path)
-    if stated is not None:
-        return Source(path, stated, data)
-    head = data[:HEAD].removeprefix(b"\xef\xbb\xbf").lstrip()
+    return Source(path, stated or format_of(path, data[:HEAD]), data)
+
+
+def format_of(path: PathLike, head: bytes) -> str:
+    """The format of a file that starts with `head`, once unpacked. It is an error if it cannot be read."""
+    suffix = suffix_of(path)
+    head = head.removeprefix(b"\xef\xbb\xbf").lstrip()
     readable = _recognised(READABLE, suffix, head)
     if readable is not None:
-        return Source(path, readable, data)
+        return readable
     name = _recognised(UNREADABLE, "" if suffix in TEXT_UNDER_ANY_NAME else suffix, head)
     name = name or ("MATLAB" if suffix == ".mat" and b"\0" in head else None)
+    if name is None and re.match(COMPRESSED, head):  # last, as several formats are archives
+        name = "compressed, but not named so"
     if name is not None:
         raise unreadable(name, path)
-    return Source(path, "text", data)
+    return "text"
+
+
+def is_saved(path: PathLike) -> bool:
+    """Whether this is a file that `spinelearn.save` wrote. A pipe is not looked into."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
 
 
 def is_container(path: PathLike) -> bool:
@@ -102,7 +118,7 @@ def is_container(path: PathLike) -> bool:
 
 
 def unreadable(name: str, path: PathLike) -> FileError:
-    return FileError(f"its format ({name.rstrip(',')}) cannot be read: save it as a table, such as CSV", path)
+    return FileError(f"its format ({name}) cannot be read: save it as a table, such as CSV", path)
 
 
 def _recognised(formats: dict[str, tuple[str, bytes | None]], suffix: str, head: bytes) -> str | None:

@@ -8,7 +8,7 @@ from spinelearn.io import attributes, edges, formats, matrices, networks
 from spinelearn.io.edges import EdgeOptions
 from spinelearn.io.source import PathLike
 from spinelearn.io.tables.reading import read_table
-from spinelearn.io.tables.table import TableOptions
+from spinelearn.io.tables.table import Table, TableOptions
 
 TABLES = ("edges", "adjacency")
 FORMATS = (*TABLES, "mtx", *networks.TITLES)
@@ -63,18 +63,30 @@ def _unweighted(graph: Graph) -> Graph:
 def _read_table(
     source: formats.Source, columns: EdgeOptions, layout: TableOptions, stated: str | None
 ) -> tuple[Graph, str]:
+    columns = checked_text(source, columns, stated)
+    table = read_table(source, layout, edges.PURPOSE, columns[:3])
+    if is_adjacency(table, columns, layout, stated):
+        graph, account = matrices.from_table(table, bool(columns.bipartite))
+        return _unweighted(graph) if columns.weight is False else graph, account
+    return edges.from_table(table, columns)
+
+
+def checked_text(source: formats.Source, columns: EdgeOptions, stated: str | None) -> EdgeOptions:
+    """Refuse text that only looks like a table. Returns `columns`, with what the file's first comment says."""
     if source.format == "text" and stated is None:
         formats.refuse_lookalikes(source)
     if columns.bipartite is None and edges.KONECT_BIPARTITE.match(source.data):
-        columns = columns._replace(bipartite=True)
-    table = read_table(source, layout, edges.PURPOSE, columns[:3])
-    if stated is None and not any(isinstance(column, str) or type(column) is int for column in columns[:3]):
-        stated = "adjacency" if matrices.is_adjacency(table) else None
-    if stated == "adjacency":
-        graph, account = matrices.from_table(table, bool(columns.bipartite))
-        return _unweighted(graph) if columns.weight is False else graph, account
+        return columns._replace(bipartite=True)
+    return columns
+
+
+def is_adjacency(table: Table, columns: EdgeOptions, layout: TableOptions, stated: str | None) -> bool:
+    """Whether a table is a matrix, and no edge list. It is an error if it may be something else."""
+    names_columns = any(isinstance(column, str) or type(column) is int for column in columns[:3])
+    if stated == "adjacency" or (stated is None and not names_columns and matrices.is_adjacency(table)):
+        return True
     if stated is None and columns[:2] == (None, None):
         matrices.refuse_crosstab(table)
     if layout.header is None and not table.names:
         edges.refuse_numbers_as_header(table)
-    return edges.from_table(table, columns)
+    return False

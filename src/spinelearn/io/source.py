@@ -28,6 +28,8 @@ class FileError(ValueError):
     def __init__(self, message: str, path: PathLike | None = None, line: int | None = None) -> None:
         place = "" if path is None else f"{os.fspath(path)}{'' if line is None else f', line {line}'}: "
         super().__init__(place + message)
+        self.problem = message
+        self.line = line
 
 
 class LabelsNotFoundError(FileError):
@@ -65,14 +67,19 @@ def check_zip(path: PathLike, archive: zipfile.ZipFile, free: int = FREE_BYTES) 
     check_expansion(path, packed, sum(member.file_size for member in archive.infolist()), free)
 
 
+def open_unpacked(path: PathLike) -> Any:
+    """A context with the binary file, which is unpacked as it is read if the suffix is that of a compression."""
+    opener = {**OPENERS, ".zip": _open_only_member}.get(Path(path).suffix.lower())
+    return open(path, "rb") if opener is None else opener(path)
+
+
 def read_bytes(path: PathLike) -> bytes:
     """The content, unpacked if the suffix is that of a compression."""
-    opener = {**OPENERS, ".zip": _open_only_member}.get(Path(path).suffix.lower())
-    if opener is None:
+    if Path(path).suffix.lower() not in (*OPENERS, ".zip"):
         return Path(path).read_bytes()
     packed = os.path.getsize(path)
     blocks = []
-    with blamed_on(path, *ARCHIVE_ERRORS), opener(path) as file:
+    with blamed_on(path, *ARCHIVE_ERRORS), open_unpacked(path) as file:
         while block := file.read(2**20):
             blocks.append(block)
             if len(block) == 2**20 and file.tell() > MAX_EXPANSION * packed:
@@ -97,9 +104,12 @@ def decode(data: bytes, encoding: str, path: PathLike) -> str:
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        advice = "save it as UTF-8, or give its encoding (--encoding), such as cp1252 or utf-16"
-        raise FileError(f"this is not {encoding} text: {advice}", path, line) from None
+        raise not_text(encoding, path, data.count(b"\n", 0, error.start) + 1) from None
+
+
+def not_text(encoding: str, path: PathLike, line: int | None = None) -> FileError:
+    advice = "save it as UTF-8, or give its encoding (--encoding), such as cp1252 or utf-16"
+    return FileError(f"this is not {encoding} text: {advice}", path, line)
 
 
 def line_at(data: bytes, offset: int) -> int:

@@ -5,16 +5,19 @@ import math
 import mmap
 import struct
 import zlib
+from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from spinelearn._utils.arrays import Array
+from spinelearn.io.formats import MAGIC
 from spinelearn.io.source import FileError, PathLike
+from spinelearn.storage.spool import Spool
 
-MAGIC = b"\x89spinelearn\r\n\x1a\n\x00"
 VERSION = 2
 ALIGNMENT = 64
+ITEMS_AT_ONCE = 2**20
 DTYPES = ("<i4", "<i8", "<f8")
 _HEAD = struct.Struct("<16sIIQ")  # magic, version, the document's checksum and its length
 
@@ -28,15 +31,19 @@ class Contents(NamedTuple):
     journal: bytes  # whatever follows the snapshot
 
 
-def write(file: BinaryIO, document: dict[str, Any], arrays: dict[str, Array]) -> None:
+def write(file: BinaryIO, document: dict[str, Any], arrays: Mapping[str, Array | Spool]) -> None:
     """Write a snapshot in the current format."""
-    arrays = {name: np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for name, array in arrays.items()}
-    listed = [[name, array.dtype.str, array.shape, zlib.crc32(_bytes_of(array))] for name, array in arrays.items()]
+    listed = []
+    for name, array in arrays.items():
+        checksum = 0
+        for piece in _bytes_of(array):
+            checksum = zlib.crc32(piece, checksum)
+        listed.append([name, array.dtype.newbyteorder("<").str, array.shape or (1,), checksum])
     text = json.dumps(document | {"arrays": listed}, separators=(",", ":"), allow_nan=False).encode()
     size = file.write(_HEAD.pack(MAGIC, VERSION, zlib.crc32(text), len(text)) + text)
     for array in arrays.values():
         size += file.write(bytes(-size % ALIGNMENT))
-        size += file.write(_bytes_of(array))
+        size += sum(map(file.write, _bytes_of(array)))
 
 
 def read(path: PathLike, mapped: bool) -> Contents:
@@ -86,5 +93,10 @@ def _read_head(file: BinaryIO, path: PathLike) -> tuple[int, int, int]:
     return version, checksum, length
 
 
-def _bytes_of(array: Array) -> Any:
-    return array.reshape(-1).view(np.uint8).data
+def _bytes_of(array: Array | Spool) -> Iterator[Any]:
+    """The bytes in little-endian order, a few million at a time."""
+    flat = array if isinstance(array, Spool) else array.reshape(-1)
+    for start in range(0, flat.size, ITEMS_AT_ONCE):
+        yield (
+            np.ascontiguousarray(flat[start : start + ITEMS_AT_ONCE], flat.dtype.newbyteorder("<")).view(np.uint8).data
+        )

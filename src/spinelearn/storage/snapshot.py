@@ -61,6 +61,13 @@ def write(file: BinaryIO, item: Any, origin: str | None = None) -> None:
         from spinelearn.storage import classifier
 
         graph, document["classifier"], own = classifier.contents(item)
+    write_adjacency(file, graph._canonical, document, own)
+
+
+def write_adjacency(
+    file: BinaryIO, graph: canonical.Adjacency, document: dict[str, Any], own: dict[str, Array]
+) -> None:
+    """Write a graph, and with it the `document` and the `own` arrays of a learner."""
     document["unit"] = graph.unit
     arrays: dict[str, Array] = {"indptr": graph.indptr, "indices": graph.indices}
     if graph.weights is not None:

@@ -1,7 +1,7 @@
 """Read a table from text, Excel or Parquet."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -62,18 +62,42 @@ def _from_text(text: bytes, path: PathLike, options: TableOptions, purpose: Purp
     if layout.header and head and header.has_row_names(layout.header, head, quoted or indented):
         titles = ["", *titles]
         layout = layout._replace(width=len(titles))
+    columns, line_of = _parsed(text, layout, path, options)
+    kind = f"text split at {delimited.SEPARATORS.get(separator, repr(separator))}"
+    with_commas = (cell for cells in head for cell in cells[: header.COLUMNS] if "," in cell)
+    decimal_comma = separator != "," and any(map(_DECIMAL_COMMA.fullmatch, with_commas))
+    return _without_empty_columns(Table(path, titles, columns, kind, line_of, quoted, decimal_comma, layout=layout))
+
+
+def continued(first: Table, source: Source, options: TableOptions, purpose: Purpose) -> Table:
+    """Further rows of the text that `first` came from, read in the same way."""
+    text = purpose.prepare(source.take_utf8(options.encoding))
+    if first.marks_missing:
+        text = delimited.without_bare_na(text, first.layout.separator)
+    columns, line_of = _parsed(text, first.layout._replace(start=0), first.path, options)
+    for position in first.left_out:
+        if len(columns[position]) and _has_content(columns[position]):
+            raise FileError(f"column {position} is empty at first, and later is not: give it a header", first.path)
+    kept = [column for position, column in enumerate(columns) if position not in first.left_out]
+    table = replace(first, columns=kept, line_of=line_of)
+    _refuse_total(table)
+    return table
+
+
+def _parsed(
+    text: bytes, layout: Layout, path: PathLike, options: TableOptions
+) -> tuple[list[Any], Callable[[int], int | None]]:
+    """The columns, and a function that gives a row's line."""
     columns = delimited.parse_regular(text, layout) or delimited.parse_any(text, layout, path)
-    if options.comments is None and not (head and is_number(head[0][0])):
+    first_cells = columns[0][: delimited.SAMPLE_ROWS].to_pylist()
+    if options.comments is None and not (first_cells and all(map(is_number, first_cells))):
         delimited.refuse_comments_like_data(text, layout, path)
 
     def line_of(row: int) -> int | None:
         found = next(islice(delimited.data_rows(text, layout, path), row, None), None)
         return None if found is None else line_at(text, found.start)
 
-    kind = f"text split at {delimited.SEPARATORS.get(separator, repr(separator))}"
-    with_commas = (cell for cells in head for cell in cells[: header.COLUMNS] if "," in cell)
-    decimal_comma = separator != "," and any(map(_DECIMAL_COMMA.fullmatch, with_commas))
-    return _without_empty_columns(Table(path, titles, columns, kind, line_of, quoted, decimal_comma))
+    return columns, line_of
 
 
 def _find_layout(
@@ -109,9 +133,9 @@ def _without_empty_columns(table: Table) -> Table:
     kept = [i for i, column in enumerate(table.columns) if table.name(i) or _has_content(column)]
     if len(kept) < 2:
         return table
-    return replace(
-        table, names=table.names and [table.names[i] for i in kept], columns=[table.columns[i] for i in kept]
-    )
+    left_out = frozenset(table.positions).difference(kept)
+    titles = table.names and [table.names[i] for i in kept]
+    return replace(table, names=titles, columns=[table.columns[i] for i in kept], left_out=left_out)
 
 
 def _has_content(column: Any) -> bool:

@@ -47,6 +47,8 @@ class Table:
     marks_missing: bool = False  # whether missing cells were told apart from the text NA
     decimal_comma: bool = False
     verbatim: bool = False
+    layout: Any = None  # of the text that it came from
+    left_out: frozenset[int] = frozenset()  # the empty columns of that text
 
     @property
     def n_rows(self) -> int:
