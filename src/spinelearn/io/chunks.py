@@ -51,7 +51,7 @@ class EdgeChunks:
                 if table.n_rows:
                     yield edges.read_edges(table, roles)
         if n_rows > n_first and self._layout.header is None and not outline.names and edges.counts_edges(top, n_rows):
-            raise FileError(edges.COUNTING_HEADER, self._path)
+            raise FileError(f"the first row is {top}, and {edges.COUNTING_HEADER}", self._path)
         self.account = roles.account(outline, n_rows)
 
     def _tables(self) -> Iterator[Table]:

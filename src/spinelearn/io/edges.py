@@ -22,7 +22,7 @@ from spinelearn.io.tables.table import Column, Purpose, Table
 WEIGHT_ADVICE = "give weight=COLUMN (--weight), or weight=False (--no-weight)"
 ENDS_ADVICE = "say which columns are the source and the target (--source, --target)"
 HEADER_ADVICE = "give header=True (--header) to skip it, or header=False (--no-header) to read it"
-COUNTING_HEADER = f"the first row could be a header that counts vertices and edges, as in METIS: {HEADER_ADVICE}"
+COUNTING_HEADER = f"this could be a header that counts vertices and edges, as in METIS: {HEADER_ADVICE}"
 MAX_COLUMNS = 2000
 _DATE = re.compile(r"\d{1,4}[-/]\d\d?[-/]\d")
 KONECT_BIPARTITE = re.compile(rb"%\s*bip\b")
