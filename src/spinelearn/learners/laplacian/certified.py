@@ -17,14 +17,13 @@ from spinelearn.learners.base.many_classes.colouring import FEWEST_COLOURS, STEP
 from spinelearn.learners.base.many_classes.shortlist import Shortlist, write_columns
 from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.laplacian import _fence
-from spinelearn.learners.laplacian.precision import LAST_ERROR
+from spinelearn.learners.laplacian.precision import FIRST_ERROR, LAST_ERROR
 from spinelearn.solvers.laplacian.dirichlet import Dirichlet
 from spinelearn.solvers.laplacian.engine import Accuracy
 from spinelearn.solvers.laplacian.sddm import SDDM
 
 KEPT = 10  # classes of each vertex, which `top` gives without another solve
-ERROR = 1e-7  # of a first solve
-OVERLAP = 5e-7  # at which a mesh of USUAL_SIZE has a few vertices in doubt; a larger one gets less
+OVERLAP = 1e-6  # at which a mesh of USUAL_SIZE has a few vertices in doubt; a larger one gets less
 USUAL_SIZE = 100_000
 TIE_OVERLAP = 1e-14  # at which the bounds are close enough to prove a tie
 ROUGHEST = 1e-2  # error of the solve for a lower bound
@@ -37,8 +36,14 @@ class Columns:
     def __init__(self, problem: Problem, threads: int) -> None:
         self.dirichlet = Dirichlet(SDDM.of(problem.graph), problem.rows, problem.region, threads)
         self.free = self.dirichlet.free
-        self.first_error = LAST_ERROR if self.dirichlet.engine.uneven else ERROR
+        self.first_error = LAST_ERROR if self.dirichlet.engine.uneven else FIRST_ERROR
         self._block = STEP * min(threads, 4)
+
+    def uncertainty(self, error: float) -> float:
+        """How far a score may be off after a solve to this estimated `error`. The last one defines what is exact."""
+        if error <= LAST_ERROR:
+            return 0.0
+        return error * (2 if self.dirichlet.engine.factored else 20)  # without a factor, estimates are often too low
 
     def blocks(self, colours: Array, error: float) -> Iterator[tuple[slice, Floats, Floats]]:
         """Ranges of colours, with their values at the labels and their scores. A label of colour -1 is in none."""
@@ -92,55 +97,86 @@ class Contest:
         largest = scores.max(where=sources > 0, initial=error)
         rough = LAST_ERROR if dirichlet.engine.uneven else min(error / largest, ROUGHEST)
         floors = dirichlet.engine.solve(sources, Accuracy(error=rough))
-        margin = rough * floors.max(initial=1e-200)
+        margin = self.columns.uncertainty(rough) / 2 * floors.max() + 1e-200
         _fence.lower_bounds(scores, sources, floors, margin, cell[dirichlet.free], owners, len(self._preference))
         return floors
 
     def _settle(self, shortlist: Shortlist, error: float, most_alone: int) -> bool:
         """Prove each row's first class, or put the right one there. Returns whether `most_alone` columns sufficed."""
-        scores = shortlist.scores
-        lead = shortlist.floors[:, 0] - np.maximum(scores[:, 1], scores[:, 0] / 2)
-        rows = np.flatnonzero(lead <= 4 * error + KEPT * TIE)
-        codes = shortlist.codes[rows]
-        shared = scores[rows] + error
-        upper = shared.copy()
-        lower = shortlist.floors[rows] - error
-        solved = codes < 0
-        for depth in 2, KEPT, 0:
-            ranked = Shortlist(KEPT, self._preference, np.full(len(rows), TIE), bounded=True)
-            ranked.offer(upper, np.arange(len(rows), dtype=np.int32), codes, lower)
-            unlisted = np.maximum((shared - lower).max(axis=1), shared[:, -1])  # bounds every class that is not listed
-            doubtful = ~self._is_proved(ranked, unlisted)
+        bounds = Bounds(shortlist, self.columns.uncertainty(error), self._preference)
+        for attempt in 1, 2:
+            doubtful = bounds.doubtful()
             if not doubtful.any():
-                shortlist.codes[rows] = ranked.codes
-                scores[rows] = ranked.scores
-                return True
-            contending = ~solved & doubtful[:, None] & (upper >= ranked.floors[:, :1] - TIE)
-            alone = np.unique(codes[:, :depth][contending[:, :depth]])
+                break
+            alone, accuracy = bounds.leaders(doubtful) if attempt == 1 else (bounds.contenders(doubtful), LAST_ERROR)
             most_alone -= len(alone)
             if most_alone < 0:
-                break
-            for places, exact in self._alone(alone, rows, codes):
-                upper[places] = lower[places] = exact
-                solved[places] = True
-        return False
+                return False
+            self._solve_alone(alone, accuracy, bounds)
+        ranked = bounds.ranked()
+        shortlist.codes[bounds.rows] = ranked.codes
+        shortlist.scores[bounds.rows] = ranked.scores
+        return not bounds.doubtful().any()
 
-    def _is_proved(self, ranked: Shortlist, unlisted: Floats) -> Array:
-        """Whether the tie rule gives each row's first class, whatever the scores are within their bounds."""
-        floor = ranked.floors[:, :1]
-        preference = self._preference[ranked.codes]
-        needed = np.where(preference[:, 1:] < preference[:, :1], TIE, -TIE)
-        return (floor - ranked.scores[:, 1:] > needed).all(axis=1) & (floor[:, 0] - unlisted > TIE)
-
-    def _alone(self, alone: Rows, rows: Array, codes: Rows) -> Iterator[tuple[tuple[Array, Array], Floats]]:
-        """The places in `codes` of the classes `alone`, and their exact scores there. `codes` is for these `rows`."""
+    def _solve_alone(self, alone: Rows, error: float, bounds: "Bounds") -> None:
+        """Narrow the bounds of these classes, with a column for each."""
         column = np.full(len(self._preference) + 1, -1)  # the last is for the code -1
         column[alone] = np.arange(len(alone))
-        wanted = column[codes]
+        wanted = column[bounds.codes]
         problem = self._problem
-        for block, _, scores in self.columns.blocks(column[problem.codes[problem.columns]], LAST_ERROR):
+        error = min(error, self.columns.first_error)
+        for block, _, scores in self.columns.blocks(column[problem.codes[problem.columns]], error):
             at, place = np.nonzero((block.start <= wanted) & (wanted < block.stop))
-            yield (at, place), scores[rows[at], wanted[at, place] - block.start]
+            found = scores[bounds.rows[at], wanted[at, place] - block.start]
+            bounds.lower[at, place] = found - self.columns.uncertainty(error)
+            bounds.upper[at, place] = found + self.columns.uncertainty(error)
+
+
+class Bounds:
+    """`lower` and `upper` bounds on the scores of the `codes`, in the `rows` of a shortlist that lack a clear lead."""
+
+    def __init__(self, shortlist: Shortlist, uncertainty: float, preference: Rows) -> None:
+        self._preference = preference
+        self._uncertainty = uncertainty
+        scores = shortlist.scores
+        lead = shortlist.floors[:, 0] - np.maximum(scores[:, 1], scores[:, 0] / 2)
+        self.rows = np.flatnonzero(lead <= 2 * uncertainty + KEPT * TIE)
+        self.codes = shortlist.codes[self.rows]
+        self._columns = scores[self.rows] + uncertainty
+        self.upper = self._columns.copy()
+        self.lower = shortlist.floors[self.rows] - uncertainty
+
+    def ranked(self) -> Shortlist:
+        """In the order of the upper bounds."""
+        ranked = Shortlist(KEPT, self._preference, np.full(len(self.rows), TIE), bounded=True)
+        ranked.offer(self.upper, np.arange(len(self.rows), dtype=np.int32), self.codes, self.lower)
+        return ranked
+
+    def doubtful(self) -> Array:
+        """Whether some scores within the bounds would give a row another label."""
+        ranked = self.ranked()
+        preference = self._preference[ranked.codes]
+        needed = np.where(preference[:, 1:] < preference[:, :1], TIE, -TIE)
+        beats_listed = (ranked.floors[:, :1] - ranked.scores[:, 1:] > needed).all(axis=1)
+        # A class that is not listed has part of a listed column, or is in a column below the last.
+        unlisted = np.maximum((self._columns - self.lower).max(axis=1), self._columns[:, -1])
+        return ~(beats_listed & (ranked.floors[:, 0] - unlisted > TIE))
+
+    def leaders(self, doubtful: Array) -> tuple[Rows, float]:
+        """The classes whose own scores will likely settle these rows, and the error that will likely do.
+
+        Upper bounds are much closer than lower ones, so the second class matters only in a near tie.
+        """
+        margins = self.upper[doubtful, 0] - self.upper[doubtful, 1]
+        seconds = self.codes[doubtful, 1][margins < 2 * self._uncertainty + TIE]
+        error = margins.min() / 50
+        return np.union1d(self.codes[doubtful, 0], seconds[seconds >= 0]), error if error > TIE else LAST_ERROR
+
+    def contenders(self, doubtful: Array) -> Rows:
+        """All listed classes that may win one of these rows."""
+        codes = self.codes[doubtful]
+        may_win = self.upper[doubtful] >= self.lower[doubtful].max(axis=1, keepdims=True) - TIE
+        return np.unique(codes[may_win & (codes >= 0)])
 
 
 class HarmonicScores:
@@ -181,7 +217,7 @@ class HarmonicScores:
         if problem.k:
             columns = Columns(problem, self._threads)
             colours, cell, owners = by_component(problem, self._preference)
-            for block, _, found in columns.blocks(colours, columns.first_error / 10):
+            for block, _, found in columns.blocks(colours, max(columns.first_error / 100, LAST_ERROR)):
                 write_columns(scores, columns.free, found.clip(0, 1), owners[:, block][cell[columns.free]])
         return scores
 
