@@ -7,11 +7,12 @@ from functools import lru_cache
 import numpy as np
 import pytest
 from report import duration, table, times
-from wide import commands, learning, tools
+from wide import commands, labelling, learning, tools
 from wide.problem import LARGE, SIZES, SMALL, Problem
 
 SECTIONS = {
     "learners": learning.LEARNERS,
+    "features, labelling and growth": labelling.LABELLING,
     "drop-ins": learning.DROP_INS,
     "graphs and files": tools.GRAPHS,
     "solvers and kernels": tools.SOLVERS,

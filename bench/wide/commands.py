@@ -32,11 +32,11 @@ for cells in map(str.split, sys.stdin):
 """
 
 
-def python(*arguments):
+def python(*arguments, stdin="game.txt"):
     def run(p):
-        with open(p.files / "game.txt") as game:
+        with open(p.files / stdin) as lines:
             done = subprocess.run(
-                [sys.executable, *arguments], cwd=p.files, stdin=game, capture_output=True, check=True
+                [sys.executable, *arguments], cwd=p.files, stdin=lines, capture_output=True, check=True
             )
         return len(done.stdout)
 
@@ -61,5 +61,10 @@ COMMANDS = [
         {"GraphLearning": python("-c", READ + EVALUATE)},
     ),
     command("`stream`, a whole pass", "stream edges.txt", {"reference": (python("-c", STREAM), MEDIUM)}),
+    Job("`stream`, growing from nothing", python("-m", "spinelearn", "stream", stdin="growth.txt"), needs="files"),
+    command("`suggest` at the command line", "suggest edges.txt known.txt -n 3", {}),
+    command("`suspects` at the command line", "suspects edges.txt known.txt", {}),
+    command("`audit` at the command line", "audit edges.txt known.txt -n 50", {}),
+    command("`rank` at the command line", "rank edges.txt known.txt --class 0", {}),
     Job("`study`, one case of `spine`", study, needs="files"),
 ]

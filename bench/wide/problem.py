@@ -9,6 +9,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import softmax
 from workloads import pick
 
 import spinelearn as sl
@@ -49,6 +50,15 @@ class Problem:
         self.partial = np.where(np.isin(np.arange(n), self.known), self.y, -1)
 
     @cached_property
+    def chances(self):
+        """Of each class, by the features alone."""
+        return softmax(-np.square(self.X[:, None] - 2 * np.arange(3)[:, None]).sum(axis=2) / 2, axis=1)
+
+    @cached_property
+    def prediction(self):
+        return sl.label(self.graph, *self.given)
+
+    @cached_property
     def networkx(self):
         graph = nx.from_scipy_sparse_array(self.W)
         nx.set_node_attributes(graph, dict(zip(*(part.tolist() for part in self.given))), "label")
@@ -64,4 +74,7 @@ class Problem:
             (folder / name).write_text("".join(map("{} {}\n".format, rows.tolist(), self.y[rows].tolist())))
         game = map("{0}\n{0} {1}\n".format, self.order.tolist(), self.y[self.order].tolist())
         (folder / "game.txt").write_text("".join(game))
+        arriving = (f"+ {a} {b}\n" for a, b in zip(*(ends[: self.n].tolist() for ends in self.edges)))
+        steps = (f"{edge}{v}\n{v} {self.y[v]}\n" for v, edge in enumerate(arriving))
+        (folder / "growth.txt").write_text("".join(steps))
         return folder
