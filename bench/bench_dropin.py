@@ -70,7 +70,7 @@ def test_networkx(measure, contender):
 
 READ = """
 import sys, time, {module} as library, pyarrow.csv, pyarrow.compute
-from spinelearn.study.case import peak_bytes
+from spinelearn._utils.memory import peak_bytes
 before, start = peak_bytes(), time.perf_counter()
 library.{function}(sys.argv[1]{options})
 print(time.perf_counter() - start, peak_bytes() - before)

@@ -9,7 +9,7 @@ from typing import Any
 
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
-_BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS")
+BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS")
 
 
 def usable_cores() -> int:
@@ -63,7 +63,7 @@ def _thread_pools() -> list[Any]:
     from threadpoolctl import ThreadpoolController
 
     pools = ThreadpoolController().lib_controllers
-    if any(name in os.environ for name in _BLAS_VARIABLES):
+    if any(name in os.environ for name in BLAS_VARIABLES):
         return [pool for pool in pools if pool.user_api != "blas"]
     return list(pools)
 

@@ -1,7 +1,10 @@
 """Refuse a dense job at once if it cannot fit."""
 
+import math
 import os
+import re
 from contextlib import suppress
+from pathlib import Path
 
 from spinelearn._utils import limits
 
@@ -12,6 +15,17 @@ def usable_bytes() -> float:
     with suppress(AttributeError, ValueError, OSError):
         sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
     return min(sizes)
+
+
+def peak_bytes() -> float:
+    """The most memory that this process has held, or NaN where the system does not say."""
+    with suppress(OSError, IndexError):  # getrusage would count the parent's too on Linux
+        return 1024.0 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+    with suppress(ImportError):
+        import resource
+
+        return float(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    return math.nan
 
 
 class TooLargeError(MemoryError, ValueError):

@@ -4,23 +4,21 @@ import json
 import math
 import os
 import platform
-import re
 import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy
 
 import spinelearn
+from spinelearn._utils.limits import BLAS_VARIABLES
+from spinelearn._utils.memory import peak_bytes
 from spinelearn._utils.parallel import thread_count
-from spinelearn.study.families import FAMILIES
+from spinelearn.study.measurement import Row, measure
 
-Row = dict[str, Any]
 PROGRAM = "import sys; sys.path.insert(0, sys.argv[1]); from spinelearn.study.case import serve; serve()"
 
 
@@ -28,8 +26,11 @@ def run_case(case: Row, time_limit: float, memory_limit: float) -> Row:
     """The case's row of results. Whatever goes wrong in the child is recorded, not raised."""
     command = [sys.executable, "-P", "-c", PROGRAM, str(Path(spinelearn.__file__).parents[1])]
     request = json.dumps({"case": case, "time_limit": time_limit, "memory_limit": memory_limit, "parent": os.getpid()})
+    threads = dict.fromkeys(("OMP_NUM_THREADS", *BLAS_VARIABLES), str(case["threads"])) if case["threads"] else {}
     try:
-        child = subprocess.run(command, input=request, capture_output=True, text=True, timeout=time_limit + 30)
+        child = subprocess.run(
+            command, input=request, capture_output=True, text=True, timeout=time_limit + 30, env=os.environ | threads
+        )
         result = json.loads(child.stdout.splitlines()[0])
     except subprocess.TimeoutExpired:
         result = {"status": "timeout"}
@@ -40,18 +41,8 @@ def run_case(case: Row, time_limit: float, memory_limit: float) -> Row:
         }
     versions = {"python": platform.python_version(), "numpy": np.__version__, "scipy": scipy.__version__}
     machine = {"machine": f"{platform.system()} {platform.machine()}", "cores": thread_count(None)}
-    return case | result | machine | versions | {"spinelearn": spinelearn.__version__}
-
-
-def peak_bytes() -> float:
-    """The most memory that this process has held, or NaN where the system does not say."""
-    with suppress(OSError, IndexError):  # getrusage would count the parent's too on Linux
-        return 1024.0 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-    with suppress(ImportError):
-        import resource
-
-        return float(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-    return math.nan
+    limits = {"time_limit": time_limit, "memory_limit": memory_limit}
+    return case | result | limits | machine | versions | {"spinelearn": spinelearn.__version__}
 
 
 def serve() -> None:
@@ -62,7 +53,7 @@ def serve() -> None:
 
     def finish(result: Row) -> None:
         with once:
-            peak = peak_bytes()
+            peak = result.get("peak_bytes") or peak_bytes()
             result = {"status": "memory"} if peak > request["memory_limit"] else result
             print(json.dumps(result | {"peak_bytes": None if math.isnan(peak) else int(peak)}), flush=True)
             os._exit(0)
@@ -76,29 +67,6 @@ def serve() -> None:
 
     threading.Thread(target=watch, daemon=True).start()
     try:
-        finish(measure(request["case"]))
+        finish(measure(request["case"], request["memory_limit"]))
     except Exception as error:
         finish({"status": "memory" if isinstance(error, MemoryError) else "failed", "error": repr(error)})
-
-
-def measure(case: Row) -> Row:
-    """Time runs from the finished graph to the last prediction. Memory includes making the graph."""
-    graph, labels = FAMILIES[case["family"]](case["size"], case["seed"])
-    labels = labels.astype(np.int8)
-    params = {"seed": case["seed"], **json.loads(case["params"])}
-    order = np.random.default_rng(case["seed"]).permutation(np.arange(graph.n_vertices, dtype=np.int32))
-    if case["revealed"] == "online":
-        truth = labels[order]
-        start = time.perf_counter()
-        wrong = spinelearn.make_learner(graph, case["method"], **params).run(order, truth).wrong
-        seconds = time.perf_counter() - start
-    else:
-        first_of_each_class = [order[np.argmax(labels[order] == label)] for label in np.unique(labels)]
-        known = np.union1d(order[: int(float(case["revealed"]) * len(order))], first_of_each_class)
-        del order  # it would count towards the peak
-        start = time.perf_counter()
-        guesses = spinelearn.label(graph, known, labels[known], case["method"], **params).labels
-        seconds = time.perf_counter() - start
-        wrong = np.delete(np.ma.filled(guesses != labels, True), known)
-    sizes = {"vertices": graph.n_vertices, "edges": graph.n_edges, "tested": len(wrong), "mistakes": int(wrong.sum())}
-    return {"status": "ok", **sizes, "accuracy": 1 - float(wrong.mean()), "seconds": seconds}

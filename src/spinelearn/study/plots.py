@@ -13,7 +13,7 @@ from spinelearn.graph.cuts import labelling_codes
 from spinelearn.learners.base.results import Prediction
 from spinelearn.study import metrics
 from spinelearn.study.evaluation import Outcome, describe_budget, grouped
-from spinelearn.study.scaling import curves, growth_exponents
+from spinelearn.study.scaling import core_curves, curves, growth_exponents
 from spinelearn.trees.spanning import linearize
 
 __all__ = ["accuracy_by_budget", "graph_and_spine", "mistakes_over_time", "reliability", "scaling"]
@@ -299,13 +299,60 @@ def scaling(rows: Sequence[dict[str, Any]]) -> Any:
     """
     figure, (left, right) = new_figure(2)
     slopes = growth_exponents(rows)
-    for axes, measure, unit, title in (left, "seconds", 1, "seconds"), (right, "peak_bytes", 2**30, "peak memory, GiB"):
+    for axes, measure, unit, title in (
+        (left, "seconds", 1, "seconds"),
+        (right, "peak_bytes", 2**30, "GiB beyond the interpreter's own"),
+    ):
         for i, (name, (edges, values)) in enumerate(curves(rows, measure).items()):
             text = _literal(name) + (f" (slope {slopes[name]:.2f})" if name in slopes else "")
             axes.loglog(edges, values / unit, marker="o", label=text, **line_style(i))
         axes.set(xlabel="edges", ylabel=title)
         axes.grid(alpha=0.3)
     figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def speedup(rows: Sequence[dict[str, Any]]) -> Any:
+    """Plot strong scaling, in which the graph stays as cores are added, and weak scaling, in which it grows with them.
+
+    Parameters
+    ----------
+    rows : sequence of dict
+        From a `scaling_study` with `threads` or `workers`, and for weak scaling with `weak`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A panel for each kind that the rows have. It shows the time on the fewest cores over the time on more, and a
+        dotted line for the ideal.
+
+    Raises
+    ------
+    ValueError
+        If no case succeeded on two numbers of cores.
+    ImportError
+        If matplotlib is not installed.
+
+    Examples
+    --------
+    >>> from spinelearn.study import plots
+    >>> case = dict(method="spine", params="{}", family="grid", size=1000, revealed="online", status="ok")
+    >>> rows = [dict(case, threads=1, seconds=3.0), dict(case, threads=2, seconds=2.0)]
+    >>> plots.speedup(rows).axes[0].lines[0].get_ydata().tolist()
+    [1.0, 1.5]
+    """
+    kinds = {weak: found for weak in (False, True) if (found := core_curves(rows, weak))}
+    if not kinds:
+        raise ValueError("no case succeeded on two numbers of cores: give the study threads or workers")
+    figure, panels = new_figure(len(kinds))
+    for axes, (weak, found) in zip(np.atleast_1d(panels), kinds.items()):
+        for i, (name, (cores, seconds)) in enumerate(found.items()):
+            axes.plot(cores, seconds[0] / seconds, marker="o", label=_literal(name), **line_style(i))
+        counts = np.unique(np.concatenate([cores for cores, _ in found.values()]))
+        axes.plot(counts, np.ones(len(counts)) if weak else counts / counts[0], ":", color="grey")
+        axes.set(title="weak scaling" if weak else "strong scaling", ylabel="efficiency" if weak else "speed-up")
+        axes.set(xlabel="cores", xticks=counts, ylim=(0, None))
+        axes.legend(frameon=False, fontsize="small")
     return figure
 
 
