@@ -22,8 +22,9 @@ def test_one_round_is_the_heat_equation_with_sources_from_poissons_labels():
     field = np.eye(3)[sl.label(graph, known, truth[known], "poisson").scores.argmax(axis=1)]
     for _ in range(5):
         field -= (laplacian @ field - sources) / graph.degrees.max()
-    offsets = predict(graph, known, truth[known], rounds=1, steps=5).scores - field
-    assert np.allclose(offsets, offsets[0])
+    weights = predict(graph, known, truth[known], rounds=1, steps=5).scores / (field - field.min() + 1e-9)
+    weights = weights[(field > field.min() + 1e-3).all(axis=1)]
+    assert len(weights) > 30 and np.allclose(weights, weights[0])
 
 
 @pytest.mark.parametrize(("priors", "sizes"), [(None, [50, 50]), ([0.2, 0.8], [20, 80]), ({1: 3, 0: 7}, [70, 30])])

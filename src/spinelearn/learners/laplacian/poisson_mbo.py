@@ -18,6 +18,7 @@ from spinelearn.solvers.laplacian.engine import Engine
 from spinelearn.solvers.resistance.effective import graph_engine
 
 SETTLED = 1e-3  # the share of the vertices that may still change class in the last round
+LEAST_SCORE = 1e-9
 LARGE = 10_000  # scores, from which on single precision is used
 
 
@@ -49,8 +50,8 @@ class PoissonMBO(ScoredLearner):
     Notes
     -----
     Algorithm 2 of Calder, Cook, Thorpe and Slepčev (2020), with μ = 1. A step is u ← u - (L u - b) / (the largest
-    degree), for the sources b of `Poisson`. A threshold gives each vertex the class whose u, plus an offset, is the
-    largest; the offsets give each class its share. Scores are the last u, with those offsets.
+    degree), for the sources b of `Poisson`. A threshold gives each vertex the class whose u, less the least u
+    and times a weight, is the largest; the weights give each class its share. Scores are the last such products.
 
     Examples
     --------
@@ -90,12 +91,13 @@ class PoissonMBO(ScoredLearner):
         sources = problem.sources[:, columns].astype(dtype)
         from_sources = heat.run(np.zeros_like(sources), self.params["steps"], sources)
         scores = poisson_scores(self.graph, self._engine, problem, Effort.PLAIN)[:, columns]
-        winners = threshold.winners(scores, shift=False)
+        winners = threshold.winners(scores)
         for _ in range(self.params["rounds"]):
             members = np.eye(problem.k, dtype=dtype)[winners]
             scores = (heat.run(members, self.params["steps"]) + from_sources).astype(np.float64)
+            threshold.weigh(scores)
             before = winners
-            winners = threshold.winners(scores, shift=True)
+            winners = threshold.winners(scores)
             if np.count_nonzero(winners != before) <= SETTLED * problem.n:
                 break
         scores = np.where(threshold.competing, scores, scores.min(axis=1, keepdims=True) - 1)
@@ -135,13 +137,14 @@ class _Threshold:
         shares = shares if shares.any() else np.ones(len(shares))
         self._sizes = shares / shares.sum() * np.count_nonzero(problem.region)
 
-    def winners(self, scores: Floats, shift: bool) -> Array:
-        """If `shift`, the offsets are first added to `scores`, in place."""
-        allowed = np.where(self.competing, scores, -np.inf)
-        winners = allowed.argmax(axis=1)
-        sizes = np.bincount(winners[self._region], minlength=len(self._sizes))
-        if not shift or np.abs(sizes - self._sizes).max() < 0.99:  # whole vertices can come no closer
-            return winners
-        offsets = offsets_for(allowed[self._region], self._sizes)
-        scores += offsets
-        return (allowed + offsets).argmax(axis=1)
+    def winners(self, scores: Floats) -> Array:
+        return np.where(self.competing, scores, -np.inf).argmax(axis=1)
+
+    def weigh(self, scores: Floats) -> None:
+        """Make `scores` positive, and scale each column until it wins its share. Works in place."""
+        scores -= scores.min() - LEAST_SCORE
+        sizes = np.bincount(self.winners(scores)[self._region], minlength=len(self._sizes))
+        if np.abs(sizes - self._sizes).max() >= 0.99:  # or whole vertices can come no closer
+            logs = np.where(self.competing, np.log(scores), -np.inf)
+            offsets = offsets_for(logs[self._region], self._sizes)
+            scores *= np.exp(offsets - offsets.max())
