@@ -1,7 +1,8 @@
 // A growing set of spine positions that finds a position's neighbours in O(log n) at worst.
 //
 // Each node of a red-black tree stands for a block of 64 positions, holds its members as a bit mask and knows the
-// nearest members outside the block. A query in an occupied block is two bit scans; only an empty block searches.
+// nearest members outside the block. A query in an occupied block is two bit scans. An empty block asks an occupied
+// one among the 64 around it, and searches the tree only if there is none.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +21,7 @@ public:
     void reset(int32_t n) {
         blocks_.assign(size_t(n) / 64 + 1, Block{0, -1, -1});
         nodes_.assign(blocks_.size(), Node{{-1, -1}, -1, false});
+        occupied_.assign(blocks_.size() / 64 + 1, 0);
         root_ = -1;
     }
 
@@ -41,6 +43,7 @@ public:
         if (!block.mask) {
             block.before = near.left;
             block.after = near.right;
+            occupied_[id >> 6] |= 1ULL << (id & 63);
             attach(id, near);
         }
         block.mask |= 1ULL << (position & 63);
@@ -58,14 +61,25 @@ private:
     struct Node { int32_t child[2], parent; bool red; };
     std::vector<Block> blocks_;
     std::vector<Node> nodes_;
+    std::vector<uint64_t> occupied_;  // a bit for each block
     int32_t root_ = -1;
 
     bool is_red(int32_t id) const { return id >= 0 && nodes_[id].red; }
     int side_of(int32_t id) const { return nodes_[nodes_[id].parent].child[1] == id; }
 
-    Neighbours search(int32_t id) const {
+    // An occupied block with no other between it and the empty block `id`, or -1.
+    int32_t next_to(int32_t id) const {
+        if (const uint64_t group = occupied_[id >> 6]) {
+            const uint64_t below = group & ((1ULL << (id & 63)) - 1);
+            return (id & ~63) + choose(below != 0, highest_bit(below | 1), lowest_bit(group));
+        }
         int32_t last = -1;
         for (int32_t at = root_; at >= 0; at = nodes_[at].child[id > at]) last = at;
+        return last;
+    }
+
+    Neighbours search(int32_t id) const {
+        const int32_t last = next_to(id);
         if (last < 0) return {-1, -1};
         const Block& block = blocks_[last];
         if (last < id) return {last * 64 + highest_bit(block.mask), block.after};

@@ -1,3 +1,4 @@
+import tracemalloc
 from collections import Counter
 from itertools import combinations
 
@@ -11,8 +12,8 @@ from shared_data import oracle
 import spinelearn as sl
 from spinelearn import generators
 from spinelearn.reference import trees as reference
-from spinelearn.trees import _heaviest
-from spinelearn.trees.spanning import TREES, by_strength, by_weight, spanning_forest
+from spinelearn.trees import _heaviest, spanning
+from spinelearn.trees.spanning import TREES, Draw, by_strength, by_weight, spanning_forest
 
 
 def edges_of(forest):
@@ -62,16 +63,50 @@ def test_the_strong_tree_is_as_heavy_as_the_reference(seed):
 
 
 @pytest.mark.parametrize("threads", [3, 8])
-def test_the_strong_tree_ignores_the_number_of_threads(threads):
-    graph = generators.power_law(35_000)[0]
-    alone, shared = by_strength(graph, 1), by_strength(graph, threads)
-    for ours, theirs in zip([*alone[1:], alone.forest().order], [*shared[1:], shared.forest().order]):
+@pytest.mark.parametrize("family", [lambda: generators.power_law(35_000), lambda: generators.grid(300, 300)])
+def test_the_strong_tree_ignores_the_number_of_threads(family, threads):
+    graph, draw = family()[0], Draw(0)
+    alone, shared = strong_edges(graph), strong_edges(graph, threads=threads)
+    for ours, theirs in zip([*alone, *alone.forest(graph, draw)], [*shared, *shared.forest(graph, draw, threads)]):
         assert np.array_equal(ours, theirs)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    "family",
+    [
+        lambda: sl.Graph(1 - np.eye(90)),
+        lambda: generators.grid(7, 7, 7, 7, 7)[0],
+        lambda: random_graph(0, 200, 6000, weighted=True, components=3),
+    ],
+)
+def test_a_graph_that_is_graded_in_batches_has_the_same_spines(family, threads, monkeypatch):
+    graph = family()
+    whole = sl.Committee(graph, 3).orders
+    monkeypatch.setattr(spanning, "BATCH_ENTRIES", 1)
+    assert len(strong_edges(graph, threads=threads).a) == graph.n_vertices - graph.n_components
+    assert np.array_equal(sl.Committee(graph, 3, n_jobs=threads).orders, whole)
+    assert np.array_equal(sl.Spine(graph, n_jobs=threads).order, whole[0])
+
+
+def test_batches_need_no_memory_for_each_edge(monkeypatch):
+    graph = generators.block_model([5000, 5000], 0.008, 0.002)[0]
+    monkeypatch.setattr(spanning, "BATCH_ENTRIES", 1)
+    tracemalloc.start()
+    sl.Spine(graph, n_jobs=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 300 * graph.n_vertices < 12 * graph.n_edges + 10**5
+
+
+def strong_edges(graph, seed=0, threads=1):
+    return by_strength(graph, seed, [Draw(seed)], threads)[0]
+
+
 def strength_matrix(graph, seed):
-    edges = by_strength(graph, 1, seed)
-    matrix = sp.coo_array((edges.scores(), (edges.a, edges.b)), shape=(graph.n_vertices,) * 2).toarray()
+    edges = strong_edges(graph, seed)
+    scores = (edges.grade.astype(np.uint64) << np.uint64(32)).view(np.float64)
+    matrix = sp.coo_array((scores, (edges.a, edges.b)), shape=(graph.n_vertices,) * 2).toarray()
     return matrix + matrix.T
 
 
@@ -87,7 +122,7 @@ def test_strengths_between_hubs_are_right_on_average_whatever_the_numbering():
 
 def test_a_hub_is_sampled_without_replacement_and_either_end_may_be():
     clique = sl.Graph(1 - np.eye(100))
-    edges = by_strength(clique, 1)
+    edges = strong_edges(clique)
     assert len(np.unique(edges.grade)) == 2  # the sample holds the other end, or it does not
     assert 0.3 < np.mean(edges.a < edges.b) < 0.7
 
@@ -137,10 +172,14 @@ def test_the_preorders_of_a_forest_are_distributed_as_the_reference_has_them():
 
 def test_with_noise_an_edge_wins_in_proportion_to_its_weight():
     grade = _heaviest.grades(np.tile([1.0, 4.0], 20_000))
-    light, heavy = _heaviest.perturbed(grade, 1.0, 0).reshape(-1, 2).T
-    assert np.mean(light > heavy) == pytest.approx(1 / 5, abs=0.01)
-    edges = by_weight(random_graph(0, 40, 80, weighted=True))
-    assert edges_of(edges.forest(0.0, 1)) == edges_of(edges.forest(0.0, 2)) != edges_of(edges.forest(1.0, 2))
+    hubs = np.arange(40_000, dtype=np.int32) // 2  # each is joined to the last vertex twice, once in each direction
+    last = np.full(40_000, 20_000, np.int32)
+    a, b = np.where(np.arange(40_000) % 2, [hubs, last], [last, hubs])
+    chosen = _heaviest.maximum_forest(20_001, a, b, grade, 0, 1.0)
+    assert np.mean(chosen % 2 == 0) == pytest.approx(1 / 5, abs=0.01)
+    graph = random_graph(0, 40, 80, weighted=True)
+    plain, again, noisy = (edges_of(by_weight(graph).forest(graph, draw)) for draw in (Draw(1), Draw(2), Draw(2, 1.0)))
+    assert plain == again != noisy
 
 
 @pytest.mark.parametrize("draw", [lambda g, seed: edges_of(spanning_forest(g, "random", seed)), reference.random_tree])

@@ -1,7 +1,6 @@
-from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport Offsets, i32, i64, u64
+from spinelearn._utils._common cimport Offsets, i32, i64
 
 
 cdef struct Edge:
@@ -15,10 +14,10 @@ cdef class Additions:
     cdef readonly i32 n
     cdef readonly list new_ids
     cdef vector[Edge] edges
-    cdef unordered_map[u64, i64] position
+    cdef vector[i64] slots  # a hash table of positions in `edges`, at most half full; -1 where it is free
     cdef dict new_rows
     cdef object find_in_base
-    cdef i64 numbered
+    cdef readonly i64 numbered  # the first vertices, whose ids are their rows
     cdef Offsets indptr  # of `base`
     cdef const i32[::1] indices
     cdef double total_weight
@@ -26,4 +25,6 @@ cdef class Additions:
     cdef i64 earlier_ids, earlier_edges  # how many there were before the latest commit
 
     cpdef i32 find(self, vertex) except -2
+    cdef i64* slot_of(self, Edge edge) noexcept
+    cdef int make_slots(self, size_t n_edges) except -1
     cdef bint base_has(self, i32 low, i32 high) noexcept

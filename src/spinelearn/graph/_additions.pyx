@@ -12,15 +12,20 @@ from numbers import Real
 import numpy as np
 
 cimport cython
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.number cimport PyNumber_Index
 from libc.math cimport INFINITY
 from libcpp.algorithm cimport binary_search
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport i32, i64, offsets, tick, u64
+from spinelearn._utils._common cimport i32, i64, mix, offsets, tick, u64
 
 from spinelearn._utils.arrays import as_values, is_missing, plain
 from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
+
+cdef type ARRAY = np.ndarray
+cdef type INTEGER = np.integer
 
 
 @cython.final
@@ -37,6 +42,10 @@ cdef list as_list(values, str name):
     """The items of a sequence; or None for a single id or number, which stands for every edge."""
     if type(values) is list:
         return values
+    if type(values) is int or type(values) is str:
+        return None
+    if type(values) is ARRAY and values.ndim == 1:
+        return values.tolist()
     if isinstance(values, (str, bytes)) or not hasattr(values, "__iter__") or getattr(values, "ndim", 1) == 0:
         return None
     if isinstance(values, (set, frozenset)) and name == "weight":
@@ -67,8 +76,10 @@ cdef class Additions:
 
     cpdef i32 find(self, vertex) except -2:
         """The row of `vertex`, or -1."""
-        if type(vertex) is int and 0 <= vertex < self.numbered:
-            return vertex
+        cdef int overflow
+        cdef i64 number = PyLong_AsLongLongAndOverflow(vertex, &overflow) if type(vertex) is int else -1
+        if 0 <= number < self.numbered:
+            return <i32>number
         row = self.new_rows.get(vertex)
         return self.find_in_base(vertex) if row is None else row
 
@@ -113,16 +124,18 @@ cdef class Additions:
         if vertices is not None:
             for vertex in as_values(vertices, "vertices").tolist():
                 staged_row(self, staged, vertex)
+        cdef i32 a = -1, b
         if sources is None:
-            staged_row(self, staged, source)  # also where it has no edge
-        cdef i32 a, b
+            a = staged_row(self, staged, source)  # also where it has no edge
+        staged.edges.reserve(m)
         cdef double amount = 1
         staged.total_weight = self.total_weight
         for e in range(m):
             tick(e)
             one = source if sources is None else sources[e]
             other = target if targets is None else targets[e]
-            a = staged_row(self, staged, one)
+            if sources is not None:
+                a = staged_row(self, staged, one)
             b = staged_row(self, staged, other)
             if staged.weighted:
                 amount = checked_weight(weight if weights is None else weights[e], one, other)
@@ -138,25 +151,51 @@ cdef class Additions:
     def commit(self, Staged staged):
         """Take what `stage` has just returned."""
         cdef Edge edge
-        cdef u64 pair
+        cdef i64* slot
+        self.make_slots(self.edges.size() + staged.edges.size())
         self.earlier_ids = len(self.new_ids)
         self.earlier_edges = self.edges.size()
-        if staged.new_rows:
-            self.new_rows.update(staged.new_rows)
-            self.new_ids.extend(staged.new_rows)
-            self.n += len(staged.new_rows)
+        for vertex in staged.new_rows:
+            self.numbered += self.numbered == self.n and type(vertex) is int and vertex == self.n
+            self.new_rows[vertex] = self.n
+            self.new_ids.append(vertex)
+            self.n += 1
             self.grown = None
         self.total_weight = staged.total_weight
         for edge in staged.edges:
-            pair = <u64>edge.low << 32 | <u64>edge.high
-            if not staged.weighted and (self.position.count(pair) or self.base_has(edge.low, edge.high)):
+            slot = self.slot_of(edge)
+            if not staged.weighted and (slot[0] >= 0 or self.base_has(edge.low, edge.high)):
                 continue
-            if staged.weighted and self.position.count(pair):
-                self.edges[self.position[pair]].weight += edge.weight
+            if slot[0] >= 0:
+                self.edges[slot[0]].weight += edge.weight
             else:
-                self.position[pair] = self.edges.size()
                 self.edges.push_back(edge)
+                slot[0] = self.edges.size() - 1
             self.grown = None
+
+    cdef i64* slot_of(self, Edge edge) noexcept:
+        """The slot that has the pair, or the free one where it belongs."""
+        cdef u64 last = self.slots.size() - 1
+        cdef u64 at = mix(<u64>edge.low << 32 | <u64>edge.high) & last
+        cdef const Edge* held
+        while self.slots[at] >= 0:
+            held = &self.edges[self.slots[at]]
+            if held.low == edge.low and held.high == edge.high:
+                break
+            at = (at + 1) & last
+        return &self.slots[at]
+
+    cdef int make_slots(self, size_t n_edges) except -1:
+        """Room for so many edges."""
+        cdef size_t n_slots = max(self.slots.size(), 64), e
+        if 2 * n_edges <= self.slots.size():
+            return 0
+        while n_slots < 4 * n_edges:
+            n_slots *= 2
+        self.slots.assign(n_slots, -1)
+        for e in range(self.edges.size()):
+            self.slot_of(self.edges[e])[0] = e
+        return 0
 
     cdef bint base_has(self, i32 low, i32 high) noexcept:
         if high >= self.indptr.size - 1 or self.indptr[low] == self.indptr[low + 1]:
@@ -200,7 +239,7 @@ cdef class Additions:
 cdef i32 staged_row(Additions additions, Staged staged, vertex) except -1:
     """The row that `vertex` has, or will have."""
     if type(vertex) is not int and type(vertex) is not str:
-        vertex = checked_id(vertex)
+        vertex = PyNumber_Index(vertex) if isinstance(vertex, INTEGER) else checked_id(vertex)
     cdef i32 row = additions.find(vertex)
     if row >= 0:
         return row

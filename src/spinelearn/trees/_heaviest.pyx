@@ -10,17 +10,23 @@ Source: Borůvka (1926) for the forest; Floyd's algorithm (Bentley and Floyd 198
 import numpy as np
 
 cimport cython
-from libc.math cimport log, sqrt
+from libc.math cimport sqrt
+from libc.string cimport memset
 from libcpp.algorithm cimport binary_search
+from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport (
     Offsets, Random, bits_of, choose, i32, i64, mix, offsets, prefetch, tick, tick_row, u32, u64, u8
 )
 
+from spinelearn._utils.parallel import parallel_map
+
 cdef enum:
     HUB_SAMPLE = 64  # a vertex with more neighbours is a hub, and this many of them stand for all
     NOISE_LEVELS = 1024
     AHEAD = 16  # edges ahead at which a row is fetched
+    LEAST_SPREAD = 50_000  # edges or vertices that are worth a thread
+    MOST_PARTS = 8  # threads for one forest, of which each needs an array as long as the vertices
 
 
 cdef inline u32 grade_of(double score) noexcept nogil:
@@ -36,23 +42,6 @@ def grades(const double[::1] score):
     with nogil:
         for e in range(score.shape[0]):
             grade[e] = grade_of(score[e])
-    return result
-
-
-def perturbed(const u32[::1] grade, double noise, u64 seed):
-    """The grades of scores that are each divided by an exponential variable to the power `noise`."""
-    result = np.empty(grade.shape[0], np.uint32)
-    cdef u32[::1] shifted = result
-    cdef u32 shift[NOISE_LEVELS]
-    cdef Random random = Random(seed)
-    cdef i64 e
-    cdef double quantile
-    with nogil:
-        for e in range(NOISE_LEVELS):
-            quantile = -log((e + 0.5) / NOISE_LEVELS)
-            shift[e] = <u32>(noise * (3 - log(quantile)) / log(2) * 2**20)  # the 3 keeps it positive
-        for e in range(grade.shape[0]):
-            shifted[e] = grade[e] + shift[random.next() % NOISE_LEVELS]
     return result
 
 
@@ -198,74 +187,39 @@ def common_neighbours(row_starts, const i32[::1] indices, const i32[::1] a, cons
     return result
 
 
-# An edge's key is its grade, then a 31-bit code for its place in the list, then a 1. So no two keys are equal, none
-# is 0, and the largest key at a vertex names its edge. The code is a seeded permutation, or else counts down.
-
-cdef enum:
-    CODE_MASK = 0x7FFFFFFF
-    FIRST_FACTOR = 0x7FEB352D
-    FIRST_INVERSE = 0x1D69E2A5  # modulo 2**31
-    SECOND_FACTOR = 0x046CA68B
-    SECOND_INVERSE = 0x43021123
-
-
-cdef struct Ties:
-    bint seeded
-    u32 first_salt
-    u32 second_salt
-
-
-cdef inline Ties drawn(bint seeded, Random* random) noexcept nogil:
-    cdef u64 bits = random.next()
-    return Ties(seeded, <u32>bits, <u32>(bits >> 32))
-
-
-cdef inline u64 key_of(u32 grade, u32 place, Ties ties) noexcept nogil:
-    cdef u32 code = ~place
-    if ties.seeded:
-        code = (place + ties.first_salt) * <u32>FIRST_FACTOR & CODE_MASK
-        code ^= code >> 16
-        code = (code + ties.second_salt) * <u32>SECOND_FACTOR
-    return <u64>grade << 32 | <u32>(code << 1 | 1)
-
-
-cdef inline i32 place_of(u64 key, Ties ties) noexcept nogil:
-    cdef u32 code = <u32>key >> 1
-    if not ties.seeded:
-        return ~code & CODE_MASK
-    code = (code * <u32>SECOND_INVERSE - ties.second_salt) & CODE_MASK
-    code ^= code >> 16
-    return (code * <u32>FIRST_INVERSE - ties.first_salt) & CODE_MASK
-
+# Edges are ordered by grade, then by a seeded hash of their ends, then by number. That order does not depend on the
+# other edges in the list, so the forest of a long list is that of one part's forest together with the rest.
 
 cdef struct Edge:
     i32 a
     i32 b
-    u32 grade
     i32 number
+    u32 tie
+    u32 grade
 
 
-cdef struct EdgeList:  # the caller's arrays until the first contraction, and `contracted` from then on
-    const i32* a
-    const i32* b
-    const u32* grade
-    Edge* contracted
+cdef struct Offer:  # the best edge at a vertex
+    u64 key  # its grade and its tie; 0 for none
+    u64 edge  # its number, and the exclusive-or of its ends
 
 
-cdef inline Edge edge_at(EdgeList edges, i32 place) noexcept nogil:
-    if edges.contracted:
-        return edges.contracted[place]
-    return Edge(edges.a[place], edges.b[place], edges.grade[place], place)
+cdef inline void keep_better(Offer* best, Offer offer) noexcept nogil:
+    """Without a branch."""
+    cdef u64 is_better = -<u64>(offer.key > best.key)
+    best.edge ^= (best.edge ^ offer.edge) & is_better
+    best.key = max(best.key, offer.key)
 
 
-cdef inline void offer(u64* best, Edge edge, i32 place, Ties ties) noexcept nogil:
+cdef inline void offer(Offer* best, Edge edge) noexcept nogil:
     """Let an edge compete to be the best at both its ends, unless it is a loop."""
-    cdef u64 key = key_of(edge.grade, place, ties) & -<u64>(edge.a != edge.b)
-    best[edge.a] = max(best[edge.a], key)
-    best[edge.b] = max(best[edge.b], key)
+    cdef u64 key = (<u64>edge.grade << 32 | edge.tie) & -<u64>(edge.a != edge.b)
+    cdef Offer offered = Offer(key, <u64>edge.number << 32 | <u32>(edge.a ^ edge.b))
+    keep_better(&best[edge.a], offered)
+    keep_better(&best[edge.b], offered)
 
 
 cdef inline i32 find(i32* leader, i32 v) noexcept nogil:
+    """Threads may do this at once: whatever one of them writes, a vertex still leads to one of its ancestors."""
     v = leader[leader[leader[leader[v]]]]  # most paths are this short, which spares a mispredicted branch
     while leader[v] != v:
         leader[v] = leader[leader[v]]
@@ -273,68 +227,208 @@ cdef inline i32 find(i32* leader, i32 v) noexcept nogil:
     return v
 
 
-def maximum_forest(i32 n, const i32[::1] a, const i32[::1] b, const u32[::1] grade, seed=None):
-    """The numbers of the edges in a maximum spanning forest. `seed` breaks ties; without one the earlier edge wins.
+cdef struct Part:  # a stretch of the edges, for one thread
+    i32 start
+    i32 stop
+    Offer* best  # of those edges, at each vertex
 
-    In each round every vertex takes its best edge, and the trees that these form become the next round's vertices.
-    """
-    if a.shape[0] > CODE_MASK:
-        raise ValueError(f"this method ranks all {a.shape[0]:,} edges at once; its limit is {CODE_MASK:,}")
-    result = np.empty(n + 1, np.int32)
-    cdef i32 m = a.shape[0]
-    if m == 0:
-        return result[:0]
-    cdef i32[::1] chosen = result
-    cdef i32[::1] leader = np.empty(n, np.int32)
-    cdef i32[::1] renamed = np.empty(n, np.int32)
-    cdef u64[::1] best = np.zeros(n, np.uint64)
-    cdef i32[:, ::1] storage = np.empty((m, 4), np.int32)
-    cdef Edge* remaining = <Edge*>&storage[0, 0]
-    cdef EdgeList edges = EdgeList(&a[0], &b[0], &grade[0], NULL)
-    cdef Random random = Random(~<u64>(seed or 0))  # not the stream that `perturbed` draws from this seed
-    cdef Ties ties = drawn(seed is not None, &random)
-    cdef Edge edge
-    cdef i32 v, other, place, n_trees, n_kept, n_chosen = 0
-    cdef bint is_root
-    with nogil:
-        for place in range(m):
+
+ctypedef int (*Step)(Boruvka, int part) except -1 nogil
+
+
+@cython.final
+cdef class Boruvka:
+    """In each round every vertex takes its best edge, and the trees that these form are the next round's vertices."""
+
+    cdef const i32* a
+    cdef const i32* b
+    cdef const u32* grade
+    cdef u64 salt
+    cdef u32 tie_mask  # 0 without a seed
+    cdef u32 shift[NOISE_LEVELS]  # of a grade, by the quantile of its noise
+
+    cdef i32 n  # in this round
+    cdef vector[Part] parts
+    cdef Edge* edges  # once they have been contracted
+    cdef bint is_contracted
+    cdef i32* leader
+    cdef i32* renamed
+    cdef u8* chosen
+    cdef list arrays  # that all these point into
+    cdef Step step  # which the threads are at
+
+    def __init__(self, i32 n, const i32[::1] a, const i32[::1] b, const u32[::1] grade, chosen, int n_parts):
+        cdef i64 m = a.shape[0], part
+        cdef Offer* best
+        self.arrays = []
+        self.a, self.b, self.grade = &a[0], &b[0], &grade[0]
+        self.chosen = <u8*>self.held(chosen)
+        self.n = n
+        self.edges = <Edge*>self.held(np.empty(m * sizeof(Edge), np.uint8))
+        self.leader = <i32*>self.held(np.empty(n * sizeof(i32), np.uint8))
+        self.renamed = <i32*>self.held(np.empty(n * sizeof(i32), np.uint8))
+        for part in range(n_parts):
+            best = <Offer*>self.held(np.empty(n * sizeof(Offer), np.uint8))
+            self.parts.push_back(Part(m * part // n_parts, m * (part + 1) // n_parts, best))
+
+    cdef void* held(self, u8[::1] array) except NULL:
+        self.arrays.append(array)
+        return &array[0]
+
+    cdef int run(self) except -1 nogil:
+        self.spread(Boruvka.offer_edges, self.n_edges())
+        cdef i32 n_trees
+        while self.n_edges():
+            if self.parts.size() > 1:
+                self.spread(Boruvka.merge_offers, self.n)
+            self.spread(Boruvka.follow_best_edges, self.n)
+            n_trees = self.number_roots()
+            self.spread(Boruvka.rename, self.n)
+            self.n = n_trees
+            self.spread(Boruvka.contract, self.n_edges())
+            self.is_contracted = True
+        return 0
+
+    # Threads
+
+    cdef int spread(self, Step step, i64 size) except -1 nogil:
+        """Take a step in every part: at once, if its `size` is worth the threads."""
+        cdef int part, n_parts = self.parts.size()
+        if n_parts == 1 or size < LEAST_SPREAD:
+            for part in range(n_parts):
+                step(self, part)
+            return 0
+        self.step = step
+        with gil:
+            parallel_map(self.take_step, range(n_parts), n_parts)
+        return 0
+
+    def take_step(self, int part):
+        with nogil:
+            self.step(self, part)
+
+    cdef inline i32 first_vertex(self, int part) noexcept nogil:
+        return <i64>self.n * part // <i64>self.parts.size()
+
+    cdef i64 n_edges(self) noexcept nogil:
+        cdef i64 count = 0
+        cdef Part part
+        for part in self.parts:
+            count += part.stop - part.start
+        return count
+
+    # Steps over edges
+
+    cdef inline Edge given_edge(self, i32 number) noexcept nogil:
+        cdef i32 a = self.a[number], b = self.b[number]
+        cdef u64 bits = mix(self.salt + (<u64>a << 32 | <u64>b))
+        cdef u32 tie = <u32>(bits >> 32) & self.tie_mask | 1
+        return Edge(a, b, number, tie, self.grade[number] + self.shift[bits % NOISE_LEVELS])
+
+    cdef int offer_edges(self, int index) except -1 nogil:
+        cdef Part part = self.parts[index]
+        cdef const i32* b = self.b
+        cdef i32 place
+        memset(part.best, 0, self.n * sizeof(Offer))
+        for place in range(part.start, part.stop):
             tick(place)
-            offer(&best[0], edge_at(edges, place), place, ties)
-        while m:
-            # Each vertex follows its best edge. In each tree two vertices share theirs, and one of them is the root.
-            n_trees = 0
-            for v in range(n):
-                tick(v)
-                renamed[v] = n_trees
-                if best[v] == 0:  # a finished component
-                    leader[v] = v
-                    renamed[v] = 0
-                    continue
-                edge = edge_at(edges, place_of(best[v], ties))
-                other = edge.a ^ edge.b ^ v
-                is_root = (best[other] == best[v]) & (v < other)
-                leader[v] = choose(is_root, v, other)
-                n_trees += is_root
-                chosen[n_chosen] = edge.number
-                n_chosen += not is_root
-            for v in range(n):
-                tick(v)
-                leader[v] = find(&leader[0], v)
-                renamed[v] = renamed[leader[v]]
-                best[v] = 0
+            prefetch(&part.best[b[place + min(2 * AHEAD, part.stop - 1 - place)]])
+            offer(part.best, self.given_edge(place))
+        return 0
 
-            # Contract the trees, and keep the edges between them.
-            ties = drawn(ties.seeded, &random)
-            n_kept = 0
-            for place in range(m):
-                tick(place)
-                edge = edge_at(edges, place)
-                edge.a, edge.b = renamed[edge.a], renamed[edge.b]
-                remaining[n_kept] = edge
-                n_kept += edge.a != edge.b
-            edges.contracted = remaining
-            n, m = n_trees, n_kept
-            for place in range(m):
-                tick(place)
-                offer(&best[0], remaining[place], place, ties)
-    return result[:n_chosen]
+    cdef int contract(self, int index) except -1 nogil:
+        """Keep the edges between trees, and offer them to the trees."""
+        cdef Part part = self.parts[index]
+        cdef Edge* edges = self.edges
+        cdef const i32* renamed = self.renamed
+        cdef bint is_contracted = self.is_contracted
+        cdef i32 place, kept = part.start
+        cdef Edge edge
+        for place in range(part.start, part.stop):
+            tick(place)
+            edge = edges[place] if is_contracted else self.given_edge(place)
+            edge.a, edge.b = renamed[edge.a], renamed[edge.b]
+            edges[kept] = edge
+            kept += edge.a != edge.b
+        self.parts[index].stop = kept
+        memset(part.best, 0, self.n * sizeof(Offer))
+        for place in range(part.start, kept):
+            tick(place)
+            prefetch(&part.best[edges[place + min(2 * AHEAD, kept - 1 - place)].b])
+            offer(part.best, edges[place])
+        return 0
+
+    # Steps over vertices
+
+    cdef int merge_offers(self, int index) except -1 nogil:
+        """Into the first part's."""
+        cdef Offer* best = self.parts[0].best
+        cdef size_t other
+        cdef i32 v
+        for v in range(self.first_vertex(index), self.first_vertex(index + 1)):
+            tick(v)
+            for other in range(1, self.parts.size()):
+                keep_better(&best[v], self.parts[other].best[v])
+        return 0
+
+    cdef int follow_best_edges(self, int index) except -1 nogil:
+        """In each tree two vertices share their best edge, and the lower is its root. `renamed` says which are."""
+        cdef const Offer* best = self.parts[0].best
+        cdef i32* leader = self.leader
+        cdef i32* renamed = self.renamed
+        cdef u8* chosen = self.chosen
+        cdef i32 v, other
+        cdef bint is_root
+        for v in range(self.first_vertex(index), self.first_vertex(index + 1)):
+            tick(v)
+            other = v ^ <i32>best[v].edge  # `v` itself in a finished component
+            is_root = (best[other].edge == best[v].edge) & (v < other)
+            leader[v] = choose(is_root, v, other)
+            renamed[v] = is_root
+            if other != v:
+                chosen[best[v].edge >> 32] = True
+        return 0
+
+    cdef i32 number_roots(self) noexcept nogil:
+        cdef i32* renamed = self.renamed
+        cdef i32 v, is_root, count = 0
+        for v in range(self.n):
+            is_root = renamed[v]
+            renamed[v] = count
+            count += is_root
+        return count
+
+    cdef int rename(self, int index) except -1 nogil:
+        cdef i32* leader = self.leader
+        cdef i32* renamed = self.renamed
+        cdef i32 v, root
+        for v in range(self.first_vertex(index), self.first_vertex(index + 1)):
+            tick(v)
+            root = find(leader, v)
+            leader[v] = root
+            renamed[v] = renamed[root]
+        return 0
+
+
+cdef double LOG_QUANTILES[NOISE_LEVELS]  # of an exponential variable, in grades, negated, and raised to be positive
+LOG_QUANTILES = (3 - np.log(-np.log((np.arange(NOISE_LEVELS) + 0.5) / NOISE_LEVELS))) / np.log(2) * 2**20
+
+
+def maximum_forest(i32 n, a, b, grade, seed=None, double noise=0, int threads=1):
+    """The numbers of the edges in a maximum spanning forest, in ascending order.
+
+    `seed` breaks ties; without one the earlier edge wins. It also divides each score by an exponential variable to the
+    power `noise`.
+    """
+    if len(a) == 0:
+        return np.empty(0, np.int32)
+    chosen = np.zeros(len(a), np.uint8)
+    cdef Boruvka boruvka = Boruvka(n, a, b, grade, chosen, min(threads, MOST_PARTS, len(a) // LEAST_SPREAD + 1))
+    cdef int level
+    boruvka.salt = mix(~<u64>(seed or 0))
+    boruvka.tie_mask = 0 if seed is None else 0xFFFFFFFFU
+    with nogil:
+        for level in range(NOISE_LEVELS):
+            boruvka.shift[level] = <u32>(noise * LOG_QUANTILES[level])
+        boruvka.run()
+    return np.flatnonzero(chosen.view(bool)).astype(np.int32)

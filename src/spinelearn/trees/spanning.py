@@ -4,6 +4,9 @@ Only the depth-first forest follows row numbers. The others break every tie by a
 by class tell a learner nothing.
 """
 
+import operator
+from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +19,9 @@ from spinelearn.trees import _heaviest, _walks
 
 TREES = ("dfs", "strong", "random")
 EDGES_PER_THREAD = 20_000
+PARTS_PER_THREAD = 4  # rows with equally many entries can differ much in the time to grade them
+BATCH_ENTRIES = 2**27  # the least in a batch
+BATCH_ENTRIES_PER_VERTEX = 4  # so that a batch has more edges than the forest that it is merged with
 WALK_STEPS_PER_ENTRY = 100
 
 
@@ -36,45 +42,71 @@ class Forest(NamedTuple):
         return _walks.bottlenecks(self.order, self.parent, self.weights(graph))
 
 
-class GradedEdges(NamedTuple):
-    """A graph's edges, ranked for a maximum spanning forest."""
+class Draw(NamedTuple):
+    """One maximum spanning forest: `seed` breaks ties, and divides scores by exponentials to the power `noise`."""
 
-    graph: Graph
+    seed: int
+    noise: float = 0.0
+
+
+class GradedEdges(NamedTuple):
+    """Edges of a graph, ranked for a maximum spanning forest."""
+
     a: Rows
     b: Rows
     grade: Array
 
-    def scores(self) -> Floats:
-        """The scores that the grades stand for, to six digits."""
-        return (self.grade.astype(np.uint64) << np.uint64(32)).view(np.float64)
+    def heaviest(self, graph: Graph, draw: Draw, threads: int = 1) -> "GradedEdges":
+        """Those in the maximum spanning forest."""
+        chosen = _heaviest.maximum_forest(graph.n_vertices, *self, *draw, threads)
+        return GradedEdges(*(column.take(chosen) for column in self))
 
-    def forest(self, noise: float = 0.0, seed: int = 0) -> Forest:
-        """The maximum spanning forest once each score is divided by an exponential variable to the power `noise`."""
-        if _is_forest(self.graph):
-            return _rooted(self.graph, self.a, self.b, seed)
-        grade = _heaviest.perturbed(self.grade, noise, seed) if noise else self.grade
-        chosen = _heaviest.maximum_forest(self.graph.n_vertices, self.a, self.b, grade, seed)
-        return _rooted(self.graph, self.a.take(chosen), self.b.take(chosen), seed)
+    def forest(self, graph: Graph, draw: Draw, threads: int = 1) -> Forest:
+        """The maximum spanning forest, which must span `graph`."""
+        is_forest = len(self.a) == graph.n_vertices - graph.n_components
+        edges = self if is_forest else self.heaviest(graph, draw, threads)
+        return _rooted(graph, edges.a, edges.b, draw.seed)
 
 
 def by_weight(graph: Graph) -> GradedEdges:
     """Edges graded by their weights."""
     a, b, weight = graph.edges()
-    return GradedEdges(graph, a, b, _heaviest.grades(np.ones(len(a)) if weight is None else weight / graph.unit))
+    return GradedEdges(a, b, _heaviest.grades(np.ones(len(a)) if weight is None else weight / graph.unit))
 
 
-def by_strength(graph: Graph, threads: int, seed: int = 0) -> GradedEdges:
-    """Edges graded by w (1 + common neighbours) / sqrt(degree × degree), which is high inside a cluster.
+def by_strength(graph: Graph, seed: int, draws: list[Draw], threads: int) -> list[GradedEdges]:
+    """For each of `draws`, edges that hold its forest, graded by w (1 + common neighbours) / sqrt(degree × degree).
 
-    Between two vertices of over 64 neighbours each, the common ones are estimated from a sample that `seed` draws.
+    That is high inside a cluster. Between two vertices of over 64 neighbours each, the common ones are estimated from
+    a sample that `seed` draws. A large graph is graded in batches, and only each draw's forest so far is kept, so
+    memory follows the number of vertices.
     """
     strengths = _heaviest.Strengths(graph, seed)
-    n_parts = min(threads, graph.n_edges // EDGES_PER_THREAD + 1)
-    if n_parts == 1:
-        return GradedEdges(graph, *strengths.edges(0, graph.n_vertices))
-    limits = row_cuts(graph.indptr, n_parts)
-    parts = parallel_map(lambda i: strengths.edges(limits[i], limits[i + 1]), range(n_parts), threads)
-    return GradedEdges(graph, *(np.concatenate(column) for column in zip(*parts)))
+    n_batches = max(1, len(graph.indices) // max(BATCH_ENTRIES, BATCH_ENTRIES_PER_VERTEX * graph.n_vertices))
+    n_parts = 1 if threads == 1 else min(PARTS_PER_THREAD * threads, graph.n_edges // EDGES_PER_THREAD + 1)
+    stretches = list(pairwise(row_cuts(graph.indptr, n_batches * n_parts)))
+
+    def graded(index: int) -> GradedEdges:
+        # Every forest needs the components, and one thread finds them while the others begin to grade.
+        tasks = [partial(strengths.edges, *rows) for rows in stretches[index * n_parts : (index + 1) * n_parts]]
+        _, *parts = parallel_map(operator.call, [lambda: graph.components, *tasks], min(threads, n_parts))
+        return _joined(parts, threads)
+
+    def merged(batch: GradedEdges, index: int) -> GradedEdges:
+        edges = _joined([kept[index], batch], threads_each)
+        return edges.heaviest(graph, draws[index], threads_each)
+
+    if n_batches == 1:
+        return [graded(0)] * len(draws)
+    threads_each = max(1, threads // len(draws))
+    kept = [GradedEdges(*strengths.edges(0, 0))] * len(draws)
+    for index in range(n_batches):
+        kept = parallel_map(partial(merged, graded(index)), range(len(draws)), threads)
+    return kept
+
+
+def _joined(parts: list[Any], threads: int) -> GradedEdges:
+    return GradedEdges(*(parts[0] if len(parts) == 1 else parallel_map(np.concatenate, list(zip(*parts)), threads)))
 
 
 def spanning_forest(graph: Graph, tree: str, seed: int = 0, n_jobs: int | None = None) -> Forest:
@@ -89,7 +121,8 @@ def spanning_forest(graph: Graph, tree: str, seed: int = 0, n_jobs: int | None =
         a, b, _ = graph.edges()
         return _rooted(graph, a, b, seed)
     if tree == "strong":
-        return by_strength(graph, threads, seed).forest(seed=seed)
+        (edges,) = by_strength(graph, seed, [Draw(seed)], threads)
+        return edges.forest(graph, Draw(seed), threads)
     return _random_forest(graph, seed)
 
 
@@ -140,7 +173,7 @@ def linearize(graph: Any, tree: str = "dfs", seed: int = 0, n_jobs: int | None =
 
 
 def _is_forest(graph: Graph) -> bool:
-    return graph.n_edges == graph.n_vertices - graph.n_components
+    return graph.n_edges <= graph.n_vertices and graph.n_edges == graph.n_vertices - graph.n_components
 
 
 def _rooted(graph: Graph, a: Rows, b: Rows, seed: int) -> Forest:
@@ -157,7 +190,7 @@ def _random_forest(graph: Graph, seed: int) -> Forest:
     budget = 10**7 + WALK_STEPS_PER_ENTRY * len(graph.indices)
     hop = _walks.wilson(graph.indptr, graph.indices, graph.weights, _heaviest_vertices(graph), seed, budget)
     if hop is None:
-        return by_weight(graph).forest(noise=1.0, seed=seed)
+        return by_weight(graph).forest(graph, Draw(seed, noise=1.0))
     children = np.flatnonzero(hop >= 0).astype(np.int32)
     return _rooted(graph, children, hop[children], seed)
 

@@ -1,5 +1,7 @@
 """The spine learners on a growing graph: the local vote, rebuilds, and the sum of their bounds."""
 
+import math
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,6 +12,7 @@ from shared_data import real_graph
 
 import spinelearn as sl
 from spinelearn import reference
+from spinelearn.reference.spine import LabelledSpine
 
 KINDS = [sl.Committee, sl.Spine, sl.NoisySpine, sl.Shazoo]
 
@@ -18,10 +21,22 @@ KINDS = [sl.Committee, sl.Spine, sl.NoisySpine, sl.Shazoo]
 @pytest.mark.parametrize("seed", range(4))
 def test_the_vote_matches_the_reference(kind, seed):
     rng = np.random.default_rng(seed)
-    built = random_graph(seed, 90, 70, weighted=seed % 2, components=6)
+    built = random_graph(seed, 90, 150, weighted=seed % 2, components=6)
     learner, labels, waiting = kind(built), {}, []
+    spines = [LabelledSpine(built, order) for order in (learner.orders if kind is sl.Committee else [])]
+
+    def by_spines(row, effort):
+        if kind is sl.Spine:
+            code = learner._kernel.predict_row(row)
+            return {learner._revealed.classes[code]: 1} if code >= 0 else {}
+        votes = Counter()
+        for spine in (spines * 2)[row % 16 :][: np.clip(math.ceil(16 * effort), 1, 16)]:
+            for at, label in spine.around(row):
+                votes[label] += abs(at - spine.position[row]) ** -0.5
+        return votes
+
     for v in range(90, 102):
-        others = rng.choice(v, 30 if v == 98 else rng.integers(1, 3), replace=False).tolist()
+        others = rng.choice(v, 70 if v == 98 else rng.integers(1, 3), replace=False).tolist()
         weights = rng.uniform(0.2, 3, len(others)).tolist()
         learner.add_edges(v, others, weights)
         waiting += zip([v] * len(others), others, weights)
@@ -29,12 +44,13 @@ def test_the_vote_matches_the_reference(kind, seed):
         labels[told] = int(rng.integers(3))
         learner.learn_one(told, labels[told])
 
-        _, shares = learner._kernel.shares(np.arange(90, dtype=np.int32))
-        by_spines = [{c: x for c, x in zip(learner._revealed.classes, row) if x} for row in shares.toarray()]
+        for spine in spines:
+            if told < 90:
+                spine.mark(told, labels[told])
         prediction = learner.predict_many()
         assert prediction.labels.tolist() == [learner.predict_one(row) for row in range(v + 1)]
-        for row in range(v + 1):
-            votes = reference.local_vote(built, waiting, labels, by_spines.__getitem__, row)
+        for row in {end for edge in waiting for end in edge[:2]}:
+            votes = reference.local_vote(built, waiting, labels, by_spines, row)
             if votes:
                 assert votes[prediction.labels[row]] == pytest.approx(max(votes.values()))
             if votes and kind is sl.Committee:
@@ -52,7 +68,7 @@ def test_a_label_beyond_the_walk_still_reaches(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_rebuilds_come_as_the_graph_grows_by_half(kind):
+def test_rebuilds_come_as_the_graph_doubles(kind):
     learner, sizes = kind(sl.Graph.from_edges([], [])), set()
     learner.add_edges([], [], vertices=[0])
     for v in range(1, 3000):

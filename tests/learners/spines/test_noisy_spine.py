@@ -102,14 +102,45 @@ def test_classes_that_arrive_one_by_one_give_the_posteriors_of_a_batch():
     assert np.allclose(online.predict_many().scores, batch.predict_many().scores, rtol=1e-10, atol=0)
 
 
-def test_a_new_class_builds_only_its_own_stack():
-    learner = sl.NoisySpine(path(50_000))
-    learner.learn_many(range(30), range(30))
+def test_many_classes_need_no_array_of_their_own():
+    vertices = np.arange(0, 50_000, 25)
     tracemalloc.start()
-    learner.learn_one(30, 30)
+    top = sl.label(path(50_000), vertices, vertices, "noisy-spine").top(2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 100 * 50_000
+    assert peak < 1500 * 50_000  # the scores would take 16,000 bytes a vertex
+    assert top.labels[1005].tolist() == [1000, 1025]
+
+
+@pytest.mark.parametrize(("alpha", "beta"), [(0.02, 0.1), (1e-9, 0.3), (0.3, 0.01), (0.001, 0.48)])
+@pytest.mark.parametrize("n_labels", [30, 1500])
+def test_among_many_classes_each_has_its_posterior_against_the_rest(alpha, beta, n_labels):
+    rng = np.random.default_rng(n_labels)
+    vertices = rng.integers(1000, size=n_labels)
+    labels = np.where(rng.random(n_labels) < 0.7, vertices // 200, rng.integers(12, size=n_labels))
+    prediction = sl.label(path(1000), vertices, labels, "noisy-spine", alpha=alpha, beta=beta)
+    against_rest = [
+        sl.label(path(1000), vertices, labels == c, "noisy-spine", alpha=alpha, beta=beta).scores[:, 1]
+        for c in prediction.classes
+    ]
+    assert np.allclose(prediction.scores, np.transpose(against_rest / np.sum(against_rest, axis=0)), rtol=1e-10, atol=0)
+
+
+@pytest.mark.parametrize("grown", [False, True])
+def test_the_top_classes_are_those_of_the_scores(grown):
+    graph = random_graph(0, 3000, 100, components=40)
+    learner = sl.NoisySpine(graph, alpha=0.45)
+    rng = np.random.default_rng(0)
+    learner.run(rng.integers(2000, size=100), rng.integers(30, size=100))
+    if grown:
+        learner.add_edges(range(2990, 3010), rng.integers(3000, size=20))
+    prediction = learner.predict_many(rng.permutation(learner.graph.n_vertices))
+    assert prediction.labels.tolist() == [learner.predict_one(v) for v in prediction.vertices]
+    reached = prediction.codes >= 0
+    top, scores = prediction.top(4), prediction.scores[reached]
+    columns = prediction.classes.searchsorted(top.labels.data[reached])
+    assert np.allclose(top.scores[reached], -np.sort(-scores)[:, :4]) and np.allclose(scores.sum(axis=1), 1)
+    assert np.allclose(top.scores[reached], np.take_along_axis(scores, columns, axis=1))
 
 
 def test_two_classes_share_one_stack():

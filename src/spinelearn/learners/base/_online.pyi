@@ -1,6 +1,7 @@
 from typing import Any
 
 from spinelearn._utils.arrays import Rows
+from spinelearn.graph._additions import Additions
 from spinelearn.graph.ids import VertexIds
 
 class Kernel:
@@ -19,7 +20,7 @@ class CountingLock:
 
 class Shortcut:
     retired: bool
-    def __init__(self, kernel: Kernel, lock: CountingLock, ids: VertexIds, row_of: Any = None) -> None: ...
+    def __init__(self, kernel: Kernel, lock: CountingLock, ids: VertexIds | Additions) -> None: ...
 
 def predict_one(self: Any, vertex: Any) -> Any: ...
 def learn_one(self: Any, vertex: Any, label: Any) -> None: ...

@@ -12,11 +12,13 @@ import scipy.sparse as sp
 cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.number cimport PyIndex_Check
-from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport i32, i64, poll
 from spinelearn.learners.base._class_scores cimport ClassScores
 from spinelearn.learners.base._revealed cimport RevealedLabels
+
+from spinelearn._utils.arrays import offset_type
+from spinelearn.graph._additions import Additions
 
 cdef enum:
     FAR = 24  # trials ahead at which a row's position is fetched
@@ -26,6 +28,30 @@ cdef enum Step:  # what a sweep does at each row
     PREDICT
     LEARN
     PREDICT_OR_OBSERVE
+
+
+@cython.final
+cdef class SparseRows:
+    """A sparse matrix that is written row by row."""
+
+    def __init__(self, i64 n_rows):
+        self.ends = np.zeros(n_rows + 1, np.int64)
+        self.columns = np.empty(4 * n_rows + 16, np.int32)  # pages that are never written cost nothing
+        self.values = np.empty(self.columns.shape[0])
+
+    cdef int grow(self) except -1 nogil:
+        with gil:
+            columns = np.empty(2 * self.size, np.int32)
+            values = np.empty(2 * self.size)
+            columns[:self.size] = self.columns
+            values[:self.size] = self.values
+            self.columns, self.values = columns, values
+        return 0
+
+    cdef matrix(self, i32 n_columns):
+        indptr = np.asarray(self.ends, offset_type(self.size))
+        arrays = np.asarray(self.values)[:self.size], np.asarray(self.columns)[:self.size], indptr
+        return sp.csr_array(arrays, shape=(self.n_rows, n_columns))
 
 
 cdef class Kernel:
@@ -44,6 +70,11 @@ cdef class Kernel:
         if code >= 0:
             shares.add(code, 1)
         return code
+
+    cdef int estimate(self, i32 row, ClassScores* votes, double effort) except -1 nogil:
+        """Votes in the proportions of `distribute` for an unlabelled row, or an estimate for that share of its time."""
+        self.distribute(row, votes)
+        return 0
 
     cdef int learn(self, i32 row, i32 code) except -1 nogil:
         """Take in a label, and record it in `revealed`."""
@@ -73,11 +104,8 @@ cdef class Kernel:
     def shares(self, const i32[::1] rows):
         """Codes, and each class's share of the vote as a sparse matrix."""
         codes = np.empty(rows.shape[0], np.int32)
-        indptr = np.zeros(rows.shape[0] + 1, np.int64)
         cdef i32[::1] guess = codes
-        cdef i64[::1] end = indptr[1:]
-        cdef vector[i32] columns = vector[i32](1)  # with a first entry to spare, as a view cannot be empty
-        cdef vector[double] values = vector[double](1)
+        cdef SparseRows matrix = SparseRows(rows.shape[0])
         cdef ClassScores shares
         cdef i64 t
         cdef i32 code
@@ -91,12 +119,9 @@ cdef class Kernel:
                 shares.clear()
                 guess[t] = self.distribute(rows[t], &shares)
                 for code in shares.positive:
-                    columns.push_back(code)
-                    values.push_back(shares.of[code])
-                end[t] = values.size() - 1
-        data = np.array(<double[:values.size()]>values.data())[1:]
-        indices = np.array(<i32[:columns.size()]>columns.data())[1:]
-        return codes, sp.csr_array((data, indices, indptr), shape=(rows.shape[0], self.revealed.n_classes))
+                    matrix.add(code, shares.of[code])
+                matrix.end_row()
+        return codes, matrix.matrix(self.revealed.n_classes)
 
     def learn_rows(self, const i32[::1] rows, const i32[::1] codes):
         sweep(self, rows, codes, LEARN)
@@ -171,11 +196,11 @@ cdef class Shortcut:
     cdef i64 numbered  # the number of vertices whose id is their row
     cdef public bint retired  # once the learner has another
 
-    def __init__(self, Kernel kernel not None, CountingLock lock not None, ids, row_of=None):
+    def __init__(self, Kernel kernel not None, CountingLock lock not None, ids):
         self.kernel = kernel
         self.lock = lock
-        self.row_of = row_of or ids.row
-        self.numbered = ids.n if ids.values is None else 0
+        self.row_of = ids.row
+        self.numbered = ids.numbered if isinstance(ids, Additions) else ids.n if ids.values is None else 0
 
     cdef inline i32 row(self, vertex) except -1:
         cdef int overflow

@@ -36,7 +36,7 @@ def add_edges(
     """Add edges to the graph, and the vertices that are new among their ends.
 
     Labels are kept, and components may merge. `graph` becomes the grown graph; the old one is unchanged. The
-    learners on spines and trees answer around new edges at once, and rebuild when the graph has grown by half.
+    learners on spines and trees answer around new edges at once, and rebuild when the graph has doubled.
     Every other answers as a new fit on the grown graph would.
 
     Parameters

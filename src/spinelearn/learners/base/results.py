@@ -10,6 +10,7 @@ from spinelearn._utils.arrays import Array, Floats, Rows, plain
 from spinelearn._utils.checks import integer, optional_module
 from spinelearn._utils.memory import require_memory
 from spinelearn._utils.parallel import cached_property
+from spinelearn.learners.base._top import largest_stored
 
 SHOWN_CLASSES = 5  # in a repr
 
@@ -27,20 +28,6 @@ def _largest_in_rows(scores: Floats, count: int) -> tuple[Array, Floats]:
     for start in range(0, len(scores), step):
         columns[start : start + step] = np.argsort(-scores[start : start + step], axis=1, kind="stable")[:, :count]
     return columns, np.take_along_axis(scores, columns, axis=1)
-
-
-def _largest_stored(scores: sp.csr_array, first: Rows, count: int) -> tuple[Array, Floats]:
-    """`_largest_in_rows` of sparse scores that are not negative. Each row's column `first` wins any tie."""
-    m = scores.shape[0]
-    stored = scores.tocoo()
-    # Explicit zeros in the first columns make sure that each row has enough entries.
-    rows = np.concatenate([stored.row, np.repeat(np.arange(m), count)])
-    columns = np.concatenate([stored.col, np.tile(np.arange(count), m)])
-    padded = sp.csr_array((np.concatenate([stored.data, np.zeros(m * count)]), (rows, columns)), shape=scores.shape)
-    rows = np.repeat(np.arange(m), np.diff(padded.indptr))
-    by_score = np.lexsort((-padded.data, padded.indices != first[rows], rows))
-    chosen = by_score[padded.indptr[:-1, None] + np.arange(count)]
-    return padded.indices[chosen], padded.data[chosen]
 
 
 class LazyScores(Protocol):
@@ -192,7 +179,8 @@ class Prediction:
         elif isinstance(self._scores, SortedScores):
             columns, scores = self._scores.top(count) or _largest_in_rows(self.scores, count)
         else:
-            columns, scores = _largest_stored(self._sparse_scores(), self.codes, count)
+            columns, scores = largest_stored(self._sparse_scores(), self.codes, count)
+            columns = _padded(columns)
         columns[self.codes < 0] = -1
         return Top(masked_labels(self.classes, columns, self._filler), scores)
 

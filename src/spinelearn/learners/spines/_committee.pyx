@@ -11,7 +11,7 @@ and Zappella (2010).
 
 cimport cython
 from cpython.ref cimport PyObject
-from libc.math cimport sqrt
+from libc.math cimport ceil, sqrt
 from libc.stdint cimport INT32_MAX
 from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
@@ -128,6 +128,16 @@ cdef class NeighbourVotes:
             at = self.subscriptions[at].next
 
 
+cdef inline void cast(LabelledSpine spine, i32 row, Neighbours near, ClassScores* votes) noexcept nogil:
+    """Add the votes of one spine, given what its `search` says of `row`."""
+    cdef i32 at = spine.position[row]
+    near = spine.inside(row, near)
+    if near.left >= 0:
+        votes.add(spine.label[near.left], 1 / sqrt(at - near.left))
+    if near.right >= 0:
+        votes.add(spine.label[near.right], 1 / sqrt(near.right - at))
+
+
 @cython.final
 cdef class CommitteeKernel(Kernel):
     """Updates the caller's array `regret` in place."""
@@ -171,15 +181,6 @@ cdef class CommitteeKernel(Kernel):
         for i in range(self.spine.size()):
             self.near[i] = (<LabelledSpine>self.spine[i]).search(row)
 
-    cdef inline void cast(self, LabelledSpine spine, i32 row, Neighbours near) noexcept nogil:
-        """Add the votes of one spine."""
-        cdef i32 at = spine.position[row]
-        near = spine.inside(row, near)
-        if near.left >= 0:
-            self.votes.add(spine.label[near.left], 1 / sqrt(at - near.left))
-        if near.right >= 0:
-            self.votes.add(spine.label[near.right], 1 / sqrt(near.right - at))
-
     cdef int vote(self, i32 row) except -1 nogil:
         cdef size_t i
         self.votes.clear()
@@ -188,7 +189,7 @@ cdef class CommitteeKernel(Kernel):
         self.by_vote = self.by_spine = (<LabelledSpine>self.spine[0]).nearest(row, near, self.revealed)
         if self.by_spine >= 0 and self.revealed.label[row] < 0:
             for i in range(self.spine.size()):
-                self.cast(<LabelledSpine>self.spine[i], row, self.near[i])
+                cast(<LabelledSpine>self.spine[i], row, self.near[i], &self.votes)
             self.neighbours.cast(row, self.neighbour_share * self.spine.size(), &self.votes)
             self.by_vote = top_class(&self.votes, self.revealed, TIE).code
         self.voted_row = row
@@ -208,6 +209,16 @@ cdef class CommitteeKernel(Kernel):
         elif code >= 0:
             shares.add(code, 1)
         return code
+
+    cdef int estimate(self, i32 row, ClassScores* votes, double effort) except -1 nogil:
+        """The votes of that share of the spines, rounded up: different ones for different rows."""
+        cdef i32 n_spines = self.spine.size()
+        cdef i32 i, first = row % n_spines
+        cdef PyObject* spine
+        for i in range(first, first + max(1, min(<i32>ceil(effort * n_spines), n_spines))):
+            spine = self.spine[i if i < n_spines else i - n_spines]
+            cast(<LabelledSpine>spine, row, (<LabelledSpine>spine).search(row), votes)
+        return 0
 
     cdef int learn(self, i32 row, i32 code) except -1 nogil:
         cdef size_t i

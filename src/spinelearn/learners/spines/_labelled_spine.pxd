@@ -19,7 +19,7 @@ cdef extern from "position_set.hpp" namespace "spinelearn" nogil:
 
 @cython.final
 cdef class LabelledSpine:
-    cdef i32[::1] position  # of each row
+    cdef i32[:] position  # of each row
     cdef i32[::1] label  # at each position that is in `labelled`
     cdef PositionSet labelled
     cdef const i32[::1] component  # of each row

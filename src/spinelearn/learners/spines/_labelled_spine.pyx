@@ -9,8 +9,14 @@ Source: thesis 4.4.2.
 import numpy as np
 
 cimport cython
+from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport i32, tick
+from spinelearn._utils._common cimport i32, i64, tick
+
+from spinelearn._utils.parallel import parallel_map
+
+cdef enum:
+    ROWS_A_TASK = 65536
 
 
 @cython.final
@@ -55,3 +61,28 @@ cdef class LabelledSpine:
     def black_height(self):
         """The black height of the search tree, or -1 if it breaks one of its invariants."""
         return self.labelled.black_height()
+
+
+def interleave(list spines, int threads):
+    """Put each row's positions on all `spines` side by side, so that one cache miss fetches sixteen of them."""
+    cdef LabelledSpine spine = spines[0]
+    cdef i64 n = spine.position.shape[0], width = len(spines), column
+    memory = np.empty(n * width + 16, np.int32)
+    cache_line = -memory.ctypes.data % 64 // 4
+    table = memory[cache_line:cache_line + n * width].reshape(n, width)
+    parallel_map(lambda first: copy_positions(spines, table, first), range(0, n, ROWS_A_TASK), threads)
+    for column, spine in enumerate(spines):
+        spine.position = table[:, column]
+
+
+cdef copy_positions(list spines, i32[:, ::1] table, i64 first):
+    cdef vector[const i32*] sources
+    cdef LabelledSpine spine
+    cdef i64 last = min(first + ROWS_A_TASK, table.shape[0]), row
+    cdef size_t column
+    for spine in spines:
+        sources.push_back(&spine.position[0])
+    with nogil:
+        for row in range(first, last):
+            for column in range(sources.size()):
+                table[row, column] = sources[column][row]

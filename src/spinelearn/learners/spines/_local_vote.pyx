@@ -1,9 +1,10 @@
 """Predictions on a graph that has grown since its spines were built.
 
 Contract: a vertex that no waiting edge touches gets the spines' prediction. From any other, one unit of mass walks
-outwards, breadth first, and votes where it stops. A labelled vertex stops all of it. A vertex for which the spines
-have a prediction stops the share that its built edges have of its weight, and votes as they do. If no mass stops
-within the limits, the lowest labelled row of the component decides. So a trial takes a constant number of the spines'.
+outwards, breadth first, and votes where it stops. It stops at a label. Elsewhere it may take a number of edges in
+proportion to its size: the waiting ones, oldest first, and the built ones if it may take them all. If not, their share
+of it stops, and votes as the spines do. Where those have no prediction it takes what edges it may, and at least one.
+If no mass stops, the lowest labelled row of the component decides. A trial thus costs a constant number of the spines'.
 Invariant: the answer depends only on the waiting edges, in their order, and on the labels: never on earlier queries.
 Source: the walk is that of the harmonic function (Zhu, Ghahramani and Lafferty 2003), cut short.
 """
@@ -24,7 +25,7 @@ cdef i32 NONE = 2**31 - 1  # above every row
 
 cdef struct Arc:  # a waiting edge, seen from one end; edge e gives the arcs 2e and 2e + 1
     i32 head
-    i64 next  # the arc of the same vertex that came before, or -1
+    i64 next  # the arc of the same vertex that came next, or -1
 
 
 cdef struct Visit:
@@ -48,11 +49,12 @@ cdef class LocalVote(Kernel):
     cdef const i32[::1] indices, component
     cdef const double[::1] weights, degrees
     cdef double unit
-    cdef i64 most_neighbours, most_visits
-    cdef double least_mass
+    cdef i64 most_edges, most_visits
+    cdef double effort
 
-    cdef vector[i64] last_arc  # of each row, or -1
+    cdef vector[i64] first_arc, last_arc  # of each row, or -1
     cdef vector[Arc] arcs
+    cdef vector[bint] has_label  # of each built component
 
     # Disjoint sets of rows, joined by built and waiting edges. A built component's lowest row stands for it.
     cdef const i32[::1] roots
@@ -61,7 +63,7 @@ cdef class LocalVote(Kernel):
 
     # The walk in hand.
     cdef vector[Visit] queue
-    cdef vector[i32] place  # of each row in `queue`, or -1
+    cdef vector[i32] place  # of each row in what is left of `queue`, or -1
     cdef vector[Step] steps
     cdef ClassScores votes, by_spines
 
@@ -75,7 +77,8 @@ cdef class LocalVote(Kernel):
         self.degrees = graph.degrees
         self.unit = graph.unit
         self.component, self.roots = graph.components
-        self.most_neighbours, self.most_visits, self.least_mass = limits
+        self.has_label.resize(self.roots.shape[0])
+        self.most_edges, self.most_visits, self.effort = limits
         cdef i32 row
         with nogil:
             self.catch_up()
@@ -91,6 +94,7 @@ cdef class LocalVote(Kernel):
         for row in range(<i32>self.leader.size(), n):
             self.leader.push_back(self.roots[self.component[row]] if row < self.n_built else row)
             self.lowest_labelled.push_back(NONE)
+            self.first_arc.push_back(-1)
             self.last_arc.push_back(-1)
             self.place.push_back(-1)
         while self.arcs.size() < 2 * self.additions.edges.size():
@@ -101,8 +105,13 @@ cdef class LocalVote(Kernel):
         return 0
 
     cdef inline int add_arc(self, i32 tail, i32 head) except -1 nogil:
-        self.arcs.push_back(Arc(head, self.last_arc[tail]))
-        self.last_arc[tail] = self.arcs.size() - 1
+        cdef i64 arc = self.arcs.size()
+        self.arcs.push_back(Arc(head, -1))
+        if self.first_arc[tail] < 0:
+            self.first_arc[tail] = arc
+        else:
+            self.arcs[self.last_arc[tail]].next = arc
+        self.last_arc[tail] = arc
         return 0
 
     # Components
@@ -125,50 +134,57 @@ cdef class LocalVote(Kernel):
 
     cdef inline void note_label(self, i32 row) noexcept nogil:
         self.offer_label(self.leader_of(row), row)
+        if row < self.n_built:
+            self.has_label[self.component[row]] = True
 
     # The walk
 
-    cdef double list_steps(self, i32 v, bint built_too) except -1 nogil:
-        """Fill `steps` with the latest waiting edges of `v`, and perhaps its built ones. Returns their weight."""
-        cdef i64 arc = self.last_arc[v], entry
+    cdef double list_steps(self, i32 v, i64 n_waiting, i64 n_built) except -1 nogil:
+        """Fill `steps` with at most so many of the edges of `v`. Returns their weight."""
+        cdef i64 arc = self.first_arc[v], entry
         cdef double total = 0, weight
-        cdef Step step
         self.steps.clear()
-        while arc >= 0 and <i64>self.steps.size() < self.most_neighbours:
-            self.steps.push_back(Step(self.arcs[arc].head, self.additions.edges[arc // 2].weight))
+        while arc >= 0 and <i64>self.steps.size() < n_waiting:
+            weight = self.additions.edges[arc // 2].weight
+            self.steps.push_back(Step(self.arcs[arc].head, weight))
+            total += weight
             arc = self.arcs[arc].next
-        if built_too and v < self.n_built:
-            for entry in range(self.indptr[v], min(self.indptr[v + 1], self.indptr[v] + self.most_neighbours)):
+        if n_built:
+            for entry in range(self.indptr[v], self.indptr[v] + n_built):
                 weight = self.unit if self.weights is None else self.weights[entry]
                 self.steps.push_back(Step(self.indices[entry], weight))
-        for step in self.steps:
-            total += step.weight
+                total += weight
         return total
 
-    cdef int visit(self, i64 at) except -1 nogil:
-        """Let the mass of `queue[at]` vote, or move on."""
-        cdef i32 v = self.queue[at].vertex, code = self.revealed.label[v], other
-        cdef double mass = self.queue[at].mass, stopping, total
+    cdef int visit(self, i32 v, double mass) except -1 nogil:
+        """Let `mass` vote at the unlabelled vertex `v`, or move on."""
+        cdef bint is_full = <i64>self.queue.size() >= self.most_visits
+        cdef i64 allowed = 0 if is_full else <i64>(mass * self.most_edges + TIE)
+        cdef i64 n_built = self.indptr[v + 1] - self.indptr[v] if v < self.n_built else 0
+        cdef double total
         cdef Step step
-        if code >= 0:
-            self.votes.add(code, mass)
+        if n_built > allowed and self.has_label[self.component[v]]:
+            total = self.degrees[v] + self.list_steps(v, allowed, 0)
+            self.by_spines.clear()
+            self.spines.estimate(v, &self.by_spines, self.effort * mass - TIE)
+            self.votes.add_share(self.by_spines, mass * (self.degrees[v] / total))
+        elif is_full:
             return 0
-        self.by_spines.clear()
-        code = self.spines.distribute(v, &self.by_spines) if v < self.n_built else -1
-        if code >= 0 and mass < self.least_mass:
-            self.votes.add_share(self.by_spines, mass)
-            return 0
-        stopping = self.degrees[v] if code >= 0 else 0
-        total = stopping + self.list_steps(v, code < 0)
-        if code >= 0:
-            self.votes.add_share(self.by_spines, mass * stopping / total)
+        else:
+            allowed = max(allowed, 1)
+            total = self.list_steps(v, allowed, min(n_built, allowed))
         for step in self.steps:
-            other = self.place[step.vertex]
-            if other > at:
-                self.queue[other].mass += mass * step.weight / total
-            elif other < 0 and <i64>self.queue.size() < self.most_visits:
-                self.place[step.vertex] = <i32>self.queue.size()
-                self.queue.push_back(Visit(step.vertex, mass * step.weight / total))
+            self.arrive(step.vertex, mass * (step.weight / total))
+        return 0
+
+    cdef inline int arrive(self, i32 v, double mass) except -1 nogil:
+        if self.revealed.label[v] >= 0:
+            self.votes.add(self.revealed.label[v], mass)
+        elif self.place[v] >= 0:
+            self.queue[self.place[v]].mass += mass
+        else:
+            self.queue.push_back(Visit(v, mass))
+            self.place[v] = <i32>self.queue.size() - 1
         return 0
 
     cdef i32 vote(self, i32 row) except -2 nogil:
@@ -180,13 +196,12 @@ cdef class LocalVote(Kernel):
         self.votes.clear()
         if witness == NONE:
             return -1
-        self.queue.push_back(Visit(row, 1))
-        self.place[row] = 0
+        self.arrive(row, 1)
         while at < <i64>self.queue.size():
-            self.visit(at)
-            at += 1
-        for visit in self.queue:
+            visit = self.queue[at]
             self.place[visit.vertex] = -1
+            self.visit(visit.vertex, visit.mass)
+            at += 1
         self.queue.clear()
         if self.votes.positive.empty():
             self.votes.add(self.revealed.label[witness], 1)
@@ -221,12 +236,12 @@ cdef class LocalVote(Kernel):
         self.note_label(row)
         return self.spines.observe(row, code) if row < self.n_built else self.revealed.record(row, code)
 
-    def touches(self, const i32[::1] rows):
-        """`is_touched` for each row."""
+    def leaves_to_spines(self, const i32[::1] rows):
+        """Whether each row is untouched, and has a label in its built component."""
         result = np.empty(rows.shape[0], bool)
-        cdef unsigned char[::1] touched = result.view(np.uint8)
+        cdef unsigned char[::1] is_left = result.view(np.uint8)
         cdef i64 t
         self.catch_up()
         for t in range(rows.shape[0]):
-            touched[t] = self.is_touched(rows[t])
+            is_left[t] = not self.is_touched(rows[t]) and self.has_label[self.component[rows[t]]]
         return result

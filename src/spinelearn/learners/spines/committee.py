@@ -15,9 +15,9 @@ from spinelearn.learners.base.growth import Builds
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.traits import Traits
 from spinelearn.learners.spines._committee import CommitteeKernel
-from spinelearn.learners.spines._labelled_spine import LabelledSpine
+from spinelearn.learners.spines._labelled_spine import LabelledSpine, interleave
 from spinelearn.learners.spines.compiled import CompiledLearner
-from spinelearn.trees.spanning import EDGES_PER_THREAD, by_strength
+from spinelearn.trees.spanning import EDGES_PER_THREAD, Draw, by_strength
 
 NOISE = 1.0  # how far the random trees stray from the strongest
 NEIGHBOUR_SHARE = 2.0  # for each spine, a labelled neighbour casts this times w / sqrt(degree × degree) votes
@@ -79,6 +79,7 @@ class Committee(CompiledLearner):
             orders = saved.array("orders", np.int32, (n_trees, graph.n_vertices))
             self._spines = [LabelledSpine(order, graph.components) for order in orders]
             self._regret = saved.array("deficit", np.int64, (graph.n_components,))
+        interleave(self._spines, threads)
         inverse_root_degree = np.maximum(graph.degrees / graph.unit, 1e-300) ** -0.5
         return CommitteeKernel(
             self._revealed, self._spines, graph, inverse_root_degree, NEIGHBOUR_SHARE, self._regret, COMMITTEE_SLACK
@@ -110,12 +111,12 @@ class Committee(CompiledLearner):
 
 def _strong_spines(graph: Graph, n_trees: int, seed: int, threads: int) -> list[LabelledSpine]:
     """The spine of the strong tree, and then those of strong trees on randomised weights."""
-    edges = by_strength(graph, threads, seed)
-    components = graph.components
     seeds = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64).tolist()
+    draws = [Draw(seed)] + [Draw(other, NOISE) for other in seeds[1:]]
+    edges = by_strength(graph, seed, draws, threads)
 
     def spine(index: int) -> LabelledSpine:
-        forest = edges.forest(NOISE, seeds[index]) if index else edges.forest(seed=seed)
-        return LabelledSpine(forest.order, components)
+        forest = edges[index].forest(graph, draws[index], max(1, threads // n_trees))
+        return LabelledSpine(forest.order, graph.components)
 
     return parallel_map(spine, range(n_trees), threads if n_trees * graph.n_edges > EDGES_PER_THREAD else 1)

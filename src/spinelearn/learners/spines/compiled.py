@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from spinelearn._utils.arrays import Floats, Rows
+from spinelearn._utils.arrays import Rows
 from spinelearn.bounds.mistakes import growing_mistakes
 from spinelearn.bounds.result import Bound
 from spinelearn.graph._additions import Additions
@@ -15,15 +15,15 @@ from spinelearn.learners.base.learner import Learner
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.spines._local_vote import LocalVote
 
-REBUILD_SHARE = 0.5  # of the built vertices and edges, that additions reach before the trees are built again
+REBUILD_SHARE = 1.0  # of the built vertices and edges, that additions reach before the trees are built again
 
 
 class WalkLimits(NamedTuple):
     """What keeps a local vote short."""
 
-    most_neighbours: int = 24  # that the walk steps to from one vertex
-    most_visits: int = 32
-    least_mass: float = 0.2  # that walks on from a vertex which the spines can predict
+    most_edges: int = 32  # that a unit of mass takes from one vertex
+    most_visits: int = 48  # after which no mass moves on
+    effort: float = 2.0  # a unit of mass asks a committee's spines so many times over
 
 
 WALK_LIMITS = WalkLimits()
@@ -39,6 +39,9 @@ class CompiledLearner(Learner):
     """
 
     _lets_edges_wait = True
+    _kernel: Any
+    _player: Any
+    _shortcut: _online.Shortcut
 
     # One trial costs less than a Python call would, so these two are compiled. They fall back on the plain methods for
     # a new class, and while another call holds the lock.
@@ -51,31 +54,29 @@ class CompiledLearner(Learner):
         """A kernel on `_revealed`: a fresh one, or one from what `_own_state` saved."""
         raise NotImplementedError
 
-    def _predict_built(self, rows: Rows) -> tuple[Rows, Floats | None]:
-        """`_predict_rows`, by the kernel alone."""
-        return self._kernel.predict_rows(rows), None
+    def _predict_built(self, rows: Rows) -> Rows:
+        """The codes of `rows`, by the kernel alone."""
+        return self._kernel.predict_rows(rows)
 
     def _prepare(self, saved: Saved | None) -> None:
-        self._kernel = self._build_kernel(saved)
-        self._player = self._kernel
-        self._shortcut = _online.Shortcut(self._kernel, self._lock, self._built.ids)
+        self._play_with(self._build_kernel(saved), None)
 
-    def _predict_rows(self, rows: Rows) -> tuple[Rows, Floats | None]:
+    def _play_with(self, kernel: Any, additions: Additions | None) -> None:
+        """Send every later call to `kernel`, or to a local vote around it."""
+        player = kernel if additions is None else LocalVote(kernel, additions, WALK_LIMITS)
+        shortcut = _online.Shortcut(player, self._lock, additions or self._built.ids)
+        if hasattr(self, "_shortcut"):
+            self._shortcut.retired = True
+        self.__dict__.update(_kernel=kernel, _player=player, _shortcut=shortcut)  # which Ctrl-C cannot split
+
+    def _predict_rows(self, rows: Rows) -> tuple[Rows, Any]:
         if self._additions is None:
-            return self._predict_built(rows)
-        untouched = np.flatnonzero(~self._player.touches(rows))
-        built_codes, built_scores = self._predict_built(rows[untouched])
-        codes = np.full(len(rows), -1, np.int32)
-        codes[untouched] = built_codes
-        voted = np.flatnonzero(codes < 0)
-        if built_scores is None:
-            codes[voted] = self._player.predict_rows(rows[voted])
-            return codes, None
-        scores = np.empty((len(rows), self._revealed.n_classes))
-        scores[untouched] = built_scores
-        codes[voted], shares = self._player.shares(rows[voted])
-        scores[voted] = shares.toarray()
-        return codes, scores
+            return self._predict_built(rows), None
+        codes = np.empty(len(rows), np.int32)
+        by_spines = self._player.leaves_to_spines(rows)
+        codes[by_spines] = self._predict_built(rows[by_spines])
+        codes[~by_spines] = self._player.predict_rows(rows[~by_spines])
+        return codes, None
 
     def _predict_row(self, row: int) -> int:
         return self._player.predict_row(row)
@@ -93,9 +94,7 @@ class CompiledLearner(Learner):
         return self._player.replay(rows, codes)
 
     def _expect(self, additions: Additions) -> None:
-        self._player = LocalVote(self._kernel, additions, WALK_LIMITS)
-        self._shortcut.retired = True
-        self._shortcut = _online.Shortcut(self._player, self._lock, self._built.ids, additions.row)
+        self._play_with(self._kernel, additions)
 
     def _is_due_for_rebuild(self, additions: Additions) -> bool:
         return additions.size > REBUILD_SHARE * (self._built.n_vertices + self._built.n_edges)
@@ -108,5 +107,5 @@ class CompiledLearner(Learner):
 
     def _succeed(self, old: Self) -> None:
         super()._succeed(old)
-        self._shortcut = _online.Shortcut(self._kernel, self._lock, self._built.ids)
+        self._play_with(self._kernel, None)
         old._shortcut.retired = True

@@ -9,12 +9,13 @@ from spinelearn._utils.checks import number
 from spinelearn.bounds.mistakes import noisy_spine_mistakes
 from spinelearn.bounds.result import Bound
 from spinelearn.learners.base.components import LabelledComponent, sum_over_components
-from spinelearn.learners.base.decision import require_scores_fit
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.traits import Traits
 from spinelearn.learners.spines._comb import CombKernel
 from spinelearn.learners.spines._labelled_spine import LabelledSpine
+from spinelearn.learners.spines._window import WindowKernel
 from spinelearn.learners.spines.compiled import CompiledLearner
+from spinelearn.learners.spines.window_scores import WindowScores
 from spinelearn.trees.spanning import linearize
 
 SMALLEST_ALPHA = 1e-12  # float64 cannot tell 1 - alpha from 1 much below this
@@ -23,8 +24,9 @@ SMALLEST_ALPHA = 1e-12  # float64 cannot tell 1 - alpha from 1 much below this
 class NoisySpine(CompiledLearner):
     """Predict the likeliest label on a spine whose observations may be wrong.
 
-    The posterior is exact for two classes; more are each set against the rest, then normalised. A trial costs
-    O(log n) for each class, and a new class O(n). Every observation counts, also a repeated or contradictory one.
+    The posterior is exact for two classes, and a trial costs O(log n). More are each set against the rest, then
+    normalised. A trial then reads labels outwards until the rest cannot matter, however many classes there are: a few
+    dozen labels by default, and more as `beta` nears 0.5. Every observation counts, also a contradictory one.
 
     Parameters
     ----------
@@ -129,29 +131,49 @@ class NoisySpine(CompiledLearner):
         noise = noisy_spine_mistakes(1, 0, label_errors, *rates) - noisy_spine_mistakes(1, 0, 0, *rates)
         return Bound(clean + noise, clean.theorem, np.inf if label_errors else clean.trivial)
 
-    def _predict_built(self, rows: Rows) -> tuple[Rows, Floats]:
-        codes, chances = self._kernel.posteriors(rows)
-        totals = chances.sum(axis=1, keepdims=True)
-        return codes, np.divide(chances, totals, out=chances, where=totals > 0)
+    def _predict_rows(self, rows: Rows) -> tuple[Rows, Any]:
+        if self._additions is None:
+            return self._posteriors(rows)
+        codes = np.empty(len(rows), np.int32)
+        by_spine = self._player.leaves_to_spines(rows)
+        codes[by_spine], chances = self._posteriors(rows[by_spine])
+        codes[~by_spine], shares = self._player.shares(rows[~by_spine])
+        if isinstance(chances, WindowScores):
+            return codes, chances.followed_by(codes[~by_spine], shares, np.argsort(~by_spine, kind="stable"))
+        scores = np.empty((len(rows), self._revealed.n_classes))
+        scores[by_spine] = chances
+        scores[~by_spine] = shares.toarray()
+        return codes, scores
 
-    def _learn_rows(self, rows: Rows, codes: Rows) -> None:
-        if self._additions or 16 * len(rows) <= self._built.n_vertices:  # O(log n) each is less than O(n) for all
-            super()._learn_rows(rows, codes)
-        else:
-            batch: tuple[Array, ...] = rows, codes, np.ones(len(rows), np.int64)
-            everything = [np.concatenate(pair) for pair in zip(self._revealed.observations(), batch)]
-            self._kernel.rebuild(self._revealed.n_classes, *everything, len(rows))
+    def _posteriors(self, rows: Rows) -> tuple[Rows, Floats | WindowScores]:
+        if isinstance(self._kernel, CombKernel):
+            return self._kernel.posteriors(rows)
+        scores = WindowScores.of(self._kernel, rows, self._built.components.of)
+        return scores.codes[scores.place], scores
 
     def _make_room(self, n_classes: int) -> None:
-        require_scores_fit(self._built.n_vertices, n_classes)
-        rows, codes, times = self._revealed.observations()
-        built = rows < self._built.n_vertices
-        self._kernel.make_room(n_classes, rows[built], codes[built], times[built])
+        if isinstance(self._kernel, WindowKernel):
+            return
+        if n_classes <= 2:
+            self._kernel.make_room()
+            return
+        kernel = WindowKernel(self._revealed, self._spine, self.params["alpha"], self.params["beta"])
+        repeats = self._revealed.repeats()
+        _count(kernel, repeats[repeats[:, 0] < self._built.n_vertices])
+        self._play_with(kernel, self._additions)
 
     def _own_state(self) -> dict[str, Array]:
         return {"order": self.order}
 
     def _resume(self, saved: Saved, rows: Rows, codes: Rows, repeats: Array) -> None:
+        if not np.isin(repeats[:, 0], rows).all():
+            raise ValueError("the saved NoisySpine is damaged: it repeats the label of a vertex that has none")
         super()._resume(saved, rows, codes, repeats)
-        if len(repeats):
-            self._kernel.rebuild(self._revealed.n_classes, *self._revealed.observations(), 0)
+        _count(self._kernel, repeats)
+
+
+def _count(kernel: CombKernel | WindowKernel, repeats: Array) -> None:
+    """Tell `kernel` of the observations besides each row's latest."""
+    if len(repeats):
+        rows, codes, times = repeats.T
+        kernel.count(rows.astype(np.int32), codes.astype(np.int32), times.copy())

@@ -64,10 +64,9 @@ class Shazoo(CompiledLearner):
         weight = np.maximum(self.forest.weights(graph) / graph.unit, 1e-290)
         return ShazooKernel(self._revealed, self.forest.parent, weight)
 
-    def _predict_built(self, rows: Rows) -> tuple[Rows, None]:
+    def _predict_built(self, rows: Rows) -> Rows:
         few = 1000 * len(rows) < self._built.n_vertices
-        codes = self._kernel.predict_rows(rows) if few else self._kernel.predict_all()[rows]
-        return codes, None
+        return self._kernel.predict_rows(rows) if few else self._kernel.predict_all()[rows]
 
     def _make_room(self, n_classes: int) -> None:
         self._kernel.make_room(n_classes)
