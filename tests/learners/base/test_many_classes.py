@@ -189,7 +189,19 @@ def test_few_columns_are_solved(method, columns):
     assert sum(columns) <= K // 2
 
 
-@pytest.mark.parametrize("method", METHODS[1:])
+def test_harmonic_keeps_few_scores_of_entangled_classes_where_all_would_not_fit(monkeypatch, columns):
+    graph, truth = planted(0.5)
+    known = pick(truth, 3)
+    plain = plainly(graph, known, truth[known], "harmonic")
+    columns.clear()
+    monkeypatch.setattr(certified, "PLAIN_MEMORY", 0)
+    blocked = sl.label(graph, known, truth[known], "harmonic", n_jobs=1)
+    assert np.array_equal(blocked.codes, plain.codes)
+    assert np.allclose(blocked.top(10).scores, plain.top(10).scores, atol=1e-5)
+    assert max(columns) == 12
+
+
+@pytest.mark.parametrize("method", METHODS)
 def test_entangled_classes_get_a_column_each(method):
     graph, truth = planted(0.5)
     known = pick(truth, 3)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
-from spinelearn._utils.memory import require_memory
+from spinelearn._utils.memory import require_memory, usable_bytes
 from spinelearn._utils.parallel import cached_property
-from spinelearn.learners.base.decision import TIE
-from spinelearn.learners.base.many_classes.colouring import FEWEST_COLOURS, STEP, Border, Cells, Colouring, by_component
+from spinelearn.learners.base.decision import MANY_CLASSES, SCORE_COPIES, TIE
+from spinelearn.learners.base.many_classes.colouring import STEP, Border, Cells, Colouring, by_component
 from spinelearn.learners.base.many_classes.shortlist import Shortlist, write_columns
 from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.laplacian import _fence
@@ -28,6 +28,7 @@ USUAL_SIZE = 100_000
 TIE_OVERLAP = 1e-14  # at which the bounds are close enough to prove a tie
 ROUGHEST = 1e-2  # error of the solve for a lower bound
 MOST_ALONE = 5  # times the shared columns: classes to solve for alone, beyond which more colours are cheaper
+PLAIN_MEMORY = 2**32  # bytes, up to which classes that share no columns keep all their scores, which spares a solve
 
 
 class Columns:
@@ -58,15 +59,18 @@ class Contest:
     """Finds the best classes at the unlabelled vertices of a problem's contested components."""
 
     def __init__(self, problem: Problem, preference: Rows, threads: int) -> None:
-        self.columns = Columns(problem, threads)
         self._problem = problem
         self._preference = preference
         self._threads = threads
 
-    def shortlist(self) -> Shortlist:
-        """A row for each free vertex, with its exact label first."""
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(self._problem, self._threads)
+
+    def shortlist(self) -> Shortlist | None:
+        """A row for each free vertex, with its exact label first; or None if one plain solve is the better way."""
         unshared = by_component(self._problem, self._preference)
-        if unshared.width >= 2 * FEWEST_COLOURS and len(self.columns.free):
+        if unshared.width >= MANY_CLASSES:
             cells = Cells(self._problem)
             usual = OVERLAP * min(USUAL_SIZE / self._problem.n, 1)
             for overlap, error in (usual, self.columns.first_error), (TIE_OVERLAP, LAST_ERROR):
@@ -76,7 +80,9 @@ class Contest:
                 shortlist = self._sweep(colouring, error, cells.border)
                 if self._settle(shortlist, error, MOST_ALONE * colouring.width):
                     return shortlist
-        return self._sweep(unshared, LAST_ERROR)
+        n_classes = len(self._preference)
+        plain_fits = 8 * SCORE_COPIES * self._problem.n * n_classes <= min(PLAIN_MEMORY, usable_bytes() / 2)
+        return None if plain_fits and 2 * unshared.width > n_classes else self._sweep(unshared, LAST_ERROR)
 
     def _sweep(self, colouring: Colouring, error: float, border: Border | None = None) -> Shortlist:
         """The best of all columns; with lower bounds, if the `border` between the colouring's cells is given."""
@@ -190,13 +196,22 @@ class HarmonicScores:
         self.scores = np.zeros(self.codes.shape)
         self.codes[:, 0] = self._fixed_codes()
         self.scores[:, 0] = self.codes[:, 0] >= 0
-        self.steps = 0
-        if problem.k:
-            contest = Contest(problem, preference, threads)
-            shortlist = contest.shortlist()
-            self.codes[contest.columns.free] = shortlist.codes
-            self.scores[contest.columns.free] = shortlist.scores.clip(0, 1, out=shortlist.scores)
-            self.steps = contest.columns.dirichlet.engine.steps
+        self.steps = 0  # of conjugate gradients in the last solve
+
+    @classmethod
+    def of(cls, problem: Problem, preference: Rows, threads: int) -> "HarmonicScores | None":
+        """With the contested vertices filled in; or None if one plain solve is the better way."""
+        if not problem.k or len(problem.rows) == np.count_nonzero(problem.region):
+            return cls(problem, preference, threads)
+        contest = Contest(problem, preference, threads)
+        shortlist = contest.shortlist()
+        if shortlist is None:
+            return None
+        found = cls(problem, preference, threads)
+        found.codes[contest.columns.free] = shortlist.codes
+        found.scores[contest.columns.free] = shortlist.scores.clip(0, 1, out=shortlist.scores)
+        found.steps = contest.columns.dirichlet.engine.steps
+        return found
 
     def take(self, rows: Rows, axis: int) -> "RowsOf":
         return RowsOf(self, rows)

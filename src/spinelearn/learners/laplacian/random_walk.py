@@ -69,12 +69,11 @@ class RandomWalkLearner(Learner):
 
     def _answer(self, problem: Problem) -> Answer:
         if self._decision.has_many_classes and not self._is_multiscale:
-            walked = (
-                problem if self._walk_graph is self.graph else Problem(self._walk_graph, *self._revealed.observations())
-            )
-            scores = HarmonicScores(walked, self._decision.preference(), self._threads)
-            self.iterations = scores.steps
-            return Answer(scores.codes[: problem.n, 0], scores)
+            walked = Problem(self._walk_graph, *self._revealed.observations())
+            scores = HarmonicScores.of(walked, self._decision.preference(), self._threads)
+            if scores is not None:
+                self.iterations = scores.steps
+                return Answer(scores.codes[: problem.n, 0], scores)
         return self._decision.decide(problem, self._scores)
 
     def _predict_rows(self, rows: Rows) -> tuple[Rows, Any]:

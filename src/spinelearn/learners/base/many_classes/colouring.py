@@ -147,10 +147,11 @@ class Cells:
         problem = self._problem
         palette = Palette(self._indptr, self._indices, self._lengths, self._shares, width, HORIZON - math.log(overlap))
         colours = np.empty(problem.k, np.int32)
-        for column in self._order:
+        for taken, column in enumerate(self._order, 1):
             colours[column] = palette.take(problem.codes[column], self._members[column])
-            if palette.overlap > overlap or palette.steps > self._steps_left:
-                self._steps_left -= palette.steps
+            steps = palette.steps * max(width / taken, 1)  # the first class of every colour searches about as far
+            if palette.overlap > overlap or steps > self._steps_left:
+                self._steps_left -= steps
                 return None
         self._steps_left -= palette.steps
         met = problem.columns[self._between.col]
