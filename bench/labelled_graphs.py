@@ -99,6 +99,17 @@ def of_part(name, size):
     return adjacency[kept][:, kept], np.where(common, labels, -1)
 
 
+def of_thinned(name):
+    """The largest component that is left when the classes are thinned, to between all and a sixth."""
+    adjacency, labels = real_graph(name)
+    rng = np.random.default_rng(0)
+    kept = np.flatnonzero(rng.random(len(labels)) < rng.permutation(np.geomspace(1, 1 / 6, labels.max() + 1))[labels])
+    _, component = sp.csgraph.connected_components(adjacency[kept][:, kept])
+    kept = kept[component == np.bincount(component).argmax()]
+    common = np.bincount(labels[kept] + 1)[labels[kept] + 1] >= 20
+    return adjacency[kept][:, kept], np.where(common, labels[kept], -1)
+
+
 def attributed(name):
     """(adjacency, labels, features) of a whole graph."""
     with np.load(shared(f"data/attributed/{name}.npz")) as file:
@@ -176,6 +187,7 @@ def real(*names):
 digits = partial(datasets.load_digits, return_X_y=True)
 
 FITTED = real("cora", "citeseer", "pubmed", "polblogs", "email_eu_core", "twitch_engb", "tolokers", "us_counties") | {
+    **real("deezer_europe"),
     "usps_10nn": partial(of_embedding, "usps"),
     "usps_unequal": lambda: of_unequal_classes(*points("usps")),
     "digits_10nn": lambda: of_points(*digits()),
@@ -186,19 +198,22 @@ FITTED = real("cora", "citeseer", "pubmed", "polblogs", "email_eu_core", "twitch
     "cancer_10nn": partial(of_table, datasets.load_breast_cancer),
     "iris_10nn": partial(of_table, datasets.load_iris),
     "brazil_airports": partial(of_files, "brazil-airports.edgelist", "labels-brazil-airports.txt"),
+    "polbooks": partial(of_files, "polbooks.gml", "polbooks.gml", "value"),
     "usps_400": partial(of_sample, "usps", 400),
     "cora_400": partial(of_part, "cora", 400),
+    "pubmed_800": partial(of_part, "pubmed", 800),
+    "citeseer_500": partial(of_part, "citeseer", 500),
+    **{f"{name}_unequal": partial(of_thinned, name) for name in ("cora", "pubmed", "polblogs")},
     "blobs_300": partial(of_blobs, [160, 90, 50], 5, 4.5),
     "differing": lambda: of_differing_neighbours(1000, 2, 1)[:2],
     "blocks_300": partial(sl.generators.block_model, [140, 100, 60], 0.07, 0.015),
 }
-HELD_OUT = real("facebook_pages", "deezer_europe", "mnist_10nn", "pavia_grid") | {
+HELD_OUT = real("facebook_pages", "mnist_10nn", "pavia_grid") | {
     "mnist_test_10nn": partial(of_embedding, "mnist_test"),
     "mnist_unequal": lambda: of_unequal_classes(*points("mnist_test")),
     "photo_grid_2": partial(of_photo, "china.jpg"),
     "mnist_500": partial(of_sample, "mnist_test", 500),
     "facebook_500": partial(of_part, "facebook_pages", 500),
-    "polbooks": partial(of_files, "polbooks.gml", "polbooks.gml", "value"),
     "quakers": partial(of_files, "quaker-edges.csv", "quaker-nodes.csv", "gender"),
     "wine_10nn": partial(of_table, datasets.load_wine),
     "karate": of_karate,

@@ -5,156 +5,109 @@
 Labels are drawn many times on the graphs of `FITTED` and `FITTED_WITH_FEATURES` in bench/labelled_graphs.py. The
 constants minimise the loss that the whole rule, validation included, has on the vertices that were not labelled.
 Those of the graph are fitted first, and then those that priors, features and base scores add. The evidence is kept
-in the folder CACHE, if one is given. It takes a few minutes.
+in the folder CACHE, if one is given. It takes about ten minutes.
 """
 
-import pickle
 import subprocess
 import sys
-from pathlib import Path
-from typing import NamedTuple
+from collections import defaultdict
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from auto_cases import ROOT, gather
+from scipy.optimize import minimize
+from scipy.special import expit, softmax
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path += [str(ROOT / "bench"), str(ROOT / "tests")]
-
-import labelled_graphs as data  # noqa: E402
-
-import spinelearn as sl  # noqa: E402
-from spinelearn.learners.auto import rule  # noqa: E402
-from spinelearn.learners.auto.embedding import embed  # noqa: E402
-from spinelearn.learners.auto.feature_evidence import Features  # noqa: E402
-from spinelearn.learners.auto.inference import Inference  # noqa: E402
-from spinelearn.learners.auto.walk import Walk  # noqa: E402
+from spinelearn.learners.auto import rule
 
 OUTPUT = ROOT / "src/spinelearn/learners/auto/constants.py"
-JUDGED = 500  # unlabelled vertices of each draw
-PULL = 1e-3  # of each constant towards its start, beside the mean log-loss
-STEPS = 7
-ERROR_COST = 3.0  # of a wrong label, beside the log-loss
+STEPS = 5
+PULL = 1e-3  # of each constant towards its start, beside the share of errors
+TRUST = 3e-3  # of each constant towards its value in the step before
+LOG_LOSS = 0.3  # its cost, beside that of a wrong label
+SHARPNESS = 6.0  # of the smooth count of errors, for odds whose root mean square is 1
+REGRET = 3.0  # the further weight of a graph and way of drawing on which a plain method is ahead
 
 # The terms of each linear form, with the values from which the fit starts.
-GRAPH = {
-    "weight of harmonic": {"mesh": 0.5, "very even": 0.5, "even spread": 0.3},
-    "weight of contrast": {"network": 0.1, "spread": 0.3, "scarce spread": 0.5},
-    "weight of clusters": {"one": 0.4, "even spread": -0.5, "very even": 0.0},
-    "weight of clusters at hubs": {"one": 0.2},
-    "weight of two hops": {"network": 0.0, "even": 0.0},
-    "weight of mass": {"mesh scarce": 0.0, "even": 0.0, "very even": 0.5, "spread": 0.0},
-    "weight of frequency": {"mesh": 0.2, "network": 0.7, "spread": 0.0, "even spread": 0.0},
-    "weight of degree": {"one": 1.5, "scarce": 1.0},
-    "log strength of graph": {"clear": 0.0},
-    "log deviation of graph": {"one": -2.0, "shift": 0.0, "hubs": 0.0, "mesh": 0.0},
-    "log deviation of mass": {"one": -2.5},
-    "log deviation of frequency": {"one": -2.0},
-    "log deviation of degree": {"one": 0.0},
-    "doubt of graph": {"one": 0.7, "even": 1.0},
-    "log transfer of graph": {"one": 0.0, "scarce": 0.0, "spread": 0.0},
-    "log transfer of frequency": {"shift": -1.0},
-    "log transfer of degree": {"hubs": -2.0},
-    "correction of frequency": {"shift": 0.0, "mesh shift": 0.0},
-}
-FEATURES = {
-    "weight of own features": {"features alone": 0.3},
-    "weight of own features, self-trained": {"features agree": 0.1},
-    "weight of smoothed features, self-trained": {"features agree": 0.8},
-    "weight of features side by side": {"features agree": 0.1, "features alone": 0.1},
-    "log strength of features": {"scarce": 0.0, "features redundant": -1.0},
-    "log strength of graph": {"features alone": -1.0, "features agree": -0.5, "features redundant": 1.0},
-    "log deviation of features": {
-        "one": -3.0,
-        "features agree": 1.5,
-        "features alone": 0.5,
-        "features redundant": -1.0,
+STARTS = {
+    "graph": {
+        "weight of harmonic": {
+            "mesh": 0.6,
+            "very even": 0.3,
+            "even × spread": 0.2,
+            "spread × network": 0.0,
+            "spread × triangles": 0.0,
+        },
+        "weight of contrast": {"network": 0.15, "spread": 0.1, "scarce × spread": 0.6, "even": 0.3},
+        "weight of clusters": {"one": 0.35, "even × spread": -0.7, "very even": -0.2},
+        "weight of clusters at hubs": {"one": 0.15},
+        "weight of two hops": {"network": 0.05, "even": -0.2},
+        "weight of degree": {"network": 1.2, "scarce × network": 1.0, "two on a network": 0.0},
+        "weight of frequency": {"mesh": 0.6, "network": 0.7, "spread × network": -0.3},
+        "log strength of graph": {
+            "clear": 0.4,
+            "two on a network": -0.6,
+            "triangles": 0.4,
+            "two on a network × triangles": 0.0,
+        },
+        "log deviation of graph": {"one": -2.5, "biased": -0.5, "mesh": -0.5, "plenty": 0.5},
+        "log deviation of degree": {"one": 0.0},
+        "log deviation of labels": {"one": -1.5},
+        "doubt of graph": {"one": 0.7, "even": 0.0, "two on a network": 0.3},
+        "log transfer of graph": {
+            "one": 0.1,
+            "scarce": 0.2,
+            "crowded": 0.0,
+            "mesh": 0.0,
+            "scarce × two on a network": 0.0,
+        },
+        "log transfer of degree": {"hubs": -0.6},
+        "correction by frequency": {
+            "shift": -0.5,
+            "shift × mesh": 0.0,
+            "scarce": 0.0,
+            "biased": 0.0,
+            "shift × spread": 0.0,
+        },
+        "correction by mass": {
+            "mesh": 0.0,
+            "mesh × scarce": 0.0,
+            "even": 0.3,
+            "very even": 0.3,
+            "spread × network": 0.0,
+        },
+        "correction by bias": {"plenty": 0.8, "equal": 0.0},
     },
-    "log deviation of graph": {"features alone": -0.5},
-    "doubt of features": {"one": 0.7},
-    "log transfer of features": {"one": 0.0, "spread": 0.0},
+    "priors": {"weight of clusters": {"priors": 0.2}},
+    "features": {
+        "weight of own features": {"features alone": 0.3, "features agree": 0.05},
+        "weight of own features, self-trained": {"features agree": 0.1, "features alone": 0.1},
+        "weight of smoothed features": {"features agree": 0.2, "features agree × plenty": 0.4},
+        "weight of smoothed features, self-trained": {
+            "features agree": 0.9,
+            "features agree × plenty": -0.4,
+            "features agree × few columns": -0.4,
+        },
+        "weight of features side by side": {"features agree": 0.05, "features alone": 0.1, "few columns": 0.3},
+        "log strength of features": {"scarce": 0.0, "features redundant": -1.5, "two on a network": -0.3},
+        "log strength of graph": {
+            "features alone": -1.5,
+            "features agree": -1.2,
+            "features redundant": 2.0,
+            "few columns": 0.0,
+        },
+        "log deviation of features": {"one": -3.0, "features agree": 1.0, "features alone": 1.0, "plenty": 1.0},
+        "log deviation of graph": {"features alone": -0.5},
+        "doubt of features": {"one": 0.7},
+        "log transfer of features": {"one": 0.2, "scarce": 0.0},
+    },
+    "base scores": {
+        "weight of base scores": {"one": 0.05, "base agrees": 0.0, "base alone": 0.6},
+        "weight of smoothed base scores": {"base agrees": 1.0},
+        "log strength of graph": {"base agrees": -0.6, "base alone": -1.5},
+        "log deviation of base": {"one": -2.0},
+        "doubt of base": {"one": 0.7},
+    },
 }
-BASE = {
-    "weight of base scores": {"one": 0.1, "base agrees": 0.1, "base alone": 0.5},
-    "weight of smoothed base scores": {"base agrees": 0.5},
-    "log strength of graph": {"base agrees": -0.5, "base alone": -1.0},
-    "log deviation of base": {"one": -2.0},
-    "doubt of base": {"one": 0.7},
-}
-PRIORS = {
-    "weight of priors": {"priors": 1.0},
-    "weight of clusters": {"priors": 0.3},
-    "log deviation of priors": {"priors": -2.5},
-    "log transfer of mass": {"priors": -1.0},
-    "log transfer of frequency": {"priors": -1.0},
-}
-PRIOR_WAYS = {"1 a class": 1, "5 a class": 1, "2%": 1}
-GRAPH_WAYS = {"1 a class": 2, "5 a class": 3, "2%": 3, "20%": 2} | dict.fromkeys(data.HABITS, 1)  # with their weights
-FEATURE_WAYS = {"1 a class": 1, "3 a class": 3, "20 a class": 3, "30%": 3, "hubs first": 1, "mostly one class": 1}
-BASE_WAYS = {"3 a class": 1, "20 a class": 1, "20%": 1}
-
-
-class Case(NamedTuple):
-    """One draw of labels on one graph."""
-
-    key: tuple[str, str, int]  # the graph, the way of drawing and the seed
-    weight: float
-    kinds: list[str]
-    context: dict[str, float]
-    hidden: rule.Examples  # that the rule validates on
-    judged: rule.Examples
-
-
-def count_draws(n, k, way):
-    few = way in ("1 a class", "3 a class", "5 a class")
-    if few and k <= 3:  # one draw says little
-        return 24
-    if n < 1000:
-        return 12
-    return (9 if few else 3 if n > 5000 else 6) if k < 40 else 3
-
-
-def base_scores_of(embedding, labels, known, given, seed):
-    """Logistic regression, trained by turns on the given labels and on 20 others of each class."""
-    if seed % 2:
-        known = data.pick(labels, 20, 1000 + seed)
-        given = labels[known]
-    return (
-        LogisticRegression(C=(1, 30, 5)[seed % 3]).fit(embedding[known], given).predict_proba(embedding).astype(float)
-    )
-
-
-def cases_of(name, ways, given_too=None):
-    matrix, labels, X = data.problem(name)
-    walk = Walk(sl.Graph(matrix), 1)
-    features = None if X is None else Features(walk, embed(X), 0)
-    for way, weight in ways.items():
-        draws = count_draws(len(labels), labels.max() + 1, way)
-        for seed in range(100, 100 + draws):  # the benchmarks use seeds from 0
-            known, given = data.draw(matrix, labels, way, seed)
-            order = known.argsort()
-            extra = {"features": features}
-            if given_too == "base scores":
-                extra = {"base_scores": base_scores_of(features.own, labels, known, given, seed)}
-            if given_too == "priors":
-                extra = {"priors": np.bincount(labels[labels >= 0]) / np.count_nonzero(labels >= 0)}
-            inference = Inference(walk, known[order].astype(np.int32), given[order], **extra)
-            others = np.setdiff1d(np.flatnonzero(labels >= 0), known)
-            rows = np.random.default_rng(seed).permutation(others)[: JUDGED if labels.max() < 20 else JUDGED // 3]
-            judged = inference.examples_at(rows, labels[rows])
-            examples = [
-                part._replace(evidence=part.evidence.astype(np.float32)) for part in (inference.examples, judged)
-            ]
-            yield Case((name, way, seed), weight / draws, list(inference.kinds), inference.context, *examples)
-
-
-def gather(title, names, ways, cache, given_too=None):
-    path = None if cache is None else Path(cache, f"{title}.pickle")
-    if path and path.exists():
-        return [Case(*case) for case in pickle.loads(path.read_bytes())]
-    cases = [case for name in names for case in cases_of(name, ways, given_too)]
-    if path:
-        path.write_bytes(pickle.dumps([tuple(case) for case in cases]))
-    return cases
 
 
 def with_values(fixed, terms, values):
@@ -164,92 +117,144 @@ def with_values(fixed, terms, values):
     return constants
 
 
-def judge(examples, weights, noise):
-    """The log-loss, plus a smooth count of the errors.
-
-    The log-loss alone hardly cares for the labels where all evidence is weak. The count is the log-loss of odds that
-    are scaled to a fixed size, under so much noise that every wrong label costs the same.
-    """
-    plain = rule.loss_of(examples, weights, noise)
-    k = len(examples.rivals)
-    centred = (examples.evidence - examples.evidence.mean(axis=1, keepdims=True)).reshape(len(weights), -1)
-    pull = centred @ (weights.astype(np.float32) @ centred) / centred.shape[1]
-    square = weights @ pull + 0.01
-    stretch = 4 / np.sqrt(square)
-    jacobian = stretch * (np.eye(len(weights)) - np.outer(weights, pull) / square)
-    count = rule.loss_of(examples, stretch * weights, 0.7)
-    cost = ERROR_COST / np.log(1 + 0.3 * k / 0.7)
-    return plain._replace(
-        value=plain.value + cost * count.value,
-        gradient=plain.gradient + cost * count.gradient @ jacobian,
-        curvature=plain.curvature + cost * jacobian.T @ count.curvature @ jacobian / 2,
-    )
-
-
-class Objective:
-    """The mean loss under some constants, and what is needed to say how it changes with them."""
+class Validation:
+    """The rule, run on every case under some constants, and how its final weights change with them."""
 
     def __init__(self, cases, constants):
         self.kinds = [kind for kind in rule.SOURCE_OF if any(kind in case.kinds for case in cases)]
         terms = {term for case in cases for term in case.context}
         self.context = {term: np.array([case.context.get(term, 0.0) for case in cases]) for term in terms}
+        self.context["shift"] = np.zeros(len(cases))
         priors = rule.prior_of(self.kinds, self.context, constants)
-        shape = len(cases), len(self.kinds)
-        self.weights = priors.mean.copy()
-        self.surprise, self.hidden_gradient, self.gradient = np.zeros((3, *shape))
-        self.hidden_curvature, self.curvature = np.zeros((2, *shape, len(self.kinds)))
-        self.value = 0.0
-        total = sum(case.weight for case in cases)
+        n_sources = len(rule.SOURCES)
+        self.weights, self.surprise, self.gradient = np.zeros((3, *priors.mean.shape))
+        self.parameters = np.zeros((len(cases), n_sources + len(self.kinds)))
+        self.curvature = np.zeros((*priors.mean.shape, len(self.kinds)))
+        self.noise = np.zeros(len(cases), np.float32)
+        self.bias = []
         for i, case in enumerate(cases):
-            own = [self.kinds.index(kind) for kind in case.kinds]
-            square = np.ix_(own, own)
-            prior = rule.Prior(*(part[i][square] if part.ndim == 3 else part[i, own] for part in priors))
-            weights, noise, self.surprise[i, own] = rule.fit_weights(case.hidden, prior, case.kinds)
-            self.weights[i, own] = weights
+            own = np.array([self.kinds.index(kind) for kind in case.kinds])
+            prior = rule.Prior(*(part[i, own] for part in priors))
+            fit = rule.fit_weights(case.hidden, prior, case.kinds, case.context["biased"])
+            self.weights[i, own] = fit.weights
+            self.surprise[i, own] = fit.surprise
+            self.parameters[i, np.r_[:n_sources, n_sources + own]] = fit.parameters
+            self.noise[i] = fit.noise
             if len(case.hidden.truth):
-                loss = rule.loss_of(case.hidden, weights, noise)
-                self.hidden_gradient[i, own] = loss.gradient
-                self.hidden_curvature[i][square] = loss.curvature
-            loss = judge(case.judged, prior.for_unlabelled(weights), noise)
-            share = case.weight / total / len(case.judged.truth)
-            self.value += share * loss.value
-            self.gradient[i, own] = share * loss.gradient
-            self.curvature[i][square] = share * loss.curvature
+                _, self.gradient[i, own], self.curvature[i][np.ix_(own, own)], _ = rule.loss_of(case.hidden, *fit[:2])
+            chances = rule.chances_of(rule.odds_of(case.judged.evidence, fit.weights), case.judged.rivals, 0.0)
+            bias, self.context["shift"][i] = rule.bias_and_shift(case.hidden, fit, chances.mean(1), chances.var(1))
+            self.bias.append(bias)
 
     def final_weights(self, constants):
-        """For nearby constants: one Newton step of each case's validation, from where it ended."""
-        prior = rule.prior_of(self.kinds, self.context, constants)
-        covariance = prior.covariance + np.eye(len(self.kinds)) * self.surprise[..., None]
-        pull = (prior.mean - self.weights)[..., None] - covariance @ self.hidden_gradient[..., None]
-        step = np.linalg.solve(np.eye(len(self.kinds)) + covariance @ self.hidden_curvature, pull)
-        return prior.for_unlabelled(self.weights + step[..., 0])
+        """A row for each case, with the corrections last: one more step of its validation, from where that ended."""
+        prior = rule.prior_of(self.kinds, self.context, constants).widened(self.surprise)
+        weights, derivatives = prior.weights(self.parameters)
+        gradient = self.gradient + np.einsum("cef,cf->ce", self.curvature, weights - self.weights)
+        step, _ = rule.newton_step(self.parameters, derivatives, gradient, self.curvature)
+        weights -= np.einsum("cep,cp->ce", derivatives, step)
+        return np.hstack(rule.for_unlabelled(weights, self.kinds, self.context, constants))
+
+
+class Judge:
+    """The loss on the unlabelled vertices: a smooth count of the errors, and the log-loss, for the confidence."""
+
+    def __init__(self, cases, validation):
+        self.noise = validation.noise[:, None]
+        alike = defaultdict(list)
+        for i, case in enumerate(cases):
+            alike[case.judged.evidence.shape, tuple(case.kinds)].append(i)
+        self.batches = []
+        for (_, kinds), members in alike.items():
+            columns = [validation.kinds.index(kind) for kind in kinds]
+            columns += range(len(validation.kinds), len(validation.kinds) + len(rule.CORRECTIONS))
+            evidence = np.stack([cases[i].judged.evidence for i in members])
+            by_class = np.array([[cases[i].frequency, cases[i].log_mass, validation.bias[i]] for i in members], "f4")
+            truth = np.stack([cases[i].judged.truth for i in members])[:, None] == np.arange(evidence.shape[2])[:, None]
+            absent = np.stack([np.where(cases[i].judged.rivals, 0, np.float32(-100)) for i in members])
+            self.batches.append((members, np.ix_(members, columns), evidence, by_class, truth, absent))
+
+    def __call__(self, weights):
+        """For each case: the loss, its gradient, the share of errors and the log-loss."""
+        losses, errors, log_losses = np.zeros((3, len(weights)))
+        gradients = np.zeros(weights.shape)
+        for members, place, evidence, by_class, truth, absent in self.batches:
+            count, n_kinds, k, _ = evidence.shape
+            own = weights[place].astype(np.float32)[:, None]
+            flat = evidence.reshape(count, n_kinds, -1)
+            odds = (own[..., :n_kinds] @ flat).reshape(truth.shape) + (own[..., n_kinds:] @ by_class).swapaxes(1, 2)
+            odds -= odds.mean(axis=1, keepdims=True)
+            errors[members] = np.mean((odds + absent).argmax(axis=1) != truth.argmax(axis=1), axis=1)
+
+            noise = self.noise[members]
+            chances = softmax(odds + absent, axis=1)
+            explained = (1 - noise) * (chances * truth).sum(axis=1)
+            log_losses[members] = -np.log(explained + noise / k).mean(axis=1)
+            slope = (chances - truth) * (LOG_LOSS * explained / (explained + noise / k))[:, None]
+
+            size = np.sqrt(np.square(odds).mean(axis=(1, 2), keepdims=True) + 1e-4)
+            odds /= size
+            chances = softmax(SHARPNESS * odds + absent, axis=1)
+            right = (chances * truth).sum(axis=1, keepdims=True)
+            smooth = (chances - truth) * (SHARPNESS * right / size)
+            slope += smooth - odds * (smooth * odds).mean(axis=(1, 2), keepdims=True)
+
+            losses[members] = 1 - right.mean(axis=(1, 2)) + LOG_LOSS * log_losses[members]
+            by_odds = flat @ slope.reshape(count, -1, 1), by_class @ slope.sum(axis=2, keepdims=True)
+            gradients[place] = np.hstack(by_odds)[..., 0] / truth.shape[2]
+        return losses, gradients, errors, log_losses
+
+
+def cells(cases):
+    """The places of the cases, by graph and way of drawing."""
+    members = defaultdict(list)
+    for i, case in enumerate(cases):
+        members[case.key[:2]].append(i)
+    return members
+
+
+def outcomes(cases, constants):
+    """Each case's share of errors, and its log-loss."""
+    validation = Validation(cases, constants)
+    return Judge(cases, validation)(validation.final_weights(constants))[2:]
+
+
+def improve(cases, fixed, terms, values, origin, emphases):
+    """Better values, where the final weights are taken to be linear in them. Appends to `emphases`."""
+    validation = Validation(cases, with_values(fixed, terms, values))
+    judge = Judge(cases, validation)
+    here = validation.final_weights(with_values(fixed, terms, values))
+    nudged = [with_values(fixed, terms, values + 1e-5 * unit) for unit in np.eye(len(terms))]
+    jacobian = np.stack([validation.final_weights(constants) - here for constants in nudged], axis=2) / 1e-5
+
+    _, _, errors, log_losses = judge(here)
+    regrets = np.zeros(len(cases))
+    for members in cells(cases).values():
+        regrets[members] = errors[members].mean() - np.mean([cases[i].plain_errors for i in members], axis=0).min()
+    emphases.append(1 + REGRET * expit((regrets - 0.015) / 0.007))
+    shares = np.array([case.weight for case in cases])
+    print(f"errors {np.average(errors, weights=shares):.4f}, log-loss {np.average(log_losses, weights=shares):.4f}")
+    shares *= np.mean(emphases, axis=0) / shares.sum()
+    scales = (np.einsum("c,cet,cet->t", shares, jacobian, jacobian) / 20 + PULL + TRUST) ** -0.5
+
+    def objective(scaled):
+        move = scales * scaled
+        away = values + move - origin
+        losses, gradients, _, _ = judge(here + jacobian @ move)
+        slope = np.tensordot(shares[:, None] * gradients, jacobian) + PULL * away + TRUST * move
+        return shares @ losses + (PULL * away @ away + TRUST * move @ move) / 2, scales * slope
+
+    return values + scales * minimize(objective, 0 * values, jac=True, method="L-BFGS-B", options={"maxfun": 12}).x
 
 
 def fit(cases, fixed, start, steps=STEPS, guess=None):
-    """`fixed`, and the terms of `start` with their best values, by Levenberg and Marquardt's method."""
+    """`fixed`, and the terms of `start` with their best values."""
     terms = [(name, term) for name, form in start.items() for term in form]
     origin = np.array([start[name][term] for name, term in terms])
     values = np.array([(guess or {}).get(name, {}).get(term, start[name][term]) for name, term in terms])
-
-    def penalised(objective, values):
-        return objective.value + PULL * np.square(values - origin).sum() / 2
-
-    objective = Objective(cases, with_values(fixed, terms, values))
-    damping = 1e-3
+    emphases = []
     for _ in range(steps):
-        here = objective.final_weights(with_values(fixed, terms, values))
-        nudged = [with_values(fixed, terms, values + 1e-5 * unit) for unit in np.eye(len(terms))]
-        jacobian = np.stack([objective.final_weights(constants) - here for constants in nudged], axis=2) / 1e-5
-        slope = np.einsum("cet,ce->t", jacobian, objective.gradient) + PULL * (values - origin)
-        curvature = np.tensordot(jacobian, objective.curvature @ jacobian, ([0, 1], [0, 1]))
-        trial = values - np.linalg.solve(curvature + (PULL + damping) * np.eye(len(terms)), slope)
-        outcome = Objective(cases, with_values(fixed, terms, trial))
-        if penalised(outcome, trial) < penalised(objective, values):
-            values, objective = trial, outcome
-            damping /= 2
-        else:
-            damping *= 8
-        print(f"loss {objective.value:.4f}", flush=True)
+        values = improve(cases, fixed, terms, values, origin, emphases)
     return with_values(fixed, terms, values.round(2))
 
 
@@ -264,10 +269,10 @@ def write(constants):
 
 
 def main(cache=None):
-    constants = fit(gather("graph", data.FITTED, GRAPH_WAYS, cache), {}, GRAPH)
-    constants = fit(gather("priors", data.FITTED, PRIOR_WAYS, cache, "priors"), constants, PRIORS)
-    constants = fit(gather("features", data.FITTED_WITH_FEATURES, FEATURE_WAYS, cache), constants, FEATURES)
-    write(fit(gather("base", data.FITTED_WITH_FEATURES, BASE_WAYS, cache, "base scores"), constants, BASE))
+    constants = {}
+    for part, start in STARTS.items():
+        constants = fit(gather(part, cache), constants, start)
+    write(constants)
 
 
 if __name__ == "__main__":

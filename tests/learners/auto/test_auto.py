@@ -6,7 +6,6 @@ from shared_data import points, real_graph
 
 import spinelearn as sl
 from spinelearn import generators
-from spinelearn.learners.auto.embedding import embed
 from spinelearn.learners.auto.feature_evidence import Features
 from spinelearn.learners.auto.inference import Inference
 from spinelearn.learners.auto.walk import Walk
@@ -169,6 +168,6 @@ def test_a_held_out_label_is_not_seen_by_its_own_evidence():
     graph, labels = generators.block_model([300] * 2, 0.02, 0.02)
     known = np.arange(0, 600, 3, dtype=np.int32)
     walk = Walk(graph, 1)
-    noise = Features(walk, embed(np.random.default_rng(0).normal(size=(600, 100))), 0)
+    noise = Features(walk, np.random.default_rng(0).normal(size=(600, 100)))
     chances = Inference(walk, known, labels[known], noise, hold_all=True).held_out()
     assert np.allclose(chances.sum(axis=1), 1) and np.mean(chances.argmax(axis=1) == labels[known]) < 0.62

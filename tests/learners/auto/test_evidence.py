@@ -5,10 +5,8 @@ import pytest
 
 import spinelearn as sl
 from spinelearn import generators
-from spinelearn.learners.auto import rule
-from spinelearn.learners.auto.embedding import embed
+from spinelearn.learners.auto import inference, rule
 from spinelearn.learners.auto.feature_evidence import Features
-from spinelearn.learners.auto.inference import Inference
 from spinelearn.learners.auto.walk import Walk
 
 PROBLEMS = {}
@@ -89,12 +87,6 @@ def a_class_of_hubs(rng):
     return by_popularity(1 + 3.0 * truth, truth, 1, rng), truth, each(truth, 10, rng), {}
 
 
-@needs("priors")
-def known_shares(rng):
-    graph, truth = blocks([240, 60], 0.03, 0.03, rng)
-    return graph, truth, each(truth, 3, rng), {"priors": np.array([0.8, 0.2])}
-
-
 def normal_features(truth, columns, distance, rng):
     return rng.normal(size=(len(truth), columns)) + distance * np.eye(truth.max() + 1, columns)[truth]
 
@@ -115,6 +107,24 @@ def clear_clusters_in_many_columns(rng):
 def weak_features_on_sparse_blocks(rng):
     graph, truth = blocks([300] * 3, 0.008, 0.001, rng)
     return graph, truth, each(truth, 2, rng), {"features": normal_features(truth, 20, 1.5, rng)}
+
+
+@needs("smoothed features")
+def classes_of_several_communities(rng):
+    graph, community = blocks([40] * 24, 0.15, 0.001, rng)
+    truth = community % 3
+    return (
+        graph,
+        truth,
+        each(truth, 60, rng),
+        {"features": normal_features(community, 24, 2, rng) @ rng.normal(size=(24, 6))},
+    )
+
+
+@needs("bias")
+def a_small_class_with_weak_features(rng):
+    graph, truth = blocks([1700, 300], 0.003, 0.002, rng)
+    return graph, truth, np.arange(0, 2000, 4), {"features": normal_features(truth, 40, 1, rng)}
 
 
 @needs("features side by side")
@@ -141,29 +151,39 @@ def a_weak_model_on_sparse_blocks(rng):
     return graph, truth, each(truth, 1, rng), {"base_scores": chances_for(truth, 1, rng)}
 
 
-def losses(kind):
-    """The log-loss on the unlabelled vertices, with all evidence and without `kind`."""
+def losses(kind, monkeypatch):
+    """The log-loss on the unlabelled vertices, with all evidence and with no weight for `kind`."""
     problem, draws = PROBLEMS[kind]
+    prior_of = rule.prior_of
+
+    def silenced(kinds, context, constants):
+        kept = np.array(kinds) != kind
+        mean, deviation, doubt = prior_of(kinds, context, constants)
+        return Silenced(mean * kept, deviation * kept + 1e-9, doubt)
+
+    class Silenced(rule.Prior):
+        def widened(self, variances):
+            return super().widened(variances * (self.deviation > 1e-9))
+
     found = []
     for seed in range(draws):
         graph, truth, known, given = problem(np.random.default_rng(seed))
         walk = Walk(graph, 1)
         if "features" in given:
-            given["features"] = Features(walk, embed(given["features"]), 0)
+            given["features"] = Features(walk, given["features"])
         known = np.sort(known).astype(np.int32)
-        inference = Inference(walk, known, truth[known], **given)
+        model = inference.Inference(walk, known, truth[known], **given)
         others = np.setdiff1d(np.arange(len(truth)), known)
-        whole = inference.chances()
-        place = list(inference.kinds).index(kind)
-        del inference.kinds[kind]
-        inference.examples = inference.examples._replace(evidence=np.delete(inference.examples.evidence, place, 0))
-        found.append(
-            [-np.log(chances[others, truth[others]] + 1e-3).mean() for chances in (whole, inference.chances())]
-        )
+        whole = model.chances()
+        with monkeypatch.context() as patch:
+            patch.setattr(rule, "prior_of", silenced)
+            patch.delitem(inference.CONSTANTS, f"correction by {kind}", raising=False)
+            without = model.chances()
+        found.append([-np.log(chances[others, truth[others]] + 1e-3).mean() for chances in (whole, without)])
     return np.mean(found, axis=0)
 
 
-@pytest.mark.parametrize("kind", sorted(PROBLEMS.keys() | rule.SOURCE_OF.keys()))
-def test_auto_is_worse_without(kind):
-    whole, without = losses(kind)
+@pytest.mark.parametrize("kind", sorted({*PROBLEMS, *rule.SOURCE_OF, *rule.CORRECTIONS}))
+def test_auto_is_worse_without(kind, monkeypatch):
+    whole, without = losses(kind, monkeypatch)
     assert whole < 0.98 * without

@@ -11,7 +11,6 @@ from spinelearn.graph._additions import Staged
 from spinelearn.graph.core import Graph
 from spinelearn.graph.ids import VertexIds
 from spinelearn.learners.auto import inputs
-from spinelearn.learners.auto.embedding import embed
 from spinelearn.learners.auto.feature_evidence import Features
 from spinelearn.learners.auto.inference import Inference
 from spinelearn.learners.auto.walk import Walk
@@ -107,7 +106,7 @@ class Auto(ScoredLearner):
         if not self._feature_rows:
             return None
         seed = random_seed(self.params["seed"])
-        return Features(self._walk, embed(self._feature_rows[0], seed), seed)
+        return Features(self._walk, self._feature_rows[0], seed)
 
     def _own_state(self) -> dict[str, Array]:
         state = inputs.arrays_of(inputs.stacked(self._feature_rows)) if self._feature_rows else {}

@@ -1,33 +1,38 @@
 """Vertex features of any kind, as a few dense columns."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array
-from spinelearn._utils.native import native_call
 from spinelearn.graph.neighbors.features import feature_matrix
 
 COLUMNS = 128
 POWER_STEPS = 2
 HASHED = 2**15  # columns
 
+Guide = Callable[[Array], Array]
 
-def embed(features: Any, seed: int = 0) -> Array:
+
+def embed(features: Any, guide: Guide, seed: int) -> tuple[Array, Array]:
     """At most `COLUMNS` centred columns of float32, with rows of length about 1, from what `feature_matrix` takes.
 
-    The result does not depend on the order of the rows.
+    Where there are more, the directions are kept that `guide`, a linear map of the rows, keeps best. The second result
+    has what unit rows lose of a text: a column of the centred logarithms of the counts of words, or no column.
+    Neither depends on the order of the rows.
     """
     matrix = feature_matrix(features)
-    with native_call(1):
-        if sp.issparse(matrix):
-            return unit_rows(_principal_part(sp.csr_array(matrix / (abs(matrix).max() or 1), dtype=np.float32), seed))
-        columns = _principal_part(_evened(matrix), seed)
-        columns /= np.sqrt(np.einsum("ij,ij->", columns, columns) / len(columns)) or 1
-        # An outlier keeps its direction, but not its length.
-        columns *= np.sqrt(2 / (1 + np.einsum("ij,ij->i", columns, columns)))[:, None]
-        return columns - columns.mean(axis=0)
+    if sp.issparse(matrix):
+        matrix = sp.csr_array(matrix / (abs(matrix).max() or 1), dtype=np.float32)
+        lengths = np.log(np.maximum(np.diff(matrix.indptr), 1), dtype=np.float32)[:, None]
+        return unit_rows(_principal_part(matrix, guide, seed)), lengths - lengths.mean()
+    columns = _principal_part(_evened(matrix), guide, seed)
+    columns /= np.sqrt(np.einsum("ij,ij->", columns, columns) / len(columns)) or 1
+    # An outlier keeps its direction, but not its length.
+    columns *= np.sqrt(2 / (1 + np.einsum("ij,ij->i", columns, columns)))[:, None]
+    return columns - columns.mean(axis=0), columns[:, :0].copy()
 
 
 def unit_rows(columns: Array) -> Array:
@@ -45,7 +50,7 @@ def _evened(matrix: Array) -> Array:
     return matrix.astype(np.float32)
 
 
-def _principal_part(matrix: Any, seed: int) -> Array:
+def _principal_part(matrix: Any, guide: Guide, seed: int) -> Array:
     """The centred rows, projected on about their `COLUMNS` leading directions (Halko, Martinsson and Tropp 2011)."""
     if sp.issparse(matrix) and matrix.shape[1] > HASHED:  # few of the columns are likely to be in use
         used, indices = np.unique(matrix.indices, return_inverse=True)
@@ -58,7 +63,7 @@ def _principal_part(matrix: Any, seed: int) -> Array:
         columns = matrix @ directions
         columns -= columns.mean(axis=0)
         if step < POWER_STEPS:
-            directions = _orthonormal(matrix.T @ columns)
+            directions = _orthonormal(matrix.T @ guide(columns))
     return columns
 
 

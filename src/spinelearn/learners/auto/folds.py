@@ -1,40 +1,32 @@
 """Labels dealt into folds, so that all evidence is computed at once with and without each fold."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Rows
-from spinelearn.learners.auto.walk import Walk
+from spinelearn.learners.auto.walk import Field, Walk
 
-FOLDS = 5
+FEWEST_FOLDS = 3
+MOST_FOLDS = 5
 FEWEST_HELD = 4  # labels that are worth validating on
-ENOUGH_HELD = 1000
+ENOUGH_HELD = 600
+CHEAP_COLUMNS = 12  # that the solver takes in one block
+MOST_COLUMNS = 32  # that are worth solving for
+TINY = 10**4  # entries of a graph on which columns cost nothing
 BUDGET = 3 * 10**7  # entries of the graph × columns to solve for, which only the first fold may exceed
 NARROW = 64  # columns of a field
 MOST_HOPS = 24  # that labels look around them, to differ from each other
 
 
-class Place(NamedTuple):
-    """Where evidence is read: some vertices, each in one view. What is read has a row for each class."""
+class Evidence(NamedTuple):
+    """A score for each class."""
 
-    rows: Any
-    views: Array  # one for each vertex, or one for all
-    components: Array  # likewise
-
-    def of(self, field: Array) -> Array:
-        """A new array with a column for each vertex, from one of shape (vertices, views, classes)."""
-        views = self.views if len(self.views) != 1 else self.views[0]
-        return field[self.rows, views].T.copy()
-
-    def of_components(self, values: Array) -> Array:
-        """Columns that broadcast over the vertices, from an array of shape (components, views, classes)."""
-        return values[self.components, self.views].T
-
-
-Evidence = Callable[[Place], Array]  # gives scores that broadcast to the shape (classes, vertices)
+    hidden: Array  # a row for each hidden label, in the view that hides it
+    everywhere: Field  # a row for each vertex, in the view of all labels
 
 
 class Folds:
@@ -48,80 +40,92 @@ class Folds:
         self.walk = walk
         self.rows = rows
         self.classes = classes
+        self.component = walk.component[rows]
         self.counts = np.bincount(classes)
         self.k = len(self.counts)
 
         spare = np.flatnonzero(self.counts[classes] > 1)
-        n_folds = self._count_folds(len(spare), hold_all)
+        n_parts, n_folds = self._count_folds(len(spare), hold_all)
         self.n_views = n_folds + 1
         self.fold = np.full(len(rows), n_folds)
         if n_folds:
             in_order = spare[np.lexsort((self._fingerprints()[spare], classes[spare]))]
-            self.fold[in_order] = np.minimum(np.arange(len(spare)) % FOLDS, n_folds)
+            self.fold[in_order] = np.minimum(np.arange(len(spare)) % n_parts, n_folds)
         self.held = np.flatnonzero(self.fold < n_folds)
 
         self.shown = self.fold[:, None] != np.arange(self.n_views)
         self.shown[:, -1] = True
         self.one_hot = (self.shown[:, :, None] & (classes[:, None, None] == np.arange(self.k))).astype(walk.dtype)
-        # A group is the labels of one class in one fold. What is linear in the labels is solved once for each group.
-        _, self._first_in_group, self._group = np.unique(self.fold * self.k + classes, True, True)
+        self.local_counts = self._by_component(self.one_hot)
 
-    def _count_folds(self, spare: int, hold_all: bool) -> int:
+    def _count_folds(self, spare: int, hold_all: bool) -> tuple[int, int]:
+        """Into how many parts the spare labels are dealt, and how many of those are hidden in turn."""
         if hold_all:
-            return min(FOLDS, spare)
-        if spare < FEWEST_HELD:
-            return 0
-        needed = -(-ENOUGH_HELD * FOLDS // spare)
-        size = len(self.walk.graph.indices) + 4 * self.walk.n
-        affordable = max(1, BUDGET // (size * self.k) - 1)
-        return min(FOLDS, spare, needed, affordable)
+            return MOST_FOLDS, min(MOST_FOLDS, spare)
+        if spare < max(FEWEST_HELD, self.k):
+            return MOST_FOLDS, 0
+        size = self.walk.n_entries + 4 * self.walk.n
+        if size < TINY:
+            return MOST_FOLDS, min(MOST_FOLDS, spare)
+        affordable = min(BUDGET // size, MOST_COLUMNS) // self.k  # groups for each class
+        n_parts = min(max(CHEAP_COLUMNS // self.k, spare // ENOUGH_HELD, FEWEST_FOLDS), MOST_FOLDS)
+        needed = -(-ENOUGH_HELD * n_parts // spare)
+        return n_parts, min(n_parts if affordable >= n_parts else max(affordable - 1, 1), needed, spare)
 
     def _fingerprints(self) -> Array:
         """A number for each label that depends on the graph around it, and not on how vertices are numbered."""
-        field = np.log1p(self.walk.neighbours)
-        field[self.rows] += np.sqrt(2 + self.classes)
-        prints = field[self.rows]
+        walk = self.walk
+        start = walk.popularity.copy()
+        start[self.rows] += np.sqrt(2 + self.classes)
+        field = walk.field(start)
+        digits = np.finfo(walk.dtype).precision - 2
         for _ in range(MOST_HOPS):
-            field = (field + self.walk.step(field)) / 2
-            prints = np.round(field[self.rows], 11)
-            if len(np.unique(prints)) > 0.95 * len(prints):
+            field = walk.map(_midway, field, walk.step(field))
+            prints = np.round(walk.gather(field, self.rows), digits)
+            if len(np.unique(prints)) > min(0.9 * len(prints), ENOUGH_HELD):
                 break
         return prints
 
-    def place(self, rows: Any, views: Any = -1) -> Place:
-        components = np.zeros(1, int) if self.walk.graph.n_components == 1 else self.walk.component[rows]
-        return Place(rows, np.atleast_1d(views), components)
-
-    def group_indicators(self) -> Array:
-        """A row for each label, with 1 in the column of its group."""
-        return (self._group[:, None] == np.arange(len(self._first_in_group))).astype(np.float64)
-
-    def sum_groups(self, columns: Array) -> Array:
-        """The field that adds up, for each view and class, the columns of the groups that the view shows."""
-        shows = self.one_hot[self._first_in_group].reshape(len(self._first_in_group), -1)
-        columns = columns.astype(shows.dtype, copy=False)
-        sums = columns @ shows if self.k <= 100 else np.ascontiguousarray(columns @ sp.csc_array(shows))
-        return sums.reshape(len(columns), self.n_views, self.k)
-
-    def by_component(self, values: Array) -> Array:
+    def _by_component(self, values: Array) -> Array:
         """A row for each component: the sum of the rows of `values` for its labels."""
-        count = self.walk.graph.n_components
+        count = self.walk.n_components
         if count == 1:
             return values.sum(axis=0, keepdims=True)
         m = len(self.rows)
-        members = sp.csc_array((np.ones(m, values.dtype), self.walk.component[self.rows], np.arange(m + 1)), (count, m))
+        members = sp.csc_array((np.ones(m, values.dtype), self.component, np.arange(m + 1)), (count, m))
         return (members @ values.reshape(m, -1)).reshape(count, *values.shape[1:])
 
-    def scatter(self, values: Array) -> Array:
-        """A row for each vertex, from a row for each label."""
-        full = np.zeros((self.walk.n, *values.shape[1:]), values.dtype)
-        full[self.rows] = values
-        return full
+    def groups(self) -> tuple[Array, Array]:
+        """The labels of one class in one fold are a group. What is linear in the labels is solved once for each.
 
-    def clamp(self, chances: Array) -> Array:
-        """Make each view certain of the labels that it shows. Works in place."""
-        chances[self.rows] = np.where(self.shown[:, :, None], self.one_hot, chances[self.rows])
-        return chances
+        Returns whether each label is in each group, and whether each view shows each group as each class.
+        """
+        _, first, group = np.unique(self.fold * self.k + self.classes, True, True)
+        return group[:, None] == np.arange(len(first)), self.one_hot[first]
+
+    def clamp(self, chances: Field) -> Field:
+        """`chances`, which is used up, with each view certain of the labels that it shows."""
+        return self.walk.with_rows(chances, self.rows, self.one_hot, self.shown[:, :, None])
+
+    def evidence(self, function: Callable[..., Array], *fields: Field, **by_component: Array) -> Evidence:
+        """What `function` makes of one view at a time. It gets rows of classes, and a column for a vector."""
+        views = self.fold[self.held]
+        at_labels = [self.walk.gather(field, self.rows[self.held]) for field in fields]
+        at_labels = [rows[np.arange(len(views)), views] if rows.ndim > 1 else rows[:, None] for rows in at_labels]
+        shape = self.local_counts.shape
+        where = self.component[self.held], views
+        local = {name: np.broadcast_to(values, shape)[where] for name, values in by_component.items()}
+        last = {name: values[:, -1] for name, values in by_component.items()}
+        return Evidence(function(*at_labels, **local), self.walk.map(partial(_in_last_view, function), *fields, **last))
+
+
+def _in_last_view(function: Callable[..., Array], *blocks: Array, **local: Array) -> Array:
+    """In Fortran's order, since NumPy is slow along short rows."""
+    return function(*(np.asfortranarray(rows[:, -1]) if rows.ndim > 1 else rows[:, None] for rows in blocks), **local)
+
+
+def _midway(first: Array, second: Array) -> Array:
+    return (first + second) / 2
 
 
 def class_sums(field: Array) -> Array:
@@ -134,13 +138,14 @@ def class_sums(field: Array) -> Array:
         return np.einsum("ivk->iv", field)[..., None]
     view = np.arange(n_views * k) // k
     same_view = (view[:, None] == view).astype(field.dtype)
-    return (field.reshape(len(field), -1) @ same_view).reshape(field.shape)
+    return (field.reshape(len(field), n_views * k) @ same_view).reshape(field.shape)
 
 
-def soft_labels(scores: Array, allowed: Array | None = None) -> Array:
-    """The softmax of scores of moderate size along the last axis, among the `allowed` classes. Works in place."""
-    np.exp(np.clip(scores, -30, 30, out=scores), out=scores)
+def soft_labels(scores: Array, scale: Array | float, allowed: Array | None = None) -> Array:
+    """The softmax of `scores` × `scale`, which are of moderate size, among the `allowed` classes."""
+    soft = scores * scale
+    np.exp(np.clip(soft, -40, 40, out=soft), out=soft)
     if allowed is not None:
-        scores *= allowed
-    scores /= class_sums(scores) if allowed is None else np.maximum(class_sums(scores), 1e-30)
-    return scores
+        soft *= allowed
+    soft /= class_sums(soft) if allowed is None else np.maximum(class_sums(soft), 1e-30)
+    return soft

@@ -1,241 +1,307 @@
-"""The kinds of evidence that come from the edges and the labels alone."""
+"""The kinds of evidence that come from the edges and the labels alone.
+
+Each says how much likelier a vertex is in one class than in another, whatever the sizes of the classes. The functions
+at the end work on rows, and are at the top level so that they can be sent to a cluster.
+"""
+
+from functools import partial
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.special import expit
 
 from spinelearn._utils.arrays import Array, Floats, sums_by
-from spinelearn.learners.auto.folds import Evidence, Folds, Place, class_sums, soft_labels
-from spinelearn.learners.auto.walk import SMALL
-from spinelearn.learners.laplacian.precision import Effort
-from spinelearn.learners.laplacian.random_walk import harmonic_scores
-from spinelearn.solvers.laplacian.dirichlet import Dirichlet, reach_of
-from spinelearn.solvers.laplacian.engine import Accuracy
-from spinelearn.solvers.laplacian.multiscale import is_multiscale
-from spinelearn.solvers.laplacian.sddm import SDDM
+from spinelearn.learners.auto.folds import Evidence, Folds, class_sums, soft_labels
+from spinelearn.learners.auto.rule import alarm
+from spinelearn.learners.auto.walk import Field
 
-ERROR_BY_LABEL = 5e-6  # of a solve, beside its largest entry: the fewer the labels, the more they tower over the rest
-ERROR_RANGE = 1e-4, 2e-3
-ON_MESH = Accuracy(error=1e-4)
-EXACT = Accuracy(error=1e-12)
+ERROR_BY_SHARE = 0.1  # of a solve, for the share of labelled vertices: the fewer they are, the flatter the scores
+ERROR_RANGE = 1e-9, 2e-3
+ERROR_ON_MESH = 1e-4
+FLAT = 1e-3  # the share of labelled vertices below which the scores differ only in double precision
+HOLD = 2.0  # of a label on its vertex, in edges, beside the edges of a vertex that has few
+HOLD_BY_SHARE = 40.0
 RARE = 1e-3  # a chance below which a harmonic score says no more
-SHARPNESS = (0.5, 0.9, 0.9)  # of the soft labels in each round of diffusion
-MOST_HOPS = 4  # in a round
+SHARPNESS = (0.8, 1.2, 1.6, 2.0)  # of the soft labels in each round of diffusion
+MOST_HOPS = 3  # in a round
 SHARED_ROUNDS = 6  # where the shares of the classes are known
 SHARE_STEPS = 8
-ANCHOR = 0.2  # the weight that Poisson scores keep in those rounds
+ANCHOR = 0.2  # the weight that the first scores keep in those rounds
 PRIOR_LABELS = 3  # of average degree, which each class is taken to have beside its own
 
 
 class GraphEvidence:
     """`kinds` has the evidence by name, and `context` the numbers that say how much to expect of it.
 
-    If `joined`, classes are counted over the whole graph, and otherwise in each component. `priors` are the known
-    shares of the classes.
+    `log_mass` has a row for each component: the logarithm of each class's mean harmonic score, over its share of the
+    labels. If `joined`, classes compete across components. `priors` are the known shares of the classes.
     """
 
     def __init__(self, folds: Folds, joined: bool, priors: Floats | None = None) -> None:
-        self._priors = priors
-        self._rough = Accuracy(error=float(np.clip(ERROR_BY_LABEL * len(folds.rows), *ERROR_RANGE)))
+        self._joined = joined
         self.folds = folds
         self.walk = folds.walk
-        self.counts = folds.by_component(folds.one_hot)
         self.kinds: dict[str, Evidence] = {}
         self.context: dict[str, float] = {}
-        self._present: Array = self.counts > 0
+        self._present: Array = folds.local_counts > 0
         self._n_present = np.maximum(class_sums(self._present.astype(self.walk.dtype)), 1)
-        self._shares = self.counts / np.maximum(class_sums(self.counts), 1)
-        self._labelled = np.asarray(self._present[:, -1].any(axis=1))[
-            self.walk.component
-        ]  # the vertices that a label reaches
+        self._shares = folds.local_counts / np.maximum(class_sums(folds.local_counts), 1)
+        self._reached = self._present[:, -1].any(axis=1)
+        volumes = sums_by(self.walk.component, self.walk.degrees) * self._reached
+        self._volume_shares = volumes / volumes.sum()
 
+        self.context["crowded"] = self._crowding()
         self._add_degree()
-        self._add_harmonic()
-        if not self.walk.is_mesh:
-            self._add_clusters(self._potentials())
+        potentials = self._add_harmonic()
+        if potentials is not None:
+            self._add_clusters(potentials, priors)
             self._add_two_hops()
-        self._add_frequency(joined)
 
-    def _add_harmonic(self) -> None:
-        """The chance that a walk meets each class first, beside that class's mean chance: its mass."""
+    def _add_harmonic(self) -> Field | None:
+        """The chance that a walk meets each class first, and its contrast with the class's mean chance.
+
+        Off meshes, this returns that contrast over the mean, which is close to Poisson's scores and needs no solve.
+        """
         walk = self.walk
+        folds = self.folds
         chances = self._first_meetings()
         mass = walk.means(chances, by_degree=True)
-        deviations = chances - walk.at_vertices(mass)
-        scale = _reciprocal(walk.means(np.abs(deviations)))
-        self.kinds["harmonic"] = lambda at: np.log(at.of(chances) + RARE)
-        mass_by_label = np.log((mass + RARE) / (self._shares[:, -1:] + RARE))
-        self.kinds["mass"] = lambda at: at.of_components(mass_by_label)
-        self.kinds["contrast"] = lambda at: np.arcsinh(
-            (at.of(chances) - at.of_components(mass)) * at.of_components(scale)
-        )
-
-        weights = walk.degrees * self._labelled
-        variance = weights @ np.einsum("ij,ij->i", deviations[:, -1], deviations[:, -1])
-        most = weights @ (1 - np.square(mass[:, -1]).sum(axis=1))[walk.component]
+        self.log_mass = _log_ratio(mass[:, -1], self._shares[:, -1])
+        shares = (folds.counts / len(folds.rows)).astype(walk.dtype)[None, None] if self._joined else self._shares
+        self.kinds["harmonic"] = folds.evidence(_log_ratio, chances, shares=shares)
+        deviations = walk.map(partial(_deviations, dtype=walk.dtype), chances, mean=mass)
+        del chances
+        variance = self._volume_shares @ walk.means(walk.map(_squares, deviations), by_degree=True)
+        most = self._volume_shares @ (1 - np.square(mass[:, -1]).sum(axis=1))
         self.context["spread"] = float(np.sqrt(np.clip(variance / max(most, 1e-9), 0, 1)))
+        if walk.is_mesh:
+            return None
 
-    def _first_meetings(self) -> Array:
+        sizes = walk.means(walk.map(np.abs, deviations))
+        self.kinds["contrast"] = folds.evidence(_compressed, deviations, scale=_reciprocal(sizes))
+        # With the root of its count, every class is about equally noisy.
+        weights = (np.sqrt(folds.local_counts) * _reciprocal(mass)).astype(walk.dtype)
+        weights *= self._n_present * _reciprocal(class_sums(sizes * weights))
+        return walk.map(_potentials, deviations, scale=weights)
+
+    def _first_meetings(self) -> Field:
         """Harmonic scores. A view counts only the walks whose first label is one that it shows."""
+        walk = self.walk
         folds = self.folds
-        meetings = np.maximum(self._extend(folds.group_indicators()), 0)
+        members, shows = folds.groups()
+        if walk.is_mesh:  # without validation, a long border lies exactly where `Harmonic` has it
+            meetings = walk.extend(folds.rows, members.astype(walk.dtype), ERROR_ON_MESH if len(folds.held) else 0.0)
+        else:
+            meetings = self._loosely_extended(members)
         if len(folds.held):
-            meetings[folds.rows] = self.walk.step(meetings)[folds.rows]
-        chances = folds.sum_groups(meetings)
-        chances *= folds.counts.astype(chances.dtype) / folds.one_hot.sum(axis=0)  # makes up for the hidden labels
-        chances += RARE / 100
-        chances /= class_sums(chances)
-        return folds.clamp(chances)
+            meetings = walk.with_rows(meetings, folds.rows, walk.step_at(meetings, folds.rows))
+        shows *= folds.counts / folds.one_hot.sum(axis=0)  # makes up for the hidden labels
+        return folds.clamp(walk.map(partial(_sum_groups, shows=shows), meetings))
 
-    def _extend(self, values: Array) -> Array:
-        """The harmonic extension of a row for each label."""
+    def _loosely_extended(self, values: Array) -> Field:
+        """A harmonic extension in which a label holds on to its vertex by a few edges.
+
+        It then counts no more at a hub than at a leaf, as in Poisson learning. The more labels, the firmer they hold.
+        """
         walk = self.walk
         rows = self.folds.rows
-        decisive = walk.is_mesh and not len(self.folds.held)  # then a long border lies exactly where `Harmonic` has it
-        if walk.n > SMALL and not decisive and not is_multiscale(walk.weighted):
-            problem = Dirichlet(SDDM.of(walk.weighted), rows, reach_of(walk.component, rows), walk.threads)
-            if not problem.engine.uneven:
-                field = self.folds.scatter(values.astype(walk.dtype))
-                field[problem.free] = problem.extend(values, ON_MESH if walk.is_mesh else self._rough)
-                return field
-        effort = Effort.DECISIVE if decisive else Effort.PLAIN
-        return harmonic_scores(walk.weighted, rows, values, walk.threads, effort)[0]
+        labelled = len(rows) / walk.n
+        counts = np.bincount(walk.neighbours, minlength=2)[1:].cumsum()
+        few_edges = 1 + counts.searchsorted(counts[-1] / 10)
+        holds = (
+            (HOLD + HOLD_BY_SHARE * labelled) * few_edges * walk.degrees[rows] / np.maximum(walk.neighbours[rows], 1)
+        )
+        excess = walk.degrees * ~self._reached[walk.component]
+        excess[rows] = holds
+        sources = (values * holds[:, None]).astype(np.float64 if labelled < FLAT else walk.dtype)
+        return walk.solve(excess, rows, sources, float(np.clip(ERROR_BY_SHARE * labelled, *ERROR_RANGE)))
 
-    def _potentials(self) -> Array:
-        """Poisson scores, each class's divided by the root of its count, so that all are about equally noisy."""
+    def _crowding(self) -> float:
+        """How much likelier than by chance a step from a label meets another, from 0 to 1."""
         walk = self.walk
-        folds = self.folds
-        accuracy = self._rough if walk.n > SMALL else EXACT
-        # Each label is a source, and its component is the sink, in proportion to the degrees.
-        indicators = folds.group_indicators()
-        volumes = sums_by(walk.component, walk.degrees)
-        sources = (-walk.degrees / volumes[walk.component])[:, None] * walk.at_vertices(folds.by_component(indicators))
-        sources[folds.rows] += indicators
-        potentials = folds.sum_groups(walk.engine.solve(sources, accuracy))
-        potentials -= walk.at_vertices(walk.means(potentials, by_degree=True))
-        potentials -= class_sums(potentials) * walk.at_vertices(self._shares)
-        potentials /= walk.at_vertices(np.sqrt(np.maximum(self.counts, 1)))
-        return np.arcsinh(self._scaled(potentials), out=potentials)
+        rows = self.folds.rows
+        meeting = walk.step_at(walk.scatter(rows, np.ones(len(rows), walk.dtype)), rows).mean()
+        by_chance = walk.degrees[rows].sum() / walk.degrees.sum()
+        return float(max(meeting - by_chance, 0) / max(1 - by_chance, 1e-3))
 
-    def _add_clusters(self, potentials: Array) -> None:
+    def _add_clusters(self, potentials: Field, priors: Floats | None) -> None:
         """Turn scores into soft labels and diffuse them, a few times: class borders then settle on sparse cuts."""
         walk = self.walk
         # Diffusion must not reach across a whole class.
-        class_size = max(np.count_nonzero(self._labelled) / self.folds.k, 1)
-        branching = max(walk.neighbours[self._labelled].mean(), 2)
-        hops = int(np.clip(np.log(class_size) / np.log(branching), 1, MOST_HOPS))
-        allowed = None if self._present.all() else walk.at_vertices(self._present)
-        if self._priors is None:
-            scores = self._settled(potentials, hops, allowed)
+        neighbours = walk.neighbours[self._reached[walk.component]]
+        class_size = max(len(neighbours) / self.folds.k, 1)
+        hops = int(np.clip(np.log(class_size) / np.log(max(neighbours.mean(), 2)), 1, MOST_HOPS))
+        if priors is None:
+            scores, scale = self._settled(potentials, hops)
         else:
-            scores = self._shared_out(potentials, self._priors, hops, allowed)
-        popularity = walk.popularity.astype(walk.dtype) / 2
-        self.kinds["clusters"] = lambda at: np.arcsinh(at.of(scores))
-        self.kinds["clusters at hubs"] = lambda at: np.arcsinh(at.of(scores)) * popularity[at.rows]
-        self.context["clear"] = self._clarity(scores[:, -1].argmax(axis=1))
+            scores, scale = self._shared_out(potentials, priors, hops)
+        clusters = self.kinds["clusters"] = self.folds.evidence(_compressed, scores, scale=scale)
+        del scores
+        popularity = walk.popularity / 2
+        self.kinds["clusters at hubs"] = Evidence(
+            clusters.hidden * popularity[self.folds.rows[self.folds.held], None],
+            walk.map(_rows_times, clusters.everywhere, walk.field(popularity)),
+        )
+        self.context["clear"] = self._clarity(walk.map(_winners, clusters.everywhere))
 
-    def _settled(self, scores: Array, hops: int, allowed: Array | None) -> Array:
-        """Taking each class's mean away pulls the classes to equal sizes. Around hubs, nothing else keeps one class
-        from taking all; where degrees are even, less of it will do."""
+    def _soft(self, scores: Field, scale: Array) -> Field:
+        allowed = {} if self._present.all() else {"allowed": self._present}
+        return self.walk.map(soft_labels, scores, scale=scale, **allowed)
+
+    def _settled(self, scores: Field, hops: int) -> tuple[Field, Array]:
+        """Scores, and the factor that brings their mean size to 1.
+
+        Around hubs, one class would take all, unless large classes are held back. Where degrees are even, they are
+        left alone, and find their own sizes.
+        """
         walk = self.walk
-        pull = max(1 - 1.5 * self.context["even"], 0.0)
-        equal = self._present / self._n_present
+        uneven = max(1 - 2.4 * self.context["even"], 0.0)
+        scale = np.ones_like(self._shares)
         for sharpness in SHARPNESS:
-            scores *= sharpness
-            scores = walk.step(self.folds.clamp(soft_labels(scores, allowed)), hops)
-            scores -= walk.at_vertices(pull * walk.means(scores) + (1 - pull) * equal)
-            self._scaled(scores)
-        return scores
+            scores = walk.step(self.folds.clamp(self._soft(scores, sharpness * scale)), hops)
+            shares = walk.means(scores)
+            gain = self._present * (shares + RARE) ** (-0.3 * uneven)
+            scores, scale = self._centred(scores, gain, 0.6 * uneven * shares * gain)
+        return scores, scale
 
-    def _shared_out(self, potentials: Array, shares: Floats, hops: int, allowed: Array | None) -> Array:
+    def _shared_out(self, potentials: Field, shares: Floats, hops: int) -> tuple[Field, Array]:
         """With known shares no class can take all, so diffusion may go on for longer, as in Poisson MBO."""
         walk = self.walk
-        scores = potentials.copy()
-        potentials *= ANCHOR
+        scores = potentials
+        ones = np.ones_like(self._shares)
         for _ in range(SHARED_ROUNDS):
-            scores *= 1.5
-            soft = _with_shares(soft_labels(scores, allowed), shares)
+            soft = self._with_shares(self._soft(scores, 1.5 * ones), shares)
             scores = walk.step(self.folds.clamp(soft), 3 * hops - 2)
-            scores -= walk.at_vertices(walk.means(scores))
-            self._scaled(scores)
-            scores += potentials
-        return scores
+            scores, scale = self._centred(scores, self._present * ones, walk.means(scores))
+            scores = walk.map(_anchored, scores, potentials, scale=scale)
+        return scores, ones
 
-    def _clarity(self, winners: Array) -> float:
+    def _centred(self, scores: Field, gain: Array, offset: Array) -> tuple[Field, Array]:
+        """`scores` × `gain` - `offset`, less its mean over the classes; and the reciprocal of its mean size."""
+        walk = self.walk
+        scores = walk.map(_centred, scores, gain=gain, offset=offset, equal=self._present / self._n_present)
+        sizes = class_sums(walk.means(walk.map(np.abs, scores))) / self._n_present
+        return scores, _reciprocal(sizes) * np.ones_like(gain)
+
+    def _with_shares(self, soft: Field, shares: Floats) -> Field:
+        """Soft labels, with each class scaled until it has about its share of them (Sinkhorn's iteration)."""
+        factors = np.ones_like(self._shares[0])
+        wanted = (np.maximum(shares, 1e-6) * self.walk.n).astype(factors.dtype)
+        for _ in range(SHARE_STEPS):
+            factors = wanted / (self.walk.total(partial(_column_sums, factors=factors), soft) + 1e-10)
+            factors /= factors.max(axis=1, keepdims=True)
+        return self.walk.map(partial(_rescaled, factors=factors), soft)
+
+    def _clarity(self, members: Field) -> float:
         """How much more often a step stays in the same predicted class than it would by chance, on a log scale."""
         walk = self.walk
-        members: Array = np.eye(self.folds.k, dtype=walk.dtype).take(winners, axis=0)
-        weights = walk.degrees * self._labelled * (walk.neighbours > 0)
-        weights /= max(weights.sum(), 1e-300)
-        leaving = 1 - weights @ walk.step(members)[np.arange(walk.n), winners]
-        by_chance = 1 - np.square(np.bincount(winners, weights)).sum()
-        return float(np.log((by_chance + 0.02) / (leaving + 0.02))) / 2
+        stays = walk.map(_row_products, members, walk.step(members))
+        leaving = 1 - self._volume_shares @ walk.means(stays, by_degree=True)
+        by_chance = 1 - np.square(self._volume_shares @ walk.means(members, by_degree=True)).sum()
+        return float(np.log((by_chance + 0.02) / (max(leaving, 0) + 0.02))) / 2
 
     def _add_two_hops(self) -> None:
         """The labels two hops away, which tell even where neighbours tend to differ."""
         walk = self.walk
         folds = self.folds
-        expected = folds.shown[:, :, None] * self._shares[walk.component[folds.rows]]
-        far = walk.step(folds.scatter(folds.one_hot - expected), 2)
-        far -= walk.at_vertices(walk.means(far, by_degree=True))
-        scale = _reciprocal(walk.means(np.abs(far)))
-        self.kinds["two hops"] = lambda at: np.arcsinh(at.of(far) * at.of_components(scale)) / 2
-
-    def _add_frequency(self, joined: bool) -> None:
-        """How often each class was given. Every view counts all labels, or a hidden one would count against itself."""
-        if self._priors is not None:
-            log_shares = np.log(self._priors + RARE)[:, None]
-            self.kinds["priors"] = lambda at: log_shares
-        if joined:
-            self.kinds["frequency"] = lambda at: np.log(self.folds.counts)[:, None]
-        else:
-            self.kinds["frequency"] = lambda at: np.log(np.maximum(self.counts[at.components, -1].T, 1))
+        expected = folds.shown[:, :, None] * self._shares[folds.component]
+        far = walk.step(walk.scatter(folds.rows, folds.one_hot - expected), 2)
+        scale = _reciprocal(walk.means(walk.map(np.abs, far)))
+        self.kinds["two hops"] = folds.evidence(_compressed, far, scale=scale)
 
     def _add_degree(self) -> None:
         """The log-likelihood of a vertex's popularity, if that is normal around the mean of each class's labels."""
+        walk = self.walk
         folds = self.folds
-        deviation = float(self.walk.popularity.std())
-        standard = self.walk.popularity / max(deviation, 0.1)
+        deviation = float(walk.popularity.std())
+        standard = walk.popularity / max(deviation, 0.1)
         given = standard[folds.rows]
-        totals = np.einsum("i,ivk->vk", given - given.sum() / (len(given) + PRIOR_LABELS), folds.one_hot)
+        centre = given.sum() / (len(given) + PRIOR_LABELS)
+        totals = np.einsum("i,ivk->vk", given - centre, folds.one_hot)
         counts = folds.one_hot.sum(axis=0) + PRIOR_LABELS
         # The odds that classes differ in popularity at all, from even odds before any label.
         log_odds = (totals**2 / counts - np.log(counts / PRIOR_LABELS)).sum(axis=1, keepdims=True) / 2
-        usual = totals / counts * expit(log_odds)
-
-        def degree(at: Place) -> Array:
-            means = usual[at.views].T
-            return min(deviation, 1) * means * (standard[at.rows] - means / 2)
-
-        self.kinds["degree"] = degree
+        usual = (totals / counts * expit(log_odds))[None]
+        likelihood = partial(_normal_likelihood, weight=min(deviation, 1))
+        self.kinds["degree"] = folds.evidence(likelihood, walk.field(standard), means=usual)
         self.context["even"] = float(np.exp(-4 * deviation))
-        self.context["hubs"] = alarm(standard[folds.rows].mean() ** 2 / (1 / len(folds.rows) + 0.01) / 2)
-
-    def _scaled(self, field: Array) -> Array:
-        """The mean magnitude in each component and view brought to 1. Works in place."""
-        sizes = class_sums(self.walk.means(np.abs(field))) / self._n_present
-        field *= self.walk.at_vertices(_reciprocal(sizes))
-        return field
-
-
-def alarm(chi_squared: float) -> float:
-    """From 0 for a statistic whose mean is 1 by chance, to 1 for one that chance cannot explain."""
-    return float(1 - 1 / (1 + (chi_squared / 3) ** 3))
-
-
-def _with_shares(soft: Array, shares: Floats) -> Array:
-    """Soft labels, with each class scaled until it has about its share of them (Sinkhorn's iteration)."""
-    views = soft.transpose(1, 0, 2)
-    factors = np.ones((len(views), soft.shape[2], 1), soft.dtype)
-    wanted = (np.maximum(shares, 1e-6) * len(soft)).astype(soft.dtype)[:, None]
-    for _ in range(SHARE_STEPS):
-        row_factors = 1 / (views @ factors + 1e-20)
-        factors = wanted / (views.transpose(0, 2, 1) @ row_factors + 1e-10)
-        factors /= factors.max(axis=1, keepdims=True)
-    soft *= factors[:, :, 0]
-    soft /= class_sums(soft) + 1e-30
-    return soft
+        self.context["hubs"] = alarm(float(given.mean()) ** 2 / (1 / len(given) + 0.01) / 2)
 
 
 def _reciprocal(sizes: Array) -> Array:
     """1 / `sizes`, and 0 where a size is no more than rounding."""
-    return 1 / np.where(sizes > 10 * np.finfo(sizes.dtype).eps, sizes, np.inf)
+    return 1 / np.where(sizes > 1e-12, sizes, np.inf)
+
+
+def _sum_groups(meetings: Array, shows: Array) -> Array:
+    """For each view, the chances of the classes, from those of the groups that it shows."""
+    n_groups, n_views, k = shows.shape
+    matrix = shows.reshape(n_groups, -1).astype(meetings.dtype)
+    sums = meetings @ matrix if k <= 100 else np.ascontiguousarray(meetings @ sp.csc_array(matrix))
+    chances = np.maximum(sums, 1e-12, out=sums).reshape(len(meetings), n_views, k)
+    chances /= class_sums(chances)
+    return chances
+
+
+def _log_ratio(chances: Array, shares: Array) -> Array:
+    return (np.log(chances + RARE) - np.log(shares + RARE)).astype(shares.dtype, copy=False)
+
+
+def _deviations(chances: Array, mean: Array, dtype: type) -> Array:
+    return (chances - mean).astype(dtype, copy=False)
+
+
+def _squares(deviations: Array) -> Array:
+    return _row_products(deviations[:, -1], deviations[:, -1])
+
+
+def _compressed(scores: Array, scale: Array) -> Array:
+    scaled = scores * scale
+    return np.arcsinh(scaled, out=scaled)
+
+
+def _potentials(deviations: Array, scale: Array) -> Array:
+    return 2 * _compressed(deviations, scale / 2)
+
+
+def _centred(scores: Array, gain: Array, offset: Array, equal: Array) -> Array:
+    centred = scores * gain
+    centred -= offset
+    centred -= class_sums(centred) * equal
+    return centred
+
+
+def _anchored(scores: Array, potentials: Array, scale: Array) -> Array:
+    return scores * scale + ANCHOR * potentials
+
+
+def _column_sums(soft: Array, factors: Array) -> Array:
+    """Of `soft`, with each row scaled as if its columns were multiplied by `factors` and it then added up to 1."""
+    views = soft.transpose(1, 0, 2)
+    row_factors = 1 / (views @ factors[:, :, None] + 1e-20)
+    return (views.transpose(0, 2, 1) @ row_factors)[:, :, 0]
+
+
+def _rescaled(soft: Array, factors: Array) -> Array:
+    scaled = soft * factors
+    scaled /= class_sums(scaled) + 1e-30
+    return scaled
+
+
+def _winners(scores: Array) -> Array:
+    """Each row shared among its highest columns."""
+    highest = (scores == scores.max(axis=1, keepdims=True)).astype(scores.dtype)
+    highest /= highest.sum(axis=1, keepdims=True)
+    return np.ascontiguousarray(highest)
+
+
+def _rows_times(scores: Array, factors: Array) -> Array:
+    return scores * factors[:, None]
+
+
+def _row_products(first: Array, second: Array) -> Array:
+    return np.einsum("ij,ij->i", first, second)
+
+
+def _normal_likelihood(value: Array, means: Array, weight: float) -> Array:
+    return (weight * means.T * (value.T - means.T / 2)).T

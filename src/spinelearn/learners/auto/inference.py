@@ -1,6 +1,7 @@
 """From a graph and its labels, as arrays, to the chance of each class at each vertex."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
@@ -10,22 +11,22 @@ from spinelearn._utils.native import native_call
 from spinelearn.learners.auto import rule
 from spinelearn.learners.auto.constants import CONSTANTS
 from spinelearn.learners.auto.feature_evidence import Features, base_evidence
-from spinelearn.learners.auto.folds import Folds, Place
-from spinelearn.learners.auto.graph_evidence import GraphEvidence, alarm
-from spinelearn.learners.auto.walk import Walk
-from spinelearn.solvers.laplacian.dirichlet import reach_of
+from spinelearn.learners.auto.folds import Folds
+from spinelearn.learners.auto.graph_evidence import GraphEvidence
+from spinelearn.learners.auto.walk import Field, Walk
 
 BLAS_THREADS = 1  # more would spin between its small calls, and take the cores from the solver
+PRIOR_COUNT = 2  # labels that each class is taken to have beside its own
 MURKY = 0.65  # the clarity below which a random graph's cuts are as sparse
-BLOCK = 2**17  # scores that are weighed at a time
+BLOCK = 2**16  # scores that are weighed at a time
 
 
 class Inference:
     """All the evidence about one graph from one set of labels.
 
-    Vertex `rows[i]` has class `classes[i]`. Rows are distinct and ascending, and every class from 0 to k - 1 occurs,
-    with k ≥ 2. `base_scores` has a row of probabilities for each vertex. With those or with `features`, all classes
-    compete everywhere; otherwise only those of a vertex's component do. `priors` are the classes' known shares.
+    Vertex `rows[i]` has class `classes[i]`. Rows are distinct, and every class from 0 to k - 1 occurs, with k ≥ 2.
+    `base_scores` has a row of probabilities for each vertex. With those or with `features`, all classes compete
+    everywhere; otherwise only those of a vertex's component do. `priors` are the classes' known shares.
     If `hold_all`, `held_out` covers every label that it can, however many there are.
     """
 
@@ -42,104 +43,119 @@ class Inference:
         self.walk = walk
         self._joined = features is not None or base_scores is not None
         with native_call(BLAS_THREADS):
-            self.folds = Folds(walk, rows, classes, hold_all)
-            graph = GraphEvidence(self.folds, self._joined, priors)
-            self._present = graph.counts > 0
-            self.kinds = graph.kinds
-            self.context = graph.context
+            folds = self.folds = Folds(walk, rows, classes, hold_all)
+            graph = GraphEvidence(folds, self._joined, priors)
+            self._evidence = graph.kinds
+            self.context = graph.context | {"priors": float(priors is not None)}
             if features is not None:
-                self.kinds |= features.evidence(self.folds)
+                self._evidence |= features.evidence(folds)
                 self.context |= features.context()
             if base_scores is not None:
-                kinds, context = base_evidence(walk, base_scores, self.folds)
-                self.kinds |= kinds
+                kinds, context = base_evidence(walk, base_scores, folds)
+                self._evidence |= kinds
                 self.context |= context
-            self._held = self._usable_labels()
-            self.examples = self.examples_at(rows[self._held], classes[self._held], self.folds.fold[self._held])
-            self._complete_context()
+        self._complete_context()
+        self.kinds = [*self._evidence, "frequency"]
+        self.log_mass = graph.log_mass
 
-    def chances(self) -> Floats:
+        # Rows for each component. Every view counts all labels, or a hidden one would count against itself.
+        counts = folds.local_counts
+        self._reached = counts[:, -1].any(axis=1)
+        self._rivals: Array = np.ones(counts.shape, bool) if self._joined else counts > 0
+        counts = np.broadcast_to(folds.counts, counts[:, -1].shape) if self._joined else counts[:, -1]
+        self.frequency = np.log(counts + PRIOR_COUNT, dtype=walk.dtype)
+        self._held, self.examples = self._hidden_labels()
+
+    def chances(self) -> Field:
         """A row for each vertex, and a column for each class. A labelled vertex is certain."""
         folds = self.folds
-        chances = np.empty((self.walk.n, folds.k))
-        size = max(BLOCK // folds.k, 1)
         with native_call(BLAS_THREADS):
-            self._weigh(self.context, [slice(start, start + size) for start in range(0, self.walk.n, size)], chances)
-            if self._joined:  # where no label reaches, the edges cannot tell the class, however well they do elsewhere
-                unreached = np.flatnonzero(~reach_of(self.walk.component, folds.rows))
-                if len(unreached):
-                    blocks = [unreached[start : start + size] for start in range(0, len(unreached), size)]
-                    self._weigh(self.context | self._alone(1.0), blocks, chances)
-        chances[folds.rows] = folds.one_hot[:, -1]
-        return chances
-
-    def _weigh(self, context: rule.Context, blocks: Sequence[slice | Array], chances: Floats) -> None:
-        """Fill these blocks of rows of `chances`, by the weights that the context and the hidden labels give."""
-        prior = rule.prior_of(list(self.kinds), context, CONSTANTS)
-        weights, noise, _ = rule.fit_weights(self.examples, prior, list(self.kinds))
-        weights = prior.for_unlabelled(weights)
-        for rows in blocks:
-            place = self.folds.place(rows)
-            odds: Array = np.zeros(chances[rows].T.shape, self.walk.dtype)
-            for weight, evidence in zip(weights.tolist(), self.kinds.values()):
-                odds += weight * evidence(place)
-            rivals = None if self._joined or self._present.all() else self._rivals(place, odds.shape[1])
-            chances[rows] = rule.chances_of(odds.astype(np.float64), rivals, noise).T
+            fit = self._fit(self.context)
+            bias, shift = rule.bias_and_shift(self.examples, fit, *self._moments(fit))
+            context = self.context | {"shift": shift}
+            weights, offsets = self._for_unlabelled(fit, bias, context)
+            if self._joined and not self._reached.all():  # there the edges cannot tell the class, however good they are
+                context |= self._alone(1.0)
+                alone = self._for_unlabelled(self._fit(context), bias, context)
+                weights, offsets = (np.where(self._reached[:, None], *pair) for pair in zip((weights, offsets), alone))
+            chances = self._weigh(self.walk.map, partial(_chances, noise=fit.noise), weights, offsets)
+        return self.walk.with_rows(chances, folds.rows, folds.one_hot[:, -1])
 
     def held_out(self) -> Floats:
         """A row for each label: the chances that the other folds give its vertex, or NaN if it was never hidden."""
         with native_call(BLAS_THREADS):
-            prior = rule.prior_of(list(self.kinds), self.context, CONSTANTS)
-            weights, noise, _ = rule.fit_weights(self.examples, prior, list(self.kinds))
-            odds = rule.odds_of(self.examples.evidence, weights).astype(np.float64)
+            fit = self._fit(self.context)
+            odds = rule.odds_of(self.examples.evidence, fit.weights).astype(np.float64)
         chances = np.full((len(self.folds.rows), self.folds.k), np.nan)
-        chances[self._held] = rule.chances_of(odds, self.examples.rivals, noise).T
+        chances[self._held] = rule.chances_of(odds, self.examples.rivals, fit.noise).T
         return chances
 
-    def examples_at(self, rows: Array, truth: Array, views: Array | int = -1) -> rule.Examples:
-        """The evidence at some vertices, each in its view."""
-        place = self.folds.place(rows, views)
-        evidence: Array = np.empty((len(self.kinds), self.folds.k, len(rows)), self.walk.dtype)
-        for table, kind in zip(evidence, self.kinds.values()):
-            table[:] = kind(place)
-        return rule.Examples(evidence, self._rivals(place, len(rows)), truth)
+    def examples_at(self, rows: Array, truth: Array) -> rule.Examples:
+        """The evidence of all labels at some vertices."""
+        component = self.walk.component[rows]
+        tables = [self.walk.gather(kind.everywhere, rows) for kind in self._evidence.values()]
+        return self._examples([*tables, self.frequency[component]], self._rivals[component, -1], truth)
 
-    def _rivals(self, place: Place, count: int) -> Array:
-        """Which classes compete, with a column for each vertex."""
-        rivals = np.ones((self.folds.k, count), bool)
-        if not self._joined:
-            rivals[:] = place.of_components(self._present)
-        return rivals
-
-    def _usable_labels(self) -> Array:
-        """The hidden labels whose class still competes without their fold."""
+    def _hidden_labels(self) -> tuple[Array, rule.Examples]:
+        """Those whose class still competes without their fold, and their evidence."""
         folds = self.folds
-        held = folds.held
-        if self._joined:
-            return held
-        return held[self._present[self.walk.component[folds.rows[held]], folds.fold[held], folds.classes[held]]]
+        component = folds.component[folds.held]
+        truth = folds.classes[folds.held]
+        rivals = self._rivals[component, folds.fold[folds.held]]
+        usable = rivals[np.arange(len(truth)), truth]
+        tables = [*(kind.hidden for kind in self._evidence.values()), self.frequency[component]]
+        return folds.held[usable], self._examples([table[usable] for table in tables], rivals[usable], truth[usable])
+
+    def _examples(self, tables: list[Array], rivals: Array, truth: Array) -> rule.Examples:
+        evidence: Array = np.array([table.T for table in tables], self.walk.dtype, order="C")
+        return rule.Examples(evidence, np.ascontiguousarray(rivals.T), truth)
+
+    def _fit(self, context: rule.Context) -> rule.Fit:
+        prior = rule.prior_of(self.kinds, context, CONSTANTS)
+        return rule.fit_weights(self.examples, prior, self.kinds, context["biased"])
+
+    def _moments(self, fit: rule.Fit) -> tuple[Array, Array]:
+        """The mean and the variance of each class's chance, over the vertices that have any."""
+        if not len(self._held):
+            return np.zeros(self.folds.k), np.zeros(self.folds.k)
+        sums, squares = self._weigh(self.walk.total, _powers, fit.weights[None, :-1], fit.weights[-1] * self.frequency)
+        means = sums / sums.sum()
+        return means, squares / sums.sum() - means**2
+
+    def _for_unlabelled(self, fit: rule.Fit, bias: Floats, context: rule.Context) -> tuple[Floats, Floats]:
+        """Rows that broadcast over the components: the weights of the evidence, and what is added for each class."""
+        weights, (by_frequency, by_mass, by_bias) = rule.for_unlabelled(fit.weights, self.kinds, context, CONSTANTS)
+        offsets = (weights[-1] + by_frequency) * self.frequency + by_mass * self.log_mass + by_bias * bias
+        return weights[None, :-1], offsets
+
+    def _weigh(
+        self, apply: Callable[..., Field], function: Callable[..., Array], weights: Floats, offsets: Floats
+    ) -> Field:
+        """Apply a function of the evidence, by `Walk.map` or `Walk.total`."""
+        fields = [kind.everywhere for kind in self._evidence.values()]
+        dtype = self.walk.dtype
+        rivals = {} if self._rivals[:, -1].all() else {"rivals": self._rivals[:, -1]}
+        return apply(function, *fields, weights=weights.astype(dtype), offsets=offsets.astype(dtype), **rivals)
 
     def _complete_context(self) -> None:
         context = self.context
+        counts = self.folds.counts
         mesh = float(self.walk.is_mesh)
-        m = len(self.folds.rows)
         context["one"] = 1.0
         context["mesh"] = mesh
         context["network"] = 1 - mesh
+        context["triangles"] = float(self.walk.has_triangles)
+        context["scarce"] = len(counts) / counts.sum()
+        context["plenty"] = counts.sum() / (counts.sum() + 30 * len(counts))
+        context["equal"] = float(counts.min() == counts.max())
+        context["biased"] = max(context["crowded"], context["hubs"])
         context["even"] *= 1 - mesh
-        context["even spread"] = context["even"] * context["spread"]
         context["very even"] = context["even"] ** 4 * 4
-        context["scarce"] = self.folds.k / m
-        context["scarce spread"] = context["scarce"] * context["spread"]
-        context["priors"] = float("priors" in self.kinds)
-        context["mesh scarce"] = mesh * context["scarce"]
-        context["shift"] = self._shift()
-        context["mesh shift"] = mesh * context["shift"]
+        context["two on a network"] = (1 - mesh) * max(1 - 2.4 * context["even"], 0) / (len(counts) - 1)
         # Where degrees are even and neighbours nearly equal, the edges were made from the features, and say it all.
         context["features redundant"] = context.get("features smooth", 0.0) * min(3 * context["even"], 1.0)
         # Without triangles or sparse cuts, edges seldom tell classes, and what does not agree with them may.
-        no_triangles = self.walk.weighted is self.walk.graph
-        murky = no_triangles * float(expit((MURKY - context.get("clear", np.inf)) / 0.08))
+        murky = (1 - context["triangles"]) * float(expit((MURKY - context.get("clear", np.inf)) / 0.08))
         context |= self._alone(murky)
 
     def _alone(self, murky: float) -> dict[str, float]:
@@ -147,26 +163,30 @@ class Inference:
         agreements = {"features alone": "features agree", "base alone": "base agrees"}
         return {name: murky * (1 - self.context[term]) for name, term in agreements.items() if term in self.context}
 
-    def _shift(self) -> float:
-        """From 0 where the hidden labels look like a random sample of the vertices, to 1 where they clearly are none.
 
-        In a random sample, each class's evidence has the same mean as it has at the unlabelled vertices.
-        """
-        folds = self.folds
-        n_unlabelled = self.walk.n - len(folds.rows)
-        if not len(self._held) or not n_unlabelled:
-            return 0.0
-        weights: Array = np.full(self.walk.n, 1 / n_unlabelled, self.walk.dtype)
-        weights[folds.rows] = 0
-        name = "contrast" if self.walk.is_mesh else "clusters"
-        hidden = self.examples.evidence[list(self.kinds).index(name)]
-        views = folds.fold[self._held]
-        total = np.zeros(folds.k)
-        for view in np.unique(views):
-            everywhere = self.kinds[name](folds.place(slice(None), view))
-            means = everywhere @ weights
-            deviations = np.sqrt(np.maximum(np.square(everywhere) @ weights - means**2, 1e-6))
-            total += (hidden[:, views == view] - means[:, None]).sum(axis=1) / deviations
-        difference = total / len(views)
-        # A tenth of a standard deviation does not count, however many labels show it.
-        return alarm(np.mean(difference**2) / (1 / len(views) + 0.01))
+def _odds(tables: tuple[Array, ...], weights: Array, offsets: Array) -> Array:
+    """A row for each class, and a column for each vertex."""
+    odds = np.empty(tables[0].shape[::-1], weights.dtype)
+    odds[:] = offsets.T
+    for table, weight in zip(tables, weights.T):
+        odds += weight * table.T
+    return odds
+
+
+def _chances(*tables: Array, weights: Array, offsets: Array, noise: float, rivals: Array | None = None) -> Floats:
+    odds = _odds(tables, weights, offsets)
+    chances = np.empty(tables[0].shape)
+    size = max(BLOCK // len(odds), 1)
+    for start in range(0, len(chances), size):
+        block = slice(start, start + size)
+        competing = None if rivals is None else rivals[block].T
+        chances[block] = rule.chances_of(odds[:, block].astype(np.float64), competing, noise).T
+    return chances
+
+
+def _powers(*tables: Array, weights: Array, offsets: Array, rivals: Array | None = None) -> Floats:
+    """For each class, the sum of its chances and that of their squares."""
+    chances = rule.chances_of(_odds(tables, weights, offsets), None if rivals is None else rivals.T, 0.0)
+    if rivals is not None:
+        chances *= rivals.T
+    return np.array([chances.sum(axis=1), np.einsum("ki,ki->k", chances, chances)], np.float64)

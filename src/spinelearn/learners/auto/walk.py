@@ -1,5 +1,6 @@
 """The random walk along which `Auto` spreads everything, and what it reads from a graph before it sees a label."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,30 +12,40 @@ from spinelearn.graph.canonical import from_canonical
 from spinelearn.graph.core import Graph
 from spinelearn.graph.products import neighbour_sums
 from spinelearn.learners.auto._triangles import count_triangles, counting_steps
+from spinelearn.learners.laplacian.precision import Effort
+from spinelearn.learners.laplacian.random_walk import harmonic_scores
 from spinelearn.solvers.laplacian._sddm import ball_depths
-from spinelearn.solvers.laplacian.engine import Engine
+from spinelearn.solvers.laplacian.dirichlet import Dirichlet, reach_of
+from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.laplacian.multiscale import is_multiscale
 from spinelearn.solvers.laplacian.sddm import SDDM
 
-FAINTEST = 1e-2  # of its component's mean weight: the least that an edge counts for, in all but harmonic scores
+FAINTEST = 1e-2  # of its component's mean weight: the least that an edge counts for
 MANY_TRIANGLES = 2.6  # common neighbours of the mean edge
 MUCH_OVERLAP = 0.15  # the same, as a share of its ends' neighbours
 DENSE = 128  # steps for each edge, beyond which triangles are not counted
 MESH_REACH = 0.7  # a component whose reach is this times the root of its size has at most two dimensions
-LEAK = 0.002  # the chance that a step ends the walk, which bounds the potentials behind a bottleneck
 SMALL = 512  # vertices, up to which double precision and exact solves cost little
+EXACT = 1e-12
+STRETCH = 2**14  # rows that are added up in single precision
+HUGE = 2**20  # vertices, beyond which memory counts for more than ties
+
+Field = Any  # a row for each vertex, which only the methods of a `Walk` may touch: here an array
 
 
 class Walk:
     """A graph, with the weights that `Auto` gives its edges.
 
-    A field is an array with a row for each vertex, of any shape and of type `dtype`.
+    The evidence of the edges handles fields only through these methods, so a walk whose fields are spread over a
+    cluster can stand in. `component`, `neighbours`, `degrees` and `popularity` are plain vectors.
     """
 
     def __init__(self, graph: Graph, threads: int) -> None:
         self.graph = graph
         self.threads = threads
         self.n = graph.n_vertices
+        self.n_entries = len(graph.indices)
+        self.n_components = graph.n_components
         self.component = graph.components.of
         self.neighbours = np.diff(graph.indptr)
 
@@ -62,8 +73,13 @@ class Walk:
 
     @cached_property
     def dtype(self) -> type:
-        """Single precision, but where ties are common: on small graphs and along the borders in a mesh."""
-        return np.float64 if self.n <= SMALL or self.is_mesh else np.float32
+        """Single precision, but where ties are common and memory is cheap: on small graphs, and in most meshes."""
+        return np.float64 if self.n <= SMALL or (self.is_mesh and self.n <= HUGE) else np.float32
+
+    @property
+    def has_triangles(self) -> bool:
+        """Whether edges are weighed by their triangles."""
+        return self.weighted is not self.graph
 
     @cached_property
     def weighted(self) -> Graph:
@@ -115,34 +131,104 @@ class Walk:
         return np.where(self.neighbours > 0, self.floored.degrees / self.floored.unit, 1.0)
 
     @cached_property
-    def engine(self) -> Engine:
-        """Solves with L + `LEAK` D."""
-        return Engine(SDDM.of(self.floored, LEAK * self.degrees), self.threads)
-
-    @cached_property
-    def popularity(self) -> Floats:
+    def popularity(self) -> Array:
         """The logarithm of each vertex's number of neighbours, less its mean."""
-        logs = np.log1p(self.neighbours)
-        return logs - logs.mean()
+        logs = np.log1p(self.neighbours, dtype=self.dtype)
+        logs -= logs.mean(dtype=np.float64)
+        return logs
 
-    @cached_property
-    def _transitions(self) -> Floats:
-        graph = self.floored
-        chances = np.repeat(1 / self.degrees, self.neighbours)
-        if graph.weights is not None:
-            chances *= graph.weights / graph.unit
-        return chances
+    def field(self, vector: Array) -> Field:
+        """The field of one number for each vertex."""
+        return vector
 
-    @cached_property
-    def _single_transitions(self) -> Array:
-        return self._transitions.astype(np.float32)
+    def map(self, function: Callable[..., Array], *fields: Field, **by_component: Array) -> Field:
+        """The field that `function` makes, row by row, without changing its arguments.
 
-    def step(self, field: Array, hops: int = 1) -> Array:
+        Each of `by_component` has a row for each component, or one for all. `function` gets rows that broadcast.
+        """
+        return function(*fields, **{name: self._at_vertices(values) for name, values in by_component.items()})
+
+    def total(self, function: Callable[..., Array], *fields: Field, **by_component: Array) -> Array:
+        """As `map`, for a function that sums over the rows which it is given: its sum over all vertices."""
+        return np.asarray(self.map(function, *fields, **by_component))
+
+    def means(self, field: Field, by_degree: bool = False) -> Array:
+        """A row for each component: the mean of `field`, with equal weights or with the degrees."""
+        averages = self._degree_averages if by_degree else self._plain_averages
+        columns = field.reshape(self.n, -1)
+        if self.n_components == 1:
+            stretches = [slice(start, start + STRETCH) for start in range(0, self.n, STRETCH)]
+            means = np.sum([averages[rows] @ columns[rows] for rows in stretches], axis=0, dtype=np.float64)
+        else:
+            means = averages @ columns
+        return means.astype(field.dtype).reshape(-1, *field.shape[1:])
+
+    def gather(self, field: Field, rows: Array) -> Array:
+        """A copy of some rows."""
+        return field[rows]
+
+    def scatter(self, rows: Array, values: Array) -> Field:
+        """The field with these rows, and 0 elsewhere."""
+        return self.with_rows(np.zeros((self.n, *values.shape[1:]), values.dtype), rows, values)
+
+    def with_rows(self, field: Field, rows: Array, values: Array, where: Array | None = None) -> Field:
+        """`field`, which is used up, with `values` in these rows; only `where` that mask is true, if there is one."""
+        field[rows] = values if where is None else np.where(where, values, field[rows])
+        return field
+
+    def step(self, field: Field, hops: int = 1) -> Field:
         """The mean of `field` where a walk of `hops` steps ends, and 0 at a vertex without edges."""
-        transitions = self._single_transitions if field.dtype == np.float32 else self._transitions
+        transitions = self._transitions.astype(field.dtype, copy=False)
         for _ in range(hops):
             field = neighbour_sums(self.graph, transitions, field, self.threads)
         return field
+
+    def step_at(self, field: Field, rows: Array) -> Array:
+        """Some rows of `step(field)`, at the cost of their edges."""
+        graph = self.floored
+        counts = self.neighbours[rows]
+        starts = np.concatenate([[0], counts.cumsum()])
+        entries = np.arange(starts[-1]) + np.repeat(graph.indptr[rows] - starts[:-1], counts)
+        chances = 1 / np.repeat(self.degrees[rows], counts)
+        if graph.weights is not None:
+            chances *= graph.weights[entries] / graph.unit
+        return sp.csr_array((chances.astype(field.dtype), graph.indices[entries], starts), (len(rows), self.n)) @ field
+
+    def extend(self, rows: Rows, values: Array, error: float) -> Field:
+        """The harmonic extension of `values` from `rows`, in their type, and 0 where none of them reaches.
+
+        Edges keep their own weights, however faint. An `error` of 0 decides every close call.
+        """
+        graph = self.graph
+        if error and self.n > SMALL and not is_multiscale(graph):
+            problem = Dirichlet(SDDM.of(graph), rows, reach_of(self.component, rows), self.threads)
+            if not problem.engine.uneven:
+                free = problem.free
+                inside = problem.extend(values.astype(np.float64), Accuracy(error=error))
+                del problem  # with its factor
+                field = self.scatter(rows, values)
+                field[free] = inside
+                return field
+        effort = Effort.PLAIN if error else Effort.DECISIVE
+        scores, _ = harmonic_scores(graph, rows, values.astype(np.float64), self.threads, effort)
+        return scores.astype(values.dtype, copy=False)
+
+    def solve(self, excess: Floats, rows: Rows, sources: Array, error: float) -> Field:
+        """The solution of (L + diag(`excess`)) x = b in the type of `sources`: the `rows` of b that are not 0.
+
+        L has the walk's weights, in the unit of `degrees`. Every component has some excess.
+        """
+        engine = Engine(SDDM.of(self.floored, excess), self.threads)
+        accuracy = Accuracy(error=error if self.n > SMALL else EXACT)
+        return engine.solve(self.scatter(rows, sources.astype(np.float64)), accuracy).astype(sources.dtype, copy=False)
+
+    @cached_property
+    def _transitions(self) -> Array:
+        graph = self.floored
+        chances: Array = np.repeat((1 / self.degrees).astype(self.dtype), self.neighbours)
+        if graph.weights is not None:
+            chances *= graph.weights / graph.unit
+        return chances
 
     def smoothed(self, columns: Array, hops: int, restart: float) -> Array:
         """Personalised PageRank of `columns` with self loops and symmetric scaling, as in APPNP."""
@@ -161,11 +247,6 @@ class Walk:
         field *= root
         return field
 
-    def means(self, field: Array, by_degree: bool = False) -> Array:
-        """A row for each component: the mean of `field`, with equal weights or with the degrees."""
-        averages = self._degree_averages if by_degree else self._plain_averages
-        return (averages @ field.reshape(self.n, -1)).reshape(-1, *field.shape[1:])
-
     @cached_property
     def _plain_averages(self) -> Any:
         return self._averages(np.ones(self.n))
@@ -175,15 +256,16 @@ class Walk:
         return self._averages(self.degrees)
 
     def _averages(self, weights: Floats) -> Any:
-        """The matrix that takes weighted means over the components."""
-        shares: Array = (weights / sums_by(self.component, weights)[self.component]).astype(self.dtype)
-        if self.graph.n_components == 1:
-            return shares[None]
-        return sp.csc_array((shares, self.component, np.arange(self.n + 1)), shape=(self.graph.n_components, self.n))
+        """The matrix that takes weighted means over the components, or a vector if there is only one."""
+        if self.n_components == 1:
+            return (weights / weights.sum()).astype(self.dtype)
+        shares = weights / sums_by(self.component, weights)[self.component]
+        shares = shares.astype(self.dtype if self.n <= STRETCH else np.float64)
+        return sp.csc_array((shares, self.component, np.arange(self.n + 1)), shape=(self.n_components, self.n))
 
-    def at_vertices(self, values: Array) -> Array:
+    def _at_vertices(self, values: Array) -> Array:
         """Rows that broadcast over the vertices, from a row for each component."""
-        return values if len(values) == 1 else values[self.component]
+        return values if len(values) == 1 else values.take(self.component, axis=0)
 
 
 def _with_weights(graph: Graph, weights: Floats) -> Graph:
