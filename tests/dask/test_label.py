@@ -94,7 +94,7 @@ def test_nothing_to_solve(method):
         (PATH.assign(weight=[1, 1e-20, 1]), [0, 3], "ab", "1e16 apart"),
         (PATH.assign(source=[0, None, 2]), [0, 3], "ab", "vertex ids must be"),
         (PATH.assign(source=list("abc")), [1, 3], "ab", "all integers or all strings"),
-        (PATH.set_axis(["x", "y"], axis=1), [0, 3], "ab", "columns named source and target"),
+        (PATH.set_axis(["x", "y"], axis=1).assign(z=1), [0, 3], "ab", "columns named source and target"),
     ],
 )
 def test_bad_input_is_named(table, vertices, labels, message):
@@ -125,10 +125,11 @@ def test_too_many_classes_are_refused_before_the_parts_are_built(monkeypatch):
 
 
 def test_short_memory_takes_more_parts_no_factors_and_fewer_columns(monkeypatch):
-    monkeypatch.setattr(tasks, "usable_bytes", lambda: (memory.IDLE + 3 * 10**6) / memory.USABLE)
+    monkeypatch.setattr(memory, "IDLE", 0)
+    monkeypatch.setattr(tasks, "usable_bytes", lambda: 2_400_000)
     table, vertices, labels = shuffled(*family("3-d kNN", 40_000), 20)
     run = Run(dd.from_pandas(table, 2), vertices, labels, "poisson")
-    assert (len(run.graph.parts), run.solvers[0].width, run.solvers[0].factored) == (2, 1, False)
+    assert (len(run.graph.parts), run.solvers[0].width, run.solvers[0].factored) == (5, 1, False)
     assert agreement(run.frame(False).compute(), sl.label(table, vertices, labels, "poisson")) >= 0.999
 
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import dask
 import numpy as np
+import pyarrow as pa
 
 from spinelearn._utils.arrays import Array, Floats, Rows, as_values, plain
 from spinelearn.dask.tasks import Future, Tasks
@@ -66,5 +67,6 @@ def _vertex_ids(in_edges: Array, extra: Array | None) -> VertexIds:
 
 
 def _between_rows(numbered: tuple[Array, Edges], ids: VertexIds) -> Edges:
+    pa.default_memory_pool().release_unused()  # it would keep the pages of the tables that were read
     own_ids, edges = numbered
     return edges.renumbered(ids.rows(own_ids))

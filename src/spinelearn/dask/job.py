@@ -11,7 +11,7 @@ import pandas as pd
 
 from spinelearn._utils.arrays import Array, Floats, Rows, as_values, plain
 from spinelearn._utils.checks import integer, option
-from spinelearn.dask import known, methods
+from spinelearn.dask import known, methods, walk
 from spinelearn.dask.edges import read_edges
 from spinelearn.dask.memory import Job
 from spinelearn.dask.partition import Layout, lay_out
@@ -22,9 +22,9 @@ from spinelearn.graph.ids import VertexIds
 from spinelearn.graph.inputs import edge_columns
 from spinelearn.learners.base.batch import paired
 from spinelearn.learners.base.results import Prediction
-from spinelearn.solvers.laplacian.multiscale import WIDEST_PLAIN
 
-METHODS = {"harmonic": methods.harmonic, "poisson": methods.poisson}
+# Each method's function, and the bytes that it keeps for each vertex and class.
+METHODS = {"auto": (walk.auto, 48), "harmonic": (methods.harmonic, 16), "poisson": (methods.poisson, 24)}
 
 
 def label(
@@ -92,7 +92,7 @@ class Run:
     def __init__(
         self, edges: Any, vertices: Any, labels: Any, method: str, parts: int | None = None, add_isolated: bool = False
     ) -> None:
-        score = METHODS[option("method", method, METHODS)]
+        score, score_bytes = METHODS[option("method", method, METHODS)]
         if not isinstance(edges, dd.DataFrame):
             raise TypeError(f"edges must be a Dask DataFrame, not {type(edges).__name__}: or use spinelearn.label")
         edges = edges[edge_columns(edges._meta, list(edges.columns))]
@@ -106,15 +106,13 @@ class Run:
         checked = tasks.submit(0, known.checked_labels, self._ids, vertices, labels)
         n, self.labels = tasks.gather([tasks.submit(0, operator.attrgetter("n"), self._ids), checked])
         _warn_of_one_class(self.labels.classes)
-        self._job = job = job._replace(vertices=n, scores=32 * len(self.labels.classes))
+        self._job = job = job._replace(vertices=n, scores=score_bytes * len(self.labels.classes))
         job.require_fit(tasks)
 
         n_parts = min(n_parts or job.count_parts(tasks), n)
         self._layout = lay_out(tasks, blocks, n, n_parts)
         located = tasks.submit(0, known.located, checked, self._layout)
         self.graph = graph = PartedGraph(tasks, blocks, self._layout, n_parts)
-        if graph.lightest * WIDEST_PLAIN < 1:
-            raise ValueError("on a cluster, weights may be at most 1e16 apart: drop or raise the faintest edges")
         positions, tally = tasks.gather(located)
         group = tasks.map(tally.groups, graph.component)
         given = graph.deal(positions, self.labels.codes)
@@ -128,8 +126,8 @@ class Run:
             scales = np.ones(len(tally.counts))
         self._answers = tasks.map(known.decided, scores, group, given, tally=tally, scales=scales)
 
-    def _solver(self, parts: list[Any], excess: Field, free: Field) -> Solver:
-        self.solvers.append(Solver(self.graph, parts, excess, free, *self._job.solver_options(self._tasks)))
+    def _solver(self, graph: PartedGraph, excess: Field | None, free: Field) -> Solver:
+        self.solvers.append(Solver(graph, excess, free, *self._job.solver_options(self._tasks)))
         return self.solvers[-1]
 
     def frame(self, scores: bool) -> dd.DataFrame:

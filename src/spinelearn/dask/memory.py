@@ -7,9 +7,10 @@ from spinelearn._utils.memory import TooLargeError
 from spinelearn.dask.tasks import Tasks
 
 USABLE = 0.8  # of its limit, at which Dask pauses a worker
-IDLE = 150 * 2**20  # bytes of a worker that has imported its libraries
+SPIKE = 0.25  # of its limit, that one task may take: Dask spills from 0.7 on, and ends a worker at 0.95
+IDLE = 220 * 2**20  # bytes of a worker that has imported its libraries and read a table
 VERTEX_TABLES = 32  # bytes for each vertex of the whole graph, on each place, while the parts are chosen
-ITERATES = 64  # bytes for each vertex and column of a solve
+ITERATES = 48  # bytes for each vertex and column of a solve
 WIDEST = 12  # columns of a solve
 LARGEST_PART = 2**28  # edges
 
@@ -20,7 +21,7 @@ class Job(NamedTuple):
     edges: int
     weighted: bool
     vertices: int = 0
-    scores: int = 0  # bytes for each vertex, in the method's fields
+    scores: int = 0  # bytes for each vertex, in the fields that the method keeps
 
     @property
     def edge_bytes(self) -> int:
@@ -49,14 +50,14 @@ class Job(NamedTuple):
         )
 
     def count_parts(self, tasks: Tasks) -> int:
-        """One for each place, or a few where building one would take much of its memory."""
-        for_memory = 16 * self.edge_bytes / _room(tasks)
+        """One for each place, or a few where a task on one would take much of its memory."""
+        for_memory = max(8 * self.edge_bytes, 2 * self.scores * self.vertices) / (SPIKE * tasks.memory)
         each = max(1, math.ceil(max(for_memory, self.edges / LARGEST_PART) / tasks.n_places))
         return each * tasks.n_places
 
     def solver_options(self, tasks: Tasks) -> tuple[int, bool]:
         """The columns that a solve takes at a time, and whether there is room for the parts' factors."""
-        spare = 0.7 * _room(tasks) * tasks.n_places - self.lasting
+        spare = 0.8 * _room(tasks) * tasks.n_places - self.lasting
         column = ITERATES * self.vertices
         factors = self.edges * (160 if self.weighted else 100) + 60 * self.vertices
         may_factor = spare >= factors + 2 * column

@@ -1,4 +1,4 @@
-"""Harmonic and Poisson scores on a graph in parts."""
+"""Harmonic and Poisson scores on a graph in parts. The last class needs no solve, as each row has a known sum."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -28,22 +28,21 @@ class Problem(NamedTuple):
     tally: Tally
     group: Field
     given: list[Given]
-    solver: Callable[[list, Field, Field], Solver]  # from parts, excess and free vertices
+    solver: Callable[[PartedGraph, Field | None, Field], Solver]  # from the excess and the free vertices
 
 
 def harmonic(problem: Problem) -> tuple[Field, Floats]:
     """The scores, and the scale of each group's."""
     tasks = problem.graph.tasks
     tally = problem.tally
-    parts = problem.graph.parts
     free = tasks.map(_free, problem.group, problem.given, tally=tally)
-    solver = problem.solver(parts, tasks.map(_zeros, parts), free)
+    solver = problem.solver(problem.graph, None, free)
     start = tasks.map(_at_labels, problem.group, problem.given, tally=tally, centred=False)
 
     def finish(x: Field) -> tuple[Field, Floats]:
         return tasks.map(_chances, x, problem.group, tally=tally), np.ones(len(tally.counts))
 
-    return _decisive(problem, solver, None, start, finish)
+    return solve_decisively(solver, None, start, len(problem.labels.classes) - 1, finish)
 
 
 def poisson(problem: Problem) -> tuple[Field, Floats]:
@@ -58,7 +57,7 @@ def poisson(problem: Problem) -> tuple[Field, Floats]:
     degrees = tasks.map(_degrees, graph.parts)
     heaviest = tasks.submit(0, _grounded_vertices, tasks.map(_heaviest, degrees, problem.group, count=count))
     excess = tasks.map(_ground, degrees, range(len(degrees)), heaviest=heaviest)
-    solver = problem.solver(graph.parts, excess, tasks.map(tally.contested.take, problem.group))
+    solver = problem.solver(graph, excess, tasks.map(tally.contested.take, problem.group))
     sources = tasks.map(_at_labels, problem.group, problem.given, tally=tally, centred=True)
 
     def finish(x: Field) -> tuple[Field, Floats]:
@@ -67,34 +66,32 @@ def poisson(problem: Problem) -> tuple[Field, Floats]:
         largest = tasks.gather(tasks.map(_largest, scores, problem.group, problem.given, count=count))
         return scores, np.maximum(np.max(largest, axis=0), 1e-300)
 
-    return _decisive(problem, solver, sources, tasks.map(np.zeros_like, sources), finish)
+    return solve_decisively(solver, sources, tasks.map(np.zeros_like, sources), len(problem.labels.classes) - 1, finish)
 
 
-def _decisive(
-    problem: Problem, solver: Solver, sources: Field | None, x: Field, finish: Callable[[Field], tuple[Field, Floats]]
+def solve_decisively(
+    solver: Solver, sources: Field | None, x: Field, k: int, finish: Callable[[Field], tuple[Field, Floats]]
 ) -> tuple[Field, Floats]:
-    """Solve until nearly every lead is beyond the error. The last class's scores follow from the others'."""
-    tasks = problem.graph.tasks
-    tally = problem.tally
+    """The scores and scales that `finish` makes of a solution, once nearly every lead is beyond its error."""
     error = FIRST_ERROR
     while True:
-        x = solver.solve(sources, x, len(problem.labels.classes) - 1, error)
+        x = solver.solve(sources, x, k, error)
         scores, scales = finish(x)
-        lead = min(tasks.gather(tasks.map(_small_lead, scores, problem.group, tally=tally))) / scales.max()
+        lead = min(solver.tasks.gather(solver.tasks.map(_small_lead, scores))) / scales.max()
         if error <= max(LAST_ERROR, lead):
             return scores, scales
         error = max(LAST_ERROR, lead / 2)
         del scores
 
 
-def _small_lead(scores: Floats, group: Rows, tally: Tally) -> float:
-    """The lead of the top score over the next that all but a few contested vertices exceed."""
+def _small_lead(scores: Floats) -> float:
+    """The lead of the top score over the next that all but a few rows exceed. Rows of 0 do not count."""
     top = np.full(len(scores), -np.inf)
     second = top.copy()
     for column in scores.T:  # much quicker than a reduction along short rows
         np.maximum(second, np.minimum(top, column), out=second)
         np.maximum(top, column, out=top)
-    leads = (top - second)[tally.contested.take(group)]
+    leads = (top - second)[top != 0]
     return float(np.quantile(leads, CLOSE_CALLS, method="lower")) if len(leads) else np.inf
 
 
@@ -102,10 +99,6 @@ def _free(group: Rows, given: Given, tally: Tally) -> Array:
     free = tally.contested.take(group)
     free[given[0]] = False
     return free
-
-
-def _zeros(part: Part) -> Floats:
-    return np.zeros(part.n)
 
 
 def _degrees(part: Part) -> Floats:

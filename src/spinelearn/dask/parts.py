@@ -3,6 +3,7 @@
 A field is a list with a future for each part, of an array with a row for each of its vertices.
 """
 
+import copy
 import operator
 from collections.abc import Callable
 from itertools import pairwise
@@ -31,6 +32,7 @@ class Part(NamedTuple):
     indices: Rows
     weights: Floats | None  # None where all edges weigh the same
     halo: Rows  # as ascending positions
+    halo_bounds: Array  # where each part's share of the halo begins
     borders: dict[int, Rows]  # for each neighbouring part, the rows that are in its halo
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -45,6 +47,10 @@ class Part(NamedTuple):
         """How many each row has."""
         return np.diff(self.indptr)
 
+    def columns_of(self, other: int) -> slice:
+        """The columns of another part's vertices."""
+        return slice(self.n + self.halo_bounds[other], self.n + self.halo_bounds[other + 1])
+
 
 class Outline(NamedTuple):
     """What the client knows of a part."""
@@ -53,8 +59,7 @@ class Outline(NamedTuple):
     cut: int  # entries that lead to the halo
     halo: int
     neighbours: list[int]
-    lightest: float
-    heaviest: float
+    weights: tuple[float, float]  # the least and the largest
 
 
 class PartedGraph:
@@ -77,9 +82,21 @@ class PartedGraph:
         self.bounds, self.outlines = tasks.gather([bounds, tasks.map(operator.getitem, built, item=1)])
         self.n = int(self.bounds[-1])
         self.entries = sum(outline.entries for outline in self.outlines)
-        self.unit = max(outline.heaviest for outline in self.outlines) or 1.0
-        self.lightest = min(self.unit, *(outline.lightest for outline in self.outlines)) / self.unit
-        self.parts = tasks.map(_in_units, built, unit=self.unit, even=self.lightest == 1)
+        self._scale(tasks.map(operator.getitem, built, item=0), [outline.weights for outline in self.outlines])
+
+    def with_weights(self, weights: list[Future]) -> "PartedGraph":
+        """The graph with these weights for the entries of each part."""
+        graph = copy.copy(self)
+        ranges = self.tasks.gather(self.tasks.map(_range, weights))
+        graph._scale(self.tasks.map(_with_weights, self.parts, weights), ranges)
+        return graph
+
+    def _scale(self, parts: list[Future], ranges: list[tuple[float, float]]) -> None:
+        """Take these parts, whose weights have these ranges. `lightest` is then the least, in units of the largest."""
+        lightest, heaviest = zip(*ranges)
+        unit = max(heaviest) or 1.0
+        self.lightest = min(unit, *lightest) / unit
+        self.parts = self.tasks.map(_in_units, parts, heaviest, unit=unit, even=self.lightest == 1)
 
     def borders(self, values: list[Future], read: Callable[..., Any] | None = None) -> list[list[Future]]:
         """For each part, the rows of its halo, in a message from each neighbour.
@@ -98,6 +115,7 @@ class PartedGraph:
         return [(positions[share] - start, values[share]) for share, start in zip(shares, self.bounds)]
 
     def total(self, results: list[Future]) -> Future:
+        """The sum of a result from each part."""
         return self.tasks.reduce(sum, results)
 
 
@@ -167,21 +185,29 @@ def _built(shares: list[Edges], bounds: Array, p: int) -> tuple[Part, Outline]:
 
     # The rows of the halo show who borders on whom, and are then dropped.
     borders = {}
-    halo_bounds = graph.indptr[n + np.searchsorted(halo, bounds)]
-    for q, (first, last) in enumerate(pairwise(halo_bounds)):
+    halo_bounds = np.searchsorted(halo, bounds)
+    for q, (first, last) in enumerate(pairwise(graph.indptr[n + halo_bounds])):
         if first < last:
             borders[q] = distinct(graph.indices[first:last])
     entries = int(graph.indptr[n])
     weights = None if graph.weights is None else graph.weights[:entries].copy()
-    part = Part(start, graph.indptr[: n + 1].copy(), graph.indices[:entries].copy(), weights, halo, borders)
-    heaviest = graph.unit if entries else 0.0
-    lightest = np.inf if not entries else heaviest if weights is None else float(weights.min())
-    return part, Outline(entries, len(graph.indices) - entries, len(halo), list(borders), lightest, heaviest)
+    part = Part(
+        start, graph.indptr[: n + 1].copy(), graph.indices[:entries].copy(), weights, halo, halo_bounds, borders
+    )
+    weight_range = _range(np.full(min(entries, 1), graph.unit) if weights is None else weights)
+    return part, Outline(entries, len(graph.indices) - entries, len(halo), list(borders), weight_range)
 
 
-def _in_units(built: tuple[Part, Outline], unit: float, even: bool) -> Part:
-    part, outline = built
+def _range(weights: Floats) -> tuple[float, float]:
+    return float(weights.min(initial=np.inf)), float(weights.max(initial=0))
+
+
+def _with_weights(part: Part, weights: Floats) -> Part:
+    return part._replace(weights=weights)
+
+
+def _in_units(part: Part, heaviest: float, unit: float, even: bool) -> Part:
     if even:
-        return part
-    weights = np.full(outline.entries, outline.heaviest) if part.weights is None else part.weights
+        return part._replace(weights=None)
+    weights = np.full(len(part.indices), heaviest) if part.weights is None else part.weights
     return part._replace(weights=weights / unit)

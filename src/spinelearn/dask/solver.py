@@ -21,6 +21,7 @@ from spinelearn.dask.parts import Field, Part, PartedGraph, with_halo
 from spinelearn.dask.tasks import FAN_IN, Future, aligned
 from spinelearn.graph.core import graph_of_rows, row_sums
 from spinelearn.solvers.laplacian.engine import ConvergenceError, Engine
+from spinelearn.solvers.laplacian.multiscale import WIDEST_PLAIN
 from spinelearn.solvers.laplacian.sddm import SDDM
 from spinelearn.solvers.laplacian.strategy import UNEVEN
 
@@ -81,27 +82,27 @@ class Solver:
     `excess` and `free` are fields. Solves take `width` columns at a time, and factors are built only if `may_factor`.
     """
 
-    def __init__(
-        self, graph: PartedGraph, parts: list[Future], excess: Field, free: Field, width: int, may_factor: bool
-    ) -> None:
+    def __init__(self, graph: PartedGraph, excess: Field | None, free: Field, width: int, may_factor: bool) -> None:
+        if graph.lightest * WIDEST_PLAIN < 1:
+            raise ValueError("on a cluster, weights may be at most 1e16 apart: drop or raise the faintest edges")
         self._graph = graph
-        self._tasks = tasks = graph.tasks
-        self._parts = parts
+        self.tasks = tasks = graph.tasks
+        self._parts = parts = graph.parts
         self.width = width
         self._may_factor = may_factor
         self._least_eigenvalue = 1.0  # of the preconditioned matrix, as far as the steps have shown it
         self.steps = 0
         aggregate = tasks.map(_free_aggregates, graph.aggregate, free)
-        self._systems = tasks.map(_system, excess, aggregate, graph.borders(aggregate))
-        self.aggregates = tasks.map(operator.getitem, self._systems, item=1)
-        self._coarse = tasks.submit(0, _coarse_factor, tasks.map(_coarse_rows, parts, self._systems), self.aggregates)
+        self._systems = tasks.map(_system, excess or [None] * len(parts), aggregate, graph.borders(aggregate))
+        aggregates = tasks.map(operator.getitem, self._systems, item=1)
+        self._coarse = tasks.submit(0, _coarse_factor, tasks.map(_coarse_rows, parts, self._systems), aggregates)
         random_cut = graph.entries * (1 - 1 / len(parts))
         is_local = sum(outline.cut for outline in graph.outlines) <= LARGE_CUT * random_cut
         self._use(factors=may_factor and (is_local or graph.lightest < 1 / UNEVEN))
 
     def solve(self, sources: Field | None, start: Field, k: int, error: float) -> Field:
         """Improve the free rows of the `k` columns of `start`, until their error is `error` times the largest entry."""
-        tasks = self._tasks
+        tasks = self.tasks
         if k <= self.width:
             return self._converge(sources, start, error)
         blocks = []
@@ -113,7 +114,7 @@ class Solver:
 
     def _use(self, factors: bool) -> None:
         self.factored = factors
-        self._local = self._tasks.map(_local_factor if factors else _inverse_diagonal, self._parts, self._systems)
+        self._local = self.tasks.map(_local_factor if factors else _inverse_diagonal, self._parts, self._systems)
 
     def _converge(self, sources: Field | None, x: Field, error: float) -> Field:
         while True:
@@ -129,7 +130,7 @@ class Solver:
 
     def _iterate(self, sources: Field | None, x: Field, error: float, most_steps: int) -> tuple[Field, bool]:
         """The workers are always a step ahead of the client's test, so that they never wait for it."""
-        tasks = self._tasks
+        tasks = self.tasks
         nothing = [None] * len(x)
         halos = self._graph.borders(x)
         iterates = tasks.map(_begin, self._parts, self._systems, self._local, sources or nothing, x, halos)
@@ -153,7 +154,7 @@ class Solver:
 
     def _turn(self, iterates: list[Future], directions: list[Future]) -> list[Future]:
         """Exchange the borders, correct on the coarse graph, and multiply."""
-        tasks = self._tasks
+        tasks = self.tasks
         halos = self._graph.borders(iterates, _local_border)
         residuals = tasks.map(operator.getitem, iterates, item=3)
         arguments = self._parts, self._systems, iterates, directions, halos
@@ -188,7 +189,8 @@ def _free_aggregates(aggregate: Rows, free: Array) -> Rows:
     return np.where(free, aggregate, -1)
 
 
-def _system(excess: Floats, aggregate: Rows, halo: list[Rows]) -> System:
+def _system(excess: Floats | None, aggregate: Rows, halo: list[Rows]) -> System:
+    excess = np.zeros(len(aggregate)) if excess is None else excess
     aggregate = with_halo(aggregate, halo)
     aggregates = distinct(aggregate[aggregate >= 0])
     place = np.full(aggregate.max() + 2, -1, np.int32)  # the last entry serves the fixed vertices

@@ -1,6 +1,6 @@
 """The random walk along which `Auto` spreads everything, and what it reads from a graph before it sees a label."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -55,21 +55,27 @@ class Walk:
 
         There, and only there, harmonic scores do not flatten out as labels become scarce.
         """
-        graph = self.graph
-        sizes = graph.components.sizes
-        reach = ball_depths(graph.indptr, graph.indices, self._outskirts(), self.n)
+        sizes = np.bincount(self.component)
         sizes = np.where(sizes > 0.1 * sizes.max(), sizes, 0)  # crumbs look like paths, and say nothing
-        return bool(sizes[reach >= MESH_REACH * np.sqrt(sizes)].sum() > sizes.sum() / 2)
+        least = MESH_REACH * np.sqrt(sizes)
+        return all(sizes[reach >= least].sum() > sizes.sum() / 2 for reach in self._reaches(self._outskirts()))
+
+    def _reaches(self, starts: Array) -> Iterator[Array]:
+        """Ever lower bounds on the hops from each component's start to its farthest vertex. The last is exact."""
+        yield ball_depths(self.graph.indptr, self.graph.indices, starts, self.n)
 
     def _outskirts(self) -> Array:
         """In each component, a vertex with the fewest neighbours; and among those, one whose neighbours have fewest."""
-        counts = self.neighbours.astype(np.float32)
-        second = neighbour_sums(self.graph, np.ones(len(self.graph.indices), np.float32), counts, self.threads)
-        key = counts - 1 / (2 + second.astype(np.float64))
-        least = np.full(self.graph.n_components, np.inf)
+        key = self.neighbours - 1 / (2 + self._second_neighbours().astype(np.float64))
+        least = np.full(self.n_components, np.inf)
         np.minimum.at(least, self.component, key)
         candidates = np.flatnonzero(key == least[self.component])
         return candidates[np.unique(self.component[candidates], return_index=True)[1]].astype(np.int32)
+
+    def _second_neighbours(self) -> Array:
+        """For each vertex, how many neighbours its neighbours have in all."""
+        counts = self.neighbours.astype(np.float32)
+        return neighbour_sums(self.graph, np.ones(self.n_entries, np.float32), counts, self.threads)
 
     @cached_property
     def dtype(self) -> type:
@@ -92,12 +98,9 @@ class Walk:
         triangles = self._count_triangles()
         if triangles.mean() < MANY_TRIANGLES:
             return graph
-        inverse_roots = np.maximum(self.neighbours, 1) ** -0.5
-        weights = np.repeat(inverse_roots, self.neighbours)
-        weights *= inverse_roots[graph.indices]
-        if np.einsum("i,i->", weights, triangles) < MUCH_OVERLAP * len(weights):
+        weights, overlap = triangle_weights(self.neighbours, self.n, graph.indices, triangles)
+        if overlap < MUCH_OVERLAP * len(weights):
             return graph
-        weights *= triangles + 1
         if graph.weights is not None:
             weights *= graph.weights / graph.unit
         return _with_weights(graph, weights)
@@ -123,7 +126,7 @@ class Walk:
         component = np.repeat(self.component, self.neighbours)
         weights = graph.weights / graph.unit
         means = sums_by(component, weights) / np.maximum(np.bincount(component), 1)
-        return _with_weights(graph, np.maximum(weights / np.maximum(means, 1e-300)[component], FAINTEST))
+        return _with_weights(graph, floored_weights(weights, means[component]))
 
     @cached_property
     def degrees(self) -> Floats:
@@ -266,6 +269,21 @@ class Walk:
     def _at_vertices(self, values: Array) -> Array:
         """Rows that broadcast over the vertices, from a row for each component."""
         return values if len(values) == 1 else values.take(self.component, axis=0)
+
+
+def triangle_weights(neighbours: Array, n: int, indices: Rows, triangles: Rows) -> tuple[Floats, float]:
+    """For the entries of the first `n` rows, the factors that their triangles give them; and their total overlap."""
+    inverse_roots = np.maximum(neighbours, 1) ** -0.5
+    weights = np.repeat(inverse_roots[:n], neighbours[:n])
+    weights *= inverse_roots[indices]
+    overlap = float(np.einsum("i,i->", weights, triangles))
+    weights *= triangles + 1
+    return weights, overlap
+
+
+def floored_weights(weights: Floats, means: Floats) -> Floats:
+    """`weights` in units of the `means` of their components, with none too faint."""
+    return np.maximum(weights / np.maximum(means, 1e-300), FAINTEST)
 
 
 def _with_weights(graph: Graph, weights: Floats) -> Graph:
