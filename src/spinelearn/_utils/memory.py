@@ -1,4 +1,4 @@
-"""Refuse a dense job at once if it cannot fit."""
+"""Refuse a job at once if it cannot fit."""
 
 import math
 import os
@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from spinelearn._utils import limits
+
+TRIFLE = 2**24  # bytes that are taken to fit
 
 
 def usable_bytes() -> float:
@@ -17,10 +19,23 @@ def usable_bytes() -> float:
     return min(sizes)
 
 
+def free_bytes() -> float:
+    """What is left to this process of `usable_bytes`, and of any `ulimit`. Mapped files give way, so they take none."""
+    sizes = [usable_bytes() - (_status("RssAnon") or 0)]
+    with suppress(ImportError):
+        import resource
+
+        for kind, field in (resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData"):
+            limit, _ = resource.getrlimit(kind)
+            if limit != resource.RLIM_INFINITY:
+                sizes.append(limit - (_status(field) or 0))
+    return max(min(sizes), 0)
+
+
 def peak_bytes() -> float:
     """The most memory that this process has held, or NaN where the system does not say."""
-    with suppress(OSError, IndexError):  # getrusage would count the parent's too on Linux
-        return 1024.0 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+    if peak := _status("VmHWM"):  # getrusage would count the parent's too on Linux
+        return float(peak)
     with suppress(ImportError):
         import resource
 
@@ -38,9 +53,23 @@ def require_dense(what: str, n: int, matrices: float, alternative: str) -> None:
 
 
 def require_memory(what: str, needed: float, alternative: str) -> None:
-    """Raise unless `needed` bytes fit in memory."""
-    if needed > 2**24 and needed > (usable := usable_bytes()):
-        raise TooLargeError(
-            f"{what} needs about {needed / 2**30:,.0f} GiB of memory, but there are {usable / 2**30:,.0f} GiB: "
-            f"{alternative}"
-        )
+    """Raise unless `needed` more bytes fit in memory."""
+    if needed > TRIFLE and needed > (free := free_bytes()):
+        raise too_large(what, needed, free, alternative)
+
+
+def too_large(what: str, needed: float, free: float, alternative: str) -> TooLargeError:
+    return TooLargeError(
+        f"{what} needs at least {_shown(needed)} of memory, but {_shown(free)} are free: {alternative}"
+    )
+
+
+def _shown(size: float) -> str:
+    return f"{size / 2**30:,.1f} GiB" if size >= 2**30 else f"{size / 2**20:,.0f} MiB"
+
+
+def _status(field: str) -> int | None:
+    """One of this process's sizes in bytes, on Linux."""
+    with suppress(OSError, IndexError):
+        return 1024 * int(re.findall(rf"{field}:\s*(\d+)".encode(), Path("/proc/self/status").read_bytes())[0])
+    return None

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Offsets, Rows, offset_type
+from spinelearn._utils.memory import require_memory
 from spinelearn._utils.parallel import parallel_map
 from spinelearn._utils.ranges import ranges
 from spinelearn.graph import _csr
@@ -17,6 +18,7 @@ from spinelearn.graph import _csr
 BLOCK_ENTRIES = 2**15  # on average, unless that makes too many blocks
 MOST_BLOCKS = 2**11
 TASKS_PER_THREAD = 8  # blocks differ in cost
+ON_DISK = "build it on disk, with build_graph_file (spinelearn build)"
 
 
 class Entries(NamedTuple):
@@ -42,6 +44,8 @@ def deal(n: int, shift: int, source: Rows, target: Rows, weight: Floats | None, 
     ends = counts.T.cumsum().reshape(-1, len(parts)).T
     cursors = ends - counts
     total = ends[-1, -1]
+    needed = total * (6 if weight is None else 14)
+    require_memory(f"building a graph of {len(source):,} edges", needed, ON_DISK)
     starts = np.concatenate((cursors[0], [total]))
     entries = Entries(
         np.empty(total, np.uint32), np.empty(total, np.uint16), None if weight is None else np.empty(total)

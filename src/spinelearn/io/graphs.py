@@ -1,8 +1,12 @@
 """Read a graph in any format, and say how it was read."""
 
+import os
+
 import numpy as np
 
 from spinelearn._utils.checks import option
+from spinelearn._utils.memory import require_memory
+from spinelearn.graph.building import ON_DISK
 from spinelearn.graph.core import Graph
 from spinelearn.io import attributes, edges, formats, matrices, networks
 from spinelearn.io.edges import EdgeOptions
@@ -24,6 +28,9 @@ def load_graph(
 ) -> tuple[Graph, str]:
     """The graph and, in words, how it was read. See `read_graph` for the options."""
     stated = None if form is None else option("format", form, FORMATS)
+    if os.path.isfile(path) and not formats.is_saved(path):  # text is held beside its cells
+        needed = os.path.getsize(path) * (1 if formats.is_container(path) else 2)
+        require_memory(f"reading {os.fspath(path)}", needed, f"if it is an edge list, {ON_DISK}")
     if stated in TABLES:
         source = formats.open_source(path, None if formats.is_container(path) else "text")
     else:

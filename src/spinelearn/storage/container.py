@@ -3,6 +3,7 @@
 import json
 import math
 import mmap
+import os
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
@@ -11,6 +12,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from spinelearn._utils.arrays import Array
+from spinelearn._utils.memory import require_memory
 from spinelearn.io.formats import MAGIC
 from spinelearn.io.source import FileError, PathLike
 from spinelearn.storage.spool import Spool
@@ -54,6 +56,7 @@ def read(path: PathLike, mapped: bool) -> Contents:
         if mapped:
             data = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
         else:
+            require_memory(f"loading {os.fspath(path)}", os.path.getsize(path), "give mmap=True")
             data = np.fromfile(file, np.uint8)
     data.flags.writeable = False
 

@@ -120,7 +120,7 @@ def _own(contents: container.Contents) -> dict[str, Array]:
 def _blamed_on_damage(path: PathLike) -> Iterator[None]:
     try:
         yield
-    except FileError:
+    except (FileError, MemoryError):
         raise
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         raise FileError(f"the file is damaged ({type(error).__name__}: {error})", path) from error

@@ -68,7 +68,7 @@ def test_the_winner_of_a_tie_has_the_top_score():
 
 @pytest.mark.parametrize("method", ["committee", "harmonic", "poisson"])
 def test_very_many_classes_are_cheap_for_some_methods(monkeypatch, method):
-    monkeypatch.setattr("spinelearn._utils.memory.usable_bytes", lambda: 2**27)
+    monkeypatch.setattr("spinelearn._utils.memory.free_bytes", lambda: 2**27)
     graph, known = sl.generators.path(20_000)[0], np.arange(0, 20_000, 5)
     prediction = sl.label(graph, known, known, method)
     labels, scores = prediction.top(2)
@@ -78,7 +78,7 @@ def test_very_many_classes_are_cheap_for_some_methods(monkeypatch, method):
 
 
 def test_very_many_classes_are_refused_where_each_needs_a_column(monkeypatch):
-    monkeypatch.setattr("spinelearn._utils.memory.usable_bytes", lambda: 2**27)
+    monkeypatch.setattr("spinelearn._utils.memory.free_bytes", lambda: 2**27)
     known = np.arange(0, 20_000, 5)
-    with pytest.raises(MemoryError, match=r"4,000 classes at 20,000 vertices needs about .* 'committee'"):
+    with pytest.raises(MemoryError, match=r"4,000 classes at 20,000 vertices needs at least .* 'committee'"):
         sl.label(sl.generators.path(20_000)[0], known, known, "consistency")

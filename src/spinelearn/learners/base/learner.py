@@ -11,7 +11,7 @@ from spinelearn.bounds.result import Bound, NotApplicable
 from spinelearn.graph._additions import Additions, Staged
 from spinelearn.graph.core import Graph, as_graph
 from spinelearn.graph.ids import VertexIds
-from spinelearn.learners.base import advice, growth, snapshot
+from spinelearn.learners.base import advice, footprints, growth, snapshot
 from spinelearn.learners.base._online import CountingLock
 from spinelearn.learners.base._revealed import RevealedLabels
 from spinelearn.learners.base.batch import Batch, missing_label, unsortable_labels
@@ -62,10 +62,11 @@ class Learner:
 
     def __init__(self, graph: Any, **params: Any) -> None:
         saved = graph if isinstance(graph, Saved) else None
-        self._built = as_graph(graph) if saved is None else saved.graph  # the graph that `_prepare` sees
+        self._built = as_graph(graph, params.get("n_jobs")) if saved is None else saved.graph  # as `_prepare` sees it
         self._additions: Additions | None = None  # since then
         self._earlier_builds = growth.Builds()
         self.params = params
+        self._free_bytes = footprints.require_preparing_fits(self, self._built) if saved is None else np.inf
         self._lock = CountingLock(fork_safe_lock())
         self._revealed = RevealedLabels(self._built.n_vertices, self.traits.counts_repeats)
         self._prepare(saved)
@@ -160,6 +161,8 @@ class Learner:
             batch = Batch(self._ids, vertices, labels)
             if not self.traits.counts_repeats:
                 batch.refuse_contradictions()
+            if self.traits.depends_on_order and not self._lets_edges_wait:  # it does its work as it learns
+                footprints.require_predicting_fits(self, (batch.rows, batch.which, np.ones(len(batch.rows))))
             self._admit(batch.distinct, in_sorted_order=True)
             if self._can_put_off_labels():
                 self._revealed.record_many(batch.rows, self._codes_of(batch))
@@ -454,6 +457,7 @@ class Learner:
         present = revealed.sorted_codes()
         if not len(present):
             return Prediction(self._ids.take(rows), self._class_values(present), np.full(len(rows), -1, np.int32))
+        footprints.require_predicting_fits(self)
         codes, scores = self._predict_rows(rows)
         column = np.full(revealed.n_classes + 1, -1, np.int32)  # the last is for the code -1
         column[present] = np.arange(len(present))

@@ -1,0 +1,89 @@
+"""Refuse a learner's job that cannot fit, by the least memory that its method is known to take."""
+
+import inspect
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spinelearn._utils import memory
+from spinelearn._utils.arrays import Array, Rows
+from spinelearn.graph.core import Graph
+from spinelearn.learners.base.problem import Problem
+
+if TYPE_CHECKING:
+    from spinelearn.learners.base.learner import Learner
+
+# Bytes for each vertex, for each edge, for each edge's weight, and for each class at each vertex, with the default
+# parameters. The second table includes the first. tools/fit_footprints.py writes both.
+PREPARING: dict[str, tuple[float, ...]] = {}
+PREDICTING: dict[str, tuple[float, ...]] = {}
+
+MOST_COLUMNS = 8  # further classes may share columns, or take turns
+NEVER_LIGHTER = ("seed", "n_jobs", "priors", "features", "base_scores")  # parameters that spare no memory
+LEANER = ("harmonic", "poisson", "committee", "spine")
+ON_DASK = ("auto", "harmonic", "poisson")
+
+
+def terms(n: float, m: float, weighted: bool, n_classes: int) -> tuple[float, ...]:
+    """What the numbers of a footprint multiply."""
+    return n, m, m * weighted, n * min(n_classes, MOST_COLUMNS)
+
+
+def open_terms(problem: Problem) -> tuple[float, ...]:
+    """`terms` for what is left to solve: the unlabelled vertices of contested components, and edges between them."""
+    graph = problem.graph
+    degrees = np.diff(graph.indptr)
+    labelled = np.unique(problem.rows)
+    n = np.count_nonzero(problem.region) - len(labelled)
+    m = degrees.sum(where=problem.region) // 2 - degrees[labelled].sum()
+    return terms(float(n), max(float(m), 0), graph.weights is not None, problem.k)
+
+
+def least_bytes(footprints: dict[str, tuple[float, ...]], method: str, size: tuple[float, ...]) -> float:
+    return sum(bytes_each * count for bytes_each, count in zip(footprints.get(method, ()), size))
+
+
+def require_preparing_fits(learner: "Learner", graph: Graph) -> float:
+    """Raise unless the learner can be built. Returns the bytes that are free before it is."""
+    method = getattr(learner, "method", "")
+    if least_bytes(PREDICTING, method, _whole(graph, MOST_COLUMNS)) <= memory.TRIFLE:
+        return np.inf
+    free = memory.free_bytes()
+    size = _whole(graph, 0)
+    _refuse_beyond(free, least_bytes(PREPARING, method, size), learner, size)
+    return free
+
+
+def require_predicting_fits(learner: "Learner", labels: tuple[Rows, Array, Array] | None = None) -> None:
+    """Raise unless the learner can predict from these labels, or else from its own.
+
+    What it holds already is part of what it needs, so the memory that was free before it was built counts.
+    """
+    graph = learner._built
+    free = learner._free_bytes
+    if free == np.inf or learner._additions is not None:
+        return
+    if least_bytes(PREDICTING, learner.method, _whole(graph, MOST_COLUMNS)) > free:
+        size = open_terms(Problem(graph, *labels or learner._revealed.observations()))
+        _refuse_beyond(max(free, memory.free_bytes()), least_bytes(PREDICTING, learner.method, size), learner, size)
+
+
+def _whole(graph: Graph, n_classes: int) -> tuple[float, ...]:
+    return terms(graph.n_vertices, graph.n_edges, graph.weights is not None, n_classes)
+
+
+def _refuse_beyond(free: float, needed: float, learner: "Learner", size: tuple[float, ...]) -> None:
+    """Footprints hold for the default parameters, so others get the benefit of the doubt."""
+    if needed <= max(free, memory.TRIFLE):
+        return
+    for name, parameter in inspect.signature(type(learner).__init__).parameters.items():
+        if name in learner.params and name not in NEVER_LIGHTER and learner.params[name] != parameter.default:
+            return
+    method = learner.method
+    leaner = [repr(other) for other in LEANER if 2 * least_bytes(PREDICTING, other, size) <= free]
+    ways = [f"use the method {' or '.join(leaner)}" if leaner else "use the leanest method, 'spine' with tree='dfs'"]
+    if method in ON_DASK:
+        ways.append("spread the job over a cluster, with spinelearn.dask.label (--dask)")
+    ways.append("keep the graph on disk, with build_graph_file (spinelearn build)")
+    what = f"the method {method!r} on {learner._built.n_edges:,} edges"
+    raise memory.too_large(what, needed, free, "; or ".join(ways))
