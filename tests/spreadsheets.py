@@ -3,9 +3,12 @@
 import csv
 import io
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import openpyxl
+import pytest
 
 
 def as_opened(cell):
@@ -46,3 +49,16 @@ def fill(path, truth, count=None):
         row["label"] = str(truth[row["vertex"]])
     save(path, rows)
     return rows
+
+
+def through_libreoffice(paths, suffix):
+    """Open the files in LibreOffice, with its search for dates and the like on, and save them in the folder `suffix`."""
+    if not shutil.which("soffice"):
+        pytest.skip("LibreOffice is not installed")
+    profile = f"-env:UserInstallation={Path('profile').resolve().as_uri()}"
+    opening = ["--infilter=CSV:44,34,76,1,,1033,false,true"] if paths[0].endswith(".csv") else []
+    form = "csv:Text - txt - csv (StarCalc):59,34,76" if suffix == "csv" else suffix  # semicolons and UTF-8
+    subprocess.run(
+        ["soffice", profile, "--headless", *opening, "--convert-to", form, "--outdir", suffix, *paths], check=True
+    )
+    return [f"{suffix}/{Path(path).stem}.{suffix}" for path in paths]

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from spreadsheets import as_opened, fill, read, save
+from spreadsheets import as_opened, fill, read, save, through_libreoffice
 
 from spinelearn.cli import outputs
 
@@ -86,6 +86,24 @@ def test_ids_labels_and_text_come_back_unchanged(run, written, saved, options):
         row["label"] = expected[vertex] = label
     save(saved, rows, **options)
     assert labels_in(run(f"label star.csv hub.csv {saved} --format jsonl")) == expected
+
+
+@pytest.mark.parametrize(("written", "saved"), [("csv", "xlsx"), ("xlsx", "csv")])
+def test_sheets_come_back_unchanged_from_libreoffice(run, written, saved):
+    ids = [*IDS, "12:30", "5%", "$5", "(3)", "1,000", "2020-01-02", "Jan 5", "3 1/2", "日本"]
+    pd.DataFrame({"source": "hub", "target": ids}).to_csv("star.csv", index=False)
+    pd.DataFrame({"id": ids, "text": '=1+1\n"quoted"; more'}).to_csv("texts.csv", index=False)
+    Path("hub.csv").write_text("id,label\nhub,cat\n")
+    sheets = [f"suggest.{written}", f"audit.{written}"]
+    for path in sheets:
+        run(f"{Path(path).stem} star.csv hub.csv -n {len(ids)} --carry texts.csv -o {path}")
+        save(path, [row | {"label": "cat" if number % 2 else "Zoë"} for number, row in enumerate(read(path))])
+
+    def results(suggested, audited):
+        labelled = run(f"label star.csv hub.csv {suggested}")
+        return labelled.out, run(f"audit star.csv hub.csv --answers {audited}").out
+
+    assert results(*through_libreoffice(sheets, saved)) == results(*sheets)
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
