@@ -1,21 +1,20 @@
 """Chosen labels, doubts, rankings and audits on real graphs, beside random labels, GraphLearning and PageRank."""
 
-import time
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
 from labelled_graphs import problem
 from report import duration, table, times
+from scipy.optimize import minimize
+from scipy.special import softmax
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import spinelearn as sl
 
-gl = pytest.importorskip("graphlearning")
-
-TUNED_ON = ["cora", "pubmed", "facebook_pages", "email_eu_core", "usps_10nn", "digits_10nn", "banking77_10nn"]
-HELD_OUT = ["citeseer", "polblogs", "us_counties", "tolokers", "cancer_10nn", "mnist_test_10nn", "mnist_10nn"]
+NETWORKS = ["cora", "pubmed", "facebook_pages", "email_eu_core", "us_counties", "tolokers"]
+TUNED_ON = [*NETWORKS, "usps_10nn", "digits_10nn", "banking77_10nn"]
+HELD_OUT = ["citeseer", "polblogs", "cancer_10nn", "mnist_test_10nn", "mnist_unequal", "mnist_10nn"]
 GRAPHS = TUNED_ON + HELD_OUT
 WITH_FEATURES = ["cora+", "citeseer+"]
 AGREEING = [name for name in GRAPHS if name not in ("email_eu_core", "tolokers")]
@@ -45,81 +44,97 @@ def note(measure, group, **facts):
     measure(group, "spinelearn", lambda: None, rounds=1, **facts)
 
 
-def suggested(graph, labels, features, seed):
-    """The vertices of all rounds, and the prediction from them."""
+def taught_in_rounds(graph, labels, features, seed):
+    """A learner that has had its questions answered, and the vertices that it asked about."""
     learner = sl.Auto(graph, seed=seed, features=features)
+    answerable = np.flatnonzero(labels >= 0)
     known = []
     for _ in range(ROUNDS):
-        batch = learner.suggest(labels.max() + 1, among=np.flatnonzero(labels >= 0))
+        batch = learner.suggest(labels.max() + 1, among=answerable)
         learner.learn_many(batch, labels[batch])
         known.extend(batch)
-    return known, learner.predict_many()
+    return learner, known
+
+
+def suggest_accuracy(name, seed):
+    """The accuracy from suggested labels, and the mean confidence."""
+    graph, labels, features = load(name)
+    learner, known = taught_in_rounds(graph, labels, features, seed)
+    prediction = learner.predict_many()
+    return accuracy(prediction.labels.data, labels, known), 100 * np.nanmean(np.delete(prediction.confidence, known))
+
+
+def random_accuracy(name, seed, multiple):
+    graph, labels, features = load(name)
+    size = multiple * ROUNDS * (labels.max() + 1)
+    known = np.random.default_rng(seed).choice(np.flatnonzero(labels >= 0), size, replace=False)
+    return accuracy(sl.label(graph, known, labels[known], features=features).labels.data, labels, known)
 
 
 @pytest.mark.parametrize("name", GRAPHS + WITH_FEATURES)
 def test_suggest(measure, name):
-    graph, labels, features = load(name)
-    count = draws(graph, labels, 8)
-    facts = {}
-    for multiple in (1, 3):
-        accuracies = []
-        for seed in range(2 * count):
-            size = multiple * ROUNDS * (labels.max() + 1)
-            known = np.random.default_rng(seed).choice(np.flatnonzero(labels >= 0), size, replace=False)
-            accuracies.append(
-                accuracy(sl.label(graph, known, labels[known], features=features).labels.data, labels, known)
-            )
-        facts[f"random {multiple}"] = np.mean(accuracies)
-    runs = [suggested(graph, labels, features, seed) for seed in range(count)]
-    facts["chosen"] = np.mean([accuracy(prediction.labels.data, labels, known) for known, prediction in runs])
-    facts["confidence"] = 100 * np.mean([np.delete(prediction.confidence, known).mean() for known, prediction in runs])
-    note(measure, f"suggest {name}", **facts)
+    graph, labels, _ = load(name)
+    seeds = range(2 * draws(graph, labels, 12))
+    facts = {f"random {m}": np.mean([random_accuracy(name, seed, m) for seed in seeds]) for m in (1, 3)}
+    chosen, confidence = np.mean([suggest_accuracy(name, seed) for seed in seeds], axis=0)
+    note(measure, f"suggest {name}", chosen=chosen, confidence=confidence, **facts)
 
 
-def rival_loop(matrix, labels, model, acquisition, vectors, values, seed):
+def spectrum(name):
+    """The covariance that GraphLearning's acquisition functions start from."""
+    gl = pytest.importorskip("graphlearning")
+    values, vectors = gl.graph(problem(name)[0]).eigen_decomp(normalization="normalized", k=EIGENVECTORS)
+    return {"C": np.diag(1 / (values + 1e-11)), "V": vectors}
+
+
+def rival_accuracy(name, acquisition, model, seed, spectrum=spectrum):
     """GraphLearning needs a label of every class to start from, and gets them as its first round."""
+    gl = pytest.importorskip("graphlearning")
+    matrix, labels, _ = problem(name)
     rng = np.random.default_rng(seed)
     k = labels.max() + 1
     start = np.array([rng.choice(np.flatnonzero(labels == label)) for label in range(k)])
-    covariance = {} if acquisition == "unc_sampling" else {"C": np.diag(1 / (values + 1e-11)), "V": vectors}
+    covariance = {} if acquisition == "unc_sampling" else spectrum(name)
     function = getattr(gl.active_learning, acquisition)
-    learner = gl.active_learning.active_learner(model(matrix), function, start, labels[start], **covariance)
+    fitter = getattr(gl.ssl, model)(matrix)
+    learner = gl.active_learning.active_learner(fitter, function, start, labels[start], **covariance)
     for _ in range(ROUNDS - 1):
         batch = learner.select_queries(k, candidate_ind=np.setdiff1d(np.flatnonzero(labels >= 0), learner.labeled_ind))
         learner.update(batch, labels[batch])
     return accuracy(learner.u.argmax(axis=1), labels, learner.labeled_ind)
 
 
+def best_rival(name):
+    """The accuracy of GraphLearning's best setting in hindsight, and that setting. Fewer draws favour it."""
+    seeds = range(2 if load(name)[0].n_vertices < 5000 else 1)
+    kept_spectrum = cache(spectrum)
+    return max(
+        (np.mean([rival_accuracy(name, acquisition, model, seed, kept_spectrum) for seed in seeds]), acquisition, model)
+        for acquisition in ACQUISITIONS
+        for model in ("laplace", "poisson")
+    )
+
+
 @pytest.mark.parametrize("name", ["cora", "pubmed", "usps_10nn", "citeseer", "polblogs", "mnist_test_10nn"])
 def test_graphlearning(measure, name):
-    graph, labels, _ = load(name)
-    matrix = sp.csr_matrix(graph.adjacency)
-    started = time.perf_counter()
-    values, vectors = gl.graph(matrix).eigen_decomp(normalization="normalized", k=EIGENVECTORS)
-    spectrum = time.perf_counter() - started
-    rivals = []
-    for model in (gl.ssl.laplace, gl.ssl.poisson):
-        for acquisition in ACQUISITIONS:
-            started = time.perf_counter()
-            mean = np.mean([rival_loop(matrix, labels, model, acquisition, vectors, values, seed) for seed in range(2)])
-            seconds = (time.perf_counter() - started) / 2 + spectrum * (acquisition != "unc_sampling")
-            rivals.append((mean, seconds, f"{acquisition}, {model.__name__}"))
-    ours = np.mean(
-        [accuracy(p.labels.data, labels, K) for K, p in (suggested(graph, labels, None, s) for s in range(3))]
-    )
-    measure(
-        f"rival {name}",
-        "spinelearn",
-        lambda fresh: suggested(fresh, labels, None, 0),
-        setup=lambda: sl.Graph(matrix),
-        rounds=2,
-        accuracy=ours,
-        rival=max(rivals),
-    )
+    best, *setting = best_rival(name)
+    rival = partial(rival_accuracy, name, *setting, 0)
+    measure(f"rival {name}", "GraphLearning", rival, rounds=2, accuracy=best, setting=", ".join(setting))
 
 
-def test_speed(measure):
-    """A later round: learn the answers, refit and suggest."""
+@pytest.mark.parametrize("fit", [False, True])
+@pytest.mark.parametrize("name", ["cora", "pubmed", "usps_10nn", "citeseer", "polblogs", "mnist_test_10nn"])
+def test_time_of_all_rounds(measure, name, fit):
+    matrix, labels, _ = problem(name)
+
+    def all_rounds(graph):
+        learner, _ = taught_in_rounds(graph, labels, None, 0)
+        return learner.predict_many() if fit else None
+
+    measure(f"rival {name}", "with a fit" if fit else "spinelearn", all_rounds, partial(sl.Graph, matrix), rounds=3)
+
+
+def test_time_of_a_later_round(measure):
     graph, labels, _ = load("mnist_10nn")
     learner = sl.Auto(graph)
     batches = [learner.suggest(10)]
@@ -131,41 +146,105 @@ def test_speed(measure):
     measure("round", "spinelearn", one_round, rounds=3)
 
 
+def a_twentieth(labels, rng):
+    return rng.choice(np.flatnonzero(labels >= 0), len(labels) // 20, replace=False)
+
+
+def suspects_area(name, seed):
+    graph, labels, features = load(name)
+    k = labels.max() + 1
+    rng = np.random.default_rng(seed)
+    known = a_twentieth(labels, rng)
+    wrong = known[: round(len(known) / 10)]
+    given = labels.copy()
+    given[wrong] = (given[wrong] + rng.integers(1, k, len(wrong))) % k
+    learner = sl.Auto(graph, features=features)
+    learner.learn_many(known, given[known])
+    vertices, doubt = learner.suspects()
+    return roc_auc_score(np.isin(vertices, wrong), doubt)
+
+
+def area_by(chances, truth):
+    """The area if a label is judged by its chance in `chances`, and any other class is as likely a slip."""
+    is_true = truth[:, None] == np.arange(chances.shape[1])
+    return roc_auc_score(is_true.ravel(), chances.ravel())
+
+
+def area_from_right_labels(name):
+    """What `Auto` achieves from as many labels, none of them wrong."""
+    graph, labels, features = load(name)
+    known = a_twentieth(labels, np.random.default_rng(0))
+    prediction = sl.label(graph, known, labels[known], features=features)
+    judged = np.setdiff1d(np.flatnonzero(np.isin(labels, prediction.classes)), known)
+    return area_by(prediction.scores[judged], prediction.classes.searchsorted(labels[judged]))
+
+
+def area_from_all_labels(name):
+    """An estimate of the graph's own limit: a softmax that sees the true classes one and two steps from a vertex."""
+    graph, labels, _ = load(name)
+    adjacency = graph.adjacency
+    degrees = graph.degrees[:, None]
+    one_hot = (labels[:, None] == np.arange(labels.max() + 1)).astype(float)
+    near = adjacency @ one_hot
+    returning = one_hot * (adjacency.power(2) @ (1 / degrees))
+    far = np.maximum(adjacency @ (near / degrees) - returning, 0)
+    sizes = np.broadcast_to(np.log(one_hot.sum(axis=0)), near.shape)
+    judged = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))[:5000]
+    kinds = [np.log(near + 0.1), np.log(far + 0.05), near / degrees, far / degrees, sizes]
+    evidence = np.stack([kind[judged] for kind in kinds], axis=2)
+
+    def loss(weights):
+        return -np.log(softmax(evidence @ weights, axis=1)[one_hot[judged] > 0]).mean()
+
+    weights = minimize(loss, [0.5, 0.5, 0, 0, 0], tol=1e-3).x
+    return area_by(softmax(evidence @ weights, axis=1), labels[judged])
+
+
 @pytest.mark.parametrize("name", AGREEING + WITH_FEATURES)
 def test_suspects(measure, name):
     graph, labels, features = load(name)
-    k = labels.max() + 1
-    areas = []
-    for seed in range(draws(graph, labels, 20)):
-        rng = np.random.default_rng(seed)
-        known = rng.choice(np.flatnonzero(labels >= 0), len(labels) // 20, replace=False)
-        wrong = known[: round(len(known) / 10)]
-        given = labels.copy()
-        given[wrong] = (given[wrong] + rng.integers(1, k, len(wrong))) % k
-        learner = sl.Auto(graph, features=features)
-        learner.learn_many(known, given[known])
-        vertices, doubt = learner.suspects()
-        areas.append(roc_auc_score(np.isin(vertices, wrong), doubt))
     low, high, _ = graph.edges()
-    agree = (labels[low] == labels[high])[(labels[low] >= 0) & (labels[high] >= 0)].mean()
-    note(measure, f"suspects {name}", area=np.mean(areas), agree=agree)
+    note(
+        measure,
+        f"suspects {name}",
+        agree=(labels[low] == labels[high])[(labels[low] >= 0) & (labels[high] >= 0)].mean(),
+        area=np.mean([suspects_area(name, seed) for seed in range(draws(graph, labels, 20))]),
+        right=area_from_right_labels(name),
+        ceiling=area_from_all_labels(name) if features is None else None,
+    )
+
+
+def seeds_of(name, draw):
+    """Ten members of one class. The classes of 30 or more take turns."""
+    _, labels, _ = load(name)
+    classes = np.flatnonzero(np.bincount(labels[labels >= 0]) >= 30)
+    members = np.flatnonzero(labels == classes[draw % len(classes)])
+    return np.random.default_rng(draw).choice(members, 10, replace=False)
+
+
+def precision(name, seeds, scores):
+    _, labels, _ = load(name)
+    judged = np.setdiff1d(np.flatnonzero(labels >= 0), seeds)
+    return average_precision_score(labels[judged] == labels[seeds[0]], scores[judged])
+
+
+def rank_precision(name, draw):
+    seeds = seeds_of(name, draw)
+    return precision(name, seeds, sl.rank(load(name)[0], seeds).scores)
 
 
 @pytest.mark.parametrize("name", GRAPHS)
 def test_rank(measure, name):
     graph, labels, _ = load(name)
-    rng = np.random.default_rng(0)
-    solvers = [sl.LaplacianSolver(graph, (1 / a - 1) * graph.degrees) for a in (0.5, 0.85, 0.95, 0.99, 0.999)]
-    classes = np.flatnonzero(np.bincount(labels[labels >= 0]) >= 30)
-    precisions = []
-    for label in np.resize(classes, max(len(classes), 10 if graph.n_vertices > 5000 else 30)):
-        seeds = rng.choice(np.flatnonzero(labels == label), 10, replace=False)
-        is_seed = np.isin(graph.vertices, seeds)
-        divided = [solver.solve(is_seed) for solver in solvers]
-        contenders = [sl.rank(graph, seeds).scores, *divided, *(scores * graph.degrees for scores in divided)]
-        judged = ~is_seed & (labels >= 0)
-        precisions.append([average_precision_score(labels[judged] == label, scores[judged]) for scores in contenders])
-    ours, *rivals = np.mean(precisions, axis=0)
+    count = max(labels.max() + 1, 10 if graph.n_vertices > 5000 else 30)
+    all_seeds = [seeds_of(name, draw) for draw in range(count)]
+    sources = np.column_stack([np.isin(graph.vertices, seeds) for seeds in all_seeds])
+    rivals = []
+    for damping in 0.5, 0.85, 0.95, 0.99, 0.999:
+        divided = sl.LaplacianSolver(graph, (1 / damping - 1) * graph.degrees).solve(sources).T
+        for rankings in divided, divided * graph.degrees:
+            rivals.append(np.mean([precision(name, seeds, scores) for seeds, scores in zip(all_seeds, rankings)]))
+    ours = np.mean([rank_precision(name, draw) for draw in range(count)])
     note(measure, f"rank {name}", ours=ours, rival=max(rivals))
 
 
@@ -197,26 +276,32 @@ def tables(results):
 
     def with_mean(job, keys, digits):
         names, values = zip(*((name, [facts[key] for key in keys]) for name, facts in entries(job)))
-        rows = zip([*names, "**mean**"], [*values, np.mean(values, axis=0)])
-        return [[name, *(f"{value:.{digits}f}" for value in row)] for name, row in rows]
+        values = np.array(values, float)
+        rows = zip([*names, "**mean**"], [*values, np.nanmean(values, axis=0)])
+        return [[name, *("" if np.isnan(value) else f"{value:.{digits}f}" for value in row)] for name, row in rows]
 
     rivals = []
-    for name, facts in entries("rival"):
-        best, seconds, which = facts["rival"]
-        speed = [duration(facts["seconds"]), duration(seconds), times(seconds / facts["seconds"])]
-        rivals.append([name, f"{facts['accuracy']:.1f}", f"{best:.1f}", which, *speed])
+    for name, ours in entries("rival"):
+        plain_name = name.removesuffix(" *")
+        rival = results[f"rival {plain_name}"]["GraphLearning"]
+        with_fit = results[f"rival {plain_name}"]["with a fit"]
+        accuracies = [results[f"suggest {plain_name}"]["spinelearn"]["chosen"], rival["accuracy"]]
+        durations = [duration(each["seconds"]) for each in (ours, rival)]
+        speed_ups = [times(rival["seconds"] / each["seconds"]) for each in (ours, with_fit)]
+        rivals.append([name, *(f"{each:.1f}" for each in accuracies), rival["setting"], *durations, *speed_ups])
     return {
         "labelling suggest": table(
             ["graph", "random", "3 times as many random", "suggested", "its mean confidence"],
             with_mean("suggest", ["random 1", "random 3", "chosen", "confidence"], 1),
         ),
         "labelling rival": table(
-            ["graph", "spinelearn", "GraphLearning", "its best setting", "time", "its time", "speed-up"], rivals
+            ["graph", "spinelearn", "GraphLearning", "its best setting", "time", "its time", "speed-up", "with a fit"],
+            rivals,
         ),
-        "labelling round": f"A later round on mnist_10nn takes {duration(results['round']['spinelearn']['seconds'])}, "
-        "with the refit.",
+        "labelling round": f"A later round on mnist_10nn takes {duration(results['round']['spinelearn']['seconds'])}.",
         "labelling suspects": table(
-            ["graph", "edges within a class", "area under the ROC curve"], with_mean("suspects", ["agree", "area"], 3)
+            ["graph", "edges within a class", "`suspects`", "5% labelled, all right", "all labelled, all right"],
+            with_mean("suspects", ["agree", "area", "right", "ceiling"], 3),
         ),
         "labelling rank": table(["graph", "`rank`", "PageRank"], with_mean("rank", ["ours", "rival"], 3)),
         "labelling audit": table(

@@ -1,5 +1,6 @@
 """The methods by which every learner advises on its labels. `Learner` binds them."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -81,9 +82,10 @@ def suggest(self: "Learner", count: int, among: Any = None) -> Array:
             raise ValueError(f"count is {count:,}, but only {len(allowed):,} {which} are unlabelled")
         if not count:
             return graph.ids.take(allowed[:0])
-        with native_call(_threads(self)):
-            points = next(iter(self._feature_vectors()), None)
-            situation = Situation(graph, known, lambda rows: _uncertainty(self, rows), points)
+        classes = _in_sorted_order(self, self._revealed.codes_at(known))
+        features = next(iter(self._feature_vectors()), None)
+        situation = Situation(graph, known, classes, partial(_uncertainty, self), features)
+        with native_call(1):  # more threads would spin between its small calls
             return graph.ids.take(choose(situation, allowed, count, _seed(self), _threads(self)))
 
 
@@ -196,19 +198,13 @@ def _weights(learner: "Learner", known: Rows, row: int) -> Floats:
 
 
 def _uncertainty(learner: "Learner", rows: Rows) -> Floats:
-    """From 0 where one class has a clear lead, to 1 where none has. A method without scores is equally unsure."""
-    present = learner._revealed.sorted_codes()
-    if len(present) < 2:
-        return np.ones(len(rows))
-    codes, scores = learner._predict_rows(rows)
-    if scores is None:
-        return np.ones(len(rows))
-    dense = scores if isinstance(scores, np.ndarray) else scores.toarray()
-    second, first = np.partition(dense[:, present], -2, axis=1)[:, -2:].T
+    """From 0 where one of two or more classes has a clear lead, to 1 where none has."""
+    prediction = learner._prediction(rows)
+    first, second = prediction.top(2).scores.T
     lead = first - second
     if not learner.traits.probabilities:
         lead = np.tanh(lead / (lead.mean() or 1))
-    return np.where(codes < 0, 1.0, 1 - lead)
+    return np.where(prediction.codes < 0, 1.0, 1 - lead)
 
 
 def _in_sorted_order(learner: "Learner", codes: Rows) -> Array:
