@@ -33,7 +33,7 @@ IN_BATCHES = ("spine", "noisy-spine", "committee", "shazoo")  # large graphs cos
 
 @cache
 def graph_of(shape, m, weighted):
-    graph, _ = SHAPES[shape](m, 0)
+    graph, _ = (FAMILIES | SHAPES)[shape](m, 0)
     a, b, _ = graph.edges()
     weights = np.random.default_rng(0).uniform(1, 2, len(a)) if weighted else None
     return sl.Graph.from_edges(a, b, weights, range(graph.n_vertices))

@@ -123,9 +123,10 @@ def unreadable(name: str, path: PathLike) -> FileError:
 
 def _recognised(formats: dict[str, tuple[str, bytes | None]], suffix: str, head: bytes) -> str | None:
     """The content decides before the suffix."""
-    uncommented = re.sub(rb"\A([#%][^\n]*\n\s*)+", b"", head)
+    comments = re.match(rb"([#%][^\n]*\n\s*)+", head)
+    starts = [head, head[comments.end() :]] if comments else [head]
     for name, (_, pattern) in formats.items():
-        if pattern and any(re.match(pattern, start, re.IGNORECASE | re.DOTALL) for start in (head, uncommented)):
+        if pattern and any(re.match(pattern, start, re.IGNORECASE | re.DOTALL) for start in starts):
             return name
     return next((name for name, (suffixes, _) in formats.items() if suffix in suffixes.split()), None)
 
