@@ -14,11 +14,11 @@ from spinelearn.graph.core import Graph
 from spinelearn.labelling.diffusion import MOST_CENTRES, Diffusion, canonical_order, leak_factor
 
 LEAK = 0.15  # the chance that a step ends a walk
-GROUPS = 64  # of labels that share a column of a solve; up to this many labels, each is left out alone
+GROUPS = 128  # of labels that share a column of a solve; up to this many labels, each is left out alone
 FEWEST_GROUPS = 4  # of a class
 LABELS_IN_REACH = 10
 SATURATION = 5.0  # the density beyond which one group counts ever less: its nearest label may be wrong too
-BACKGROUND = 0.03  # a density that every class is taken to have everywhere
+BACKGROUND = 0.05  # a density that every class is taken to have everywhere
 RIDGE = 3.0  # the penalty, for features whose rows have length 1
 USUAL_NOISE = 0.1  # the share of wrong labels that the fit starts from
 NOISE_LABELS = 100  # that this guess is worth

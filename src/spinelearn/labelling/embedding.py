@@ -14,12 +14,12 @@ from spinelearn.graph.core import Graph
 from spinelearn.graph.neighbors.points import unit_rows
 from spinelearn.labelling.diffusion import MOST_CENTRES, Diffusion, leak_factor
 
-ROUNDS = 4  # of smoothing
+ROUNDS = 6  # of smoothing
 HOPS = 6  # in each, but for meshes
 MESH_REACH = 4  # times the further hops that a mesh needs, as walks there have no clusters to fill
 MOST_HOPS = 40  # beyond which a solve is quicker
 ERROR = 0.03  # of such a solve
-WHITENING = 0.15  # the power of its variance by which a direction is divided; 0.5 would make all equal
+WHITENING = 0.2  # the power of its variance by which a direction is divided; 0.5 would make all equal
 
 
 class Embedding(NamedTuple):

@@ -16,7 +16,7 @@ from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn.graph.core import Graph
 from spinelearn.labelling.embedding import Embedding, embed_features, embed_walks
 
-COLUMNS = 32  # of the embedding; twice as many once there are over two labels for each
+COLUMNS = 32  # of the embedding; twice as many for a batch that is larger
 CANDIDATES = 400
 TARGETS = 1000  # the vertices to be covered
 USUAL_BATCH = 40  # both samples grow with a larger one,
@@ -24,9 +24,9 @@ USUAL_GRAPH = 20_000  # or with more vertices,
 MOST_GROWTH = 4  # by up to this factor
 PICKS = 200  # from one sample of each
 BLOCK = 2000  # labels that are compared with a sample at a time
-CURIOSITY = 0.2  # the uncertainty that every vertex has, as its class may not have been seen
+CURIOSITY = 0.1  # the uncertainty that every vertex has, as its class may not have been seen
 TYPICALITY = 0.8  # the logarithm of the preference for the most typical candidate over the least
-FEW_NEIGHBOURS = 4  # with which a candidate is about half as much preferred as with many
+FEW_NEIGHBOURS = 5  # with which a candidate is about half as much preferred as with many
 FAIR_SHARE = 0.2  # of a label: an unreached component that is due as much by its size goes first
 
 
@@ -83,12 +83,11 @@ class Sample:
 
 def choose(situation: Situation, allowed: Rows, count: int, seed: int, threads: int) -> Rows:
     """`count` of the unlabelled rows `allowed`, best first."""
-    n_known = len(situation.known)
-    columns = COLUMNS if n_known + count <= 2 * COLUMNS else 2 * COLUMNS
+    columns = COLUMNS if count <= COLUMNS else 2 * COLUMNS
     embeddings = [embed_walks(situation.graph, columns, seed, threads)]
     if situation.features is not None:
         embeddings.append(embed_features(situation.graph, situation.features, threads))
-    rng = np.random.default_rng([seed, n_known, 1])
+    rng = np.random.default_rng([seed, len(situation.known), 1])
     batch = allowed[:0]
     while (missing := count - len(batch)) > 0:
         picks = _pick(situation, embeddings, batch, allowed[~np.isin(allowed, batch)], min(missing, PICKS), rng)
