@@ -18,7 +18,7 @@ from spinelearn.solvers.laplacian.engine import Engine
 SIDE = 60
 N = SIDE**2
 K = 144
-METHODS = ["harmonic", "poisson"]
+METHODS = ["harmonic", "poisson", "auto"]
 
 
 def mesh():
@@ -214,6 +214,35 @@ def test_poisson_is_exact_where_only_components_share_columns():
     known = pick(truth, 2)
     plain = plainly(graph, known, truth[known], "poisson")
     assert np.array_equal(sl.label(graph, known, truth[known], "poisson").codes, plain.codes)
+
+
+@pytest.mark.parametrize(("name", "each"), [("mesh", 1), ("mesh", 4), ("kNN", 4), ("clusters", 6), ("scattered", 4)])
+def test_auto_is_as_well_calibrated(name, each, columns):
+    graph, truth = GRAPHS[name]()
+    known = pick(truth, each)
+    shared = sl.label(graph, known, truth[known])
+    assert sum(columns) < K
+    plain = plainly(graph, known, truth[known])
+    shared_gap, plain_gap = (abs(np.mean(one.confidence - (one.labels == truth))) for one in (shared, plain))
+    assert shared_gap < plain_gap + 0.02
+
+
+def test_auto_holds_back_classes_with_many_labels():
+    row, column = np.divmod(np.arange(N), SIDE)
+    rng = np.random.default_rng(0)
+    truth = KDTree(SIDE * rng.random((K, 2))).query(np.column_stack([row, column]))[1]
+    known = rng.choice(N, 600, replace=False)
+    shared = sl.label(mesh()[0], known, truth[known])
+    plain = plainly(mesh()[0], known, truth[known])
+    assert np.mean(shared.labels == truth) > np.mean(plain.labels == truth) - 0.005
+
+
+def test_auto_with_features_has_a_column_for_each_class():
+    graph, truth = sl.generators.path(300)[0], np.arange(300) // 6
+    known = pick(truth, 2)
+    features = truth[:, None] / 50
+    plain = plainly(graph, known, truth[known], features=features)
+    assert np.array_equal(sl.label(graph, known, truth[known], features=features).scores, plain.scores)
 
 
 def test_poisson_reaches_far_from_all_labels():

@@ -66,7 +66,7 @@ def test_the_winner_of_a_tie_has_the_top_score():
     assert prediction.labels[2] == "red" and prediction.scores[2].argmax() == 1
 
 
-@pytest.mark.parametrize("method", ["committee", "harmonic", "poisson"])
+@pytest.mark.parametrize("method", ["committee", "harmonic", "poisson", "auto"])
 def test_very_many_classes_are_cheap_for_some_methods(monkeypatch, method):
     monkeypatch.setattr("spinelearn._utils.memory.free_bytes", lambda: 2**27)
     graph, known = sl.generators.path(20_000)[0], np.arange(0, 20_000, 5)

@@ -14,11 +14,15 @@ from spinelearn.learners.auto import inputs
 from spinelearn.learners.auto.feature_evidence import Features
 from spinelearn.learners.auto.inference import Inference
 from spinelearn.learners.auto.walk import Walk
+from spinelearn.learners.base.decision import Answer
+from spinelearn.learners.base.many_classes.colouring import UNOWNED, MergedProblem
 from spinelearn.learners.base.priors import shares_of
 from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.scored import ScoredLearner
 from spinelearn.learners.base.traits import Traits
+
+SCARCE_UNOWNED = 3e-4  # what a colouring may leave unowned, with one label for each class
 
 
 class Auto(ScoredLearner):
@@ -150,7 +154,16 @@ class Auto(ScoredLearner):
     def _joins_components(self) -> bool:
         return bool(self._feature_rows or self._base_rows)
 
+    def _answer(self, problem: Problem) -> Answer:
+        if self._decision.has_many_classes:
+            # Where classes mingle, one with few labels needs to be weighed by itself, or a rival takes its cluster.
+            scarcity = np.mean(1 / np.bincount(problem.columns)) if problem.k else 1.0
+            return self._decision.decide_among_many(problem, self._scores, min(SCARCE_UNOWNED / scarcity**3, UNOWNED))
+        return super()._answer(problem)
+
     def _scores(self, problem: Problem) -> Floats:
+        if isinstance(problem, MergedProblem):
+            return Inference(self._walk, problem.rows, problem.columns, unmerged=problem.unmerged).chances()
         inference, place = self._infer(problem)
         chances = inference.chances()
         return chances if (np.diff(place) > 0).all() else np.ascontiguousarray(chances[:, place])

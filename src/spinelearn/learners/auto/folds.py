@@ -34,22 +34,29 @@ class Folds:
 
     View f shows all labels but those of fold f, and the last view shows them all. Fields have the shape (vertices,
     views, classes). The only label of a class is in no fold. Where labels abound, most are in none, unless `hold_all`.
+
+    If each class stands for several that lie far apart, `unmerged` has those. They are then what is dealt into folds,
+    and what `unmerged_counts` counts. `merging` is how many of them a class stands for in one component, on average.
     """
 
-    def __init__(self, walk: Walk, rows: Rows, classes: Array, hold_all: bool = False) -> None:
+    def __init__(
+        self, walk: Walk, rows: Rows, classes: Array, hold_all: bool = False, unmerged: Array | None = None
+    ) -> None:
         self.walk = walk
         self.rows = rows
         self.classes = classes
         self.component = walk.component[rows]
         self.counts = np.bincount(classes)
         self.k = len(self.counts)
+        unmerged = classes if unmerged is None else unmerged
+        self.unmerged_counts = np.bincount(unmerged)
 
-        spare = np.flatnonzero(self.counts[classes] > 1)
+        spare = np.flatnonzero(self.unmerged_counts[unmerged] > 1)
         n_parts, n_folds = self._count_folds(len(spare), hold_all)
         self.n_views = n_folds + 1
         self.fold = np.full(len(rows), n_folds)
         if n_folds:
-            in_order = spare[np.lexsort((self._fingerprints()[spare], classes[spare]))]
+            in_order = spare[np.lexsort((self._fingerprints()[spare], unmerged[spare]))]
             self.fold[in_order] = np.minimum(np.arange(len(spare)) % n_parts, n_folds)
         self.held = np.flatnonzero(self.fold < n_folds)
 
@@ -57,12 +64,19 @@ class Folds:
         self.shown[:, -1] = True
         self.one_hot = (self.shown[:, :, None] & (classes[:, None, None] == np.arange(self.k))).astype(walk.dtype)
         self.local_counts = self._by_component(self.one_hot)
+        self.merging = 1.0
+        self._label_weights = np.ones(len(rows))
+        if unmerged is not classes and n_folds:  # without validation, a correction would only make it too sure
+            pairs = self.component.astype(np.int64) * len(self.unmerged_counts) + unmerged
+            self.merging = len(np.unique(pairs)) / int(np.count_nonzero(self.local_counts[:, -1]))
+        if self.merging > 1:  # evidence can no longer be divided by each one's share of the labels afterwards
+            self._label_weights = np.sqrt(self.unmerged_counts.mean() / self.unmerged_counts[unmerged])
 
     def _count_folds(self, spare: int, hold_all: bool) -> tuple[int, int]:
         """Into how many parts the spare labels are dealt, and how many of those are hidden in turn."""
         if hold_all:
             return MOST_FOLDS, min(MOST_FOLDS, spare)
-        if spare < max(FEWEST_HELD, self.k):
+        if spare < max(FEWEST_HELD, len(self.unmerged_counts)):
             return MOST_FOLDS, 0
         size = self.walk.n_entries + 4 * self.walk.n
         if size < TINY:
@@ -98,10 +112,10 @@ class Folds:
     def groups(self) -> tuple[Array, Array]:
         """The labels of one class in one fold are a group. What is linear in the labels is solved once for each.
 
-        Returns whether each label is in each group, and whether each view shows each group as each class.
+        Returns the weight of each label in each group, and whether each view shows each group as each class.
         """
         _, first, group = np.unique(self.fold * self.k + self.classes, True, True)
-        return group[:, None] == np.arange(len(first)), self.one_hot[first]
+        return (group[:, None] == np.arange(len(first))) * self._label_weights[:, None], self.one_hot[first]
 
     def clamp(self, chances: Field) -> Field:
         """`chances`, which is used up, with each view certain of the labels that it shows."""

@@ -78,10 +78,10 @@ class GraphEvidence:
             return None
 
         sizes = walk.means(walk.map(np.abs, deviations))
-        self.kinds["contrast"] = folds.evidence(_compressed, deviations, scale=_reciprocal(sizes))
+        self.kinds["contrast"] = folds.evidence(_compressed, deviations, scale=folds.merging * _reciprocal(sizes))
         # With the root of its count, every class is about equally noisy.
         weights = (np.sqrt(folds.local_counts) * _reciprocal(mass)).astype(walk.dtype)
-        weights *= self._n_present * _reciprocal(class_sums(sizes * weights))
+        weights *= folds.merging * self._n_present * _reciprocal(class_sums(sizes * weights))
         return walk.map(_potentials, deviations, scale=weights)
 
     def _first_meetings(self) -> Field:
@@ -129,7 +129,7 @@ class GraphEvidence:
         walk = self.walk
         # Diffusion must not reach across a whole class.
         neighbours = walk.neighbours[self._reached[walk.component]]
-        class_size = max(len(neighbours) / self.folds.k, 1)
+        class_size = max(len(neighbours) / len(self.folds.unmerged_counts), 1)
         hops = int(np.clip(np.log(class_size) / np.log(max(neighbours.mean(), 2)), 1, MOST_HOPS))
         if priors is None:
             scores, scale = self._settled(potentials, hops)
@@ -206,7 +206,7 @@ class GraphEvidence:
         folds = self.folds
         expected = folds.shown[:, :, None] * self._shares[folds.component]
         far = walk.step(walk.scatter(folds.rows, folds.one_hot - expected), 2)
-        scale = _reciprocal(walk.means(walk.map(np.abs, far)))
+        scale = folds.merging * _reciprocal(walk.means(walk.map(np.abs, far)))
         self.kinds["two hops"] = folds.evidence(_compressed, far, scale=scale)
 
     def _add_degree(self) -> None:

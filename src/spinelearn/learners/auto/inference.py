@@ -27,7 +27,7 @@ class Inference:
     Vertex `rows[i]` has class `classes[i]`. Rows are distinct, and every class from 0 to k - 1 occurs, with k ≥ 2.
     `base_scores` has a row of probabilities for each vertex. With those or with `features`, all classes compete
     everywhere; otherwise only those of a vertex's component do. `priors` are the classes' known shares.
-    If `hold_all`, `held_out` covers every label that it can, however many there are.
+    If `hold_all`, `held_out` covers every label that it can, however many there are. `unmerged` is as in `Folds`.
     """
 
     def __init__(
@@ -39,11 +39,12 @@ class Inference:
         base_scores: Floats | None = None,
         priors: Floats | None = None,
         hold_all: bool = False,
+        unmerged: Array | None = None,
     ) -> None:
         self.walk = walk
         self._joined = features is not None or base_scores is not None
         with native_call(BLAS_THREADS):
-            folds = self.folds = Folds(walk, rows, classes, hold_all)
+            folds = self.folds = Folds(walk, rows, classes, hold_all, unmerged)
             graph = GraphEvidence(folds, self._joined, priors)
             self._evidence = graph.kinds
             self.context = graph.context | {"priors": float(priors is not None)}
@@ -139,7 +140,7 @@ class Inference:
 
     def _complete_context(self) -> None:
         context = self.context
-        counts = self.folds.counts
+        counts = self.folds.unmerged_counts
         mesh = float(self.walk.is_mesh)
         context["one"] = 1.0
         context["mesh"] = mesh

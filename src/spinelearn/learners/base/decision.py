@@ -13,6 +13,7 @@ from spinelearn.learners.base._revealed import RevealedLabels
 from spinelearn.learners.base.components import Subgraphs
 from spinelearn.learners.base.many_classes.colouring import (
     FEWEST_COLOURS,
+    UNOWNED,
     Cells,
     MergedProblem,
     by_component,
@@ -162,14 +163,18 @@ class Decision:
             codes = np.where(labels >= 0, labels, codes)
         return Answer(codes, scores)
 
-    def decide_among_many(self, problem: Problem, score: Callable[[Problem], Floats]) -> Answer:
+    def decide_among_many(
+        self, problem: Problem, score: Callable[[Problem], Floats], unowned: float = UNOWNED
+    ) -> Answer:
         """`decide`, where classes that lie far apart are scored as one, and the nearest of them gets that score.
 
-        Unless the classes are too entangled for that, `score` is given a `MergedProblem`.
+        Unless the classes are too entangled for that, `score` is given a `MergedProblem`. `unowned` is as in `Cells`.
         """
         preference = self.preference()
         colouring = by_component(problem, preference)
-        shared = Cells(problem).colouring(OVERLAP, colouring.width // 2) if colouring.width >= MANY_CLASSES else None
+        shared = None
+        if colouring.width >= MANY_CLASSES:
+            shared = Cells(problem).colouring(OVERLAP, colouring.width // 2, unowned)
         if shared is None and 2 * colouring.width > len(preference):
             return self.decide(problem, score)
         colouring = shared or colouring

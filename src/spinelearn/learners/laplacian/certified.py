@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
-from spinelearn._utils.memory import require_memory, usable_bytes
+from spinelearn._utils.memory import require_memory, free_bytes
 from spinelearn._utils.parallel import cached_property
 from spinelearn.learners.base.decision import MANY_CLASSES, SCORE_COPIES, TIE
 from spinelearn.learners.base.many_classes.colouring import STEP, Border, Cells, Colouring, by_component
@@ -81,7 +81,7 @@ class Contest:
                 if self._settle(shortlist, error, MOST_ALONE * colouring.width):
                     return shortlist
         n_classes = len(self._preference)
-        plain_fits = 8 * SCORE_COPIES * self._problem.n * n_classes <= min(PLAIN_MEMORY, usable_bytes() / 2)
+        plain_fits = 8 * SCORE_COPIES * self._problem.n * n_classes <= min(PLAIN_MEMORY, free_bytes() / 2)
         return None if plain_fits and 2 * unshared.width > n_classes else self._sweep(unshared, LAST_ERROR)
 
     def _sweep(self, colouring: Colouring, error: float, border: Border | None = None) -> Shortlist:

@@ -14,7 +14,7 @@ from spinelearn.learners.base.problem import Problem
 STEP = 12  # colours are counted in blocks of the solver's width
 FEWEST_COLOURS = 24
 HORIZON = 6.0  # how far a class is seen beyond the distance that the allowed overlap calls for
-MOST_UNOWNED = 0.04  # of the edges' weight, that may lead to a class which no column stands for where they start
+UNOWNED = 0.06  # of the edges' weight, that may lead to a class which no column stands for where they start
 MOST_SWEEPS = 3  # in which vertices change cells
 SEARCH_BUDGET = (
     0.04  # steps of all searches, for each entry of the graph and each class: a few percent of a plain solve
@@ -133,17 +133,17 @@ class Cells:
         self._members = np.split(by_class, np.bincount(problem.columns).cumsum()[:-1])
         self._steps_left = max(SEARCH_BUDGET * len(graph.indices) * problem.k, FREE_STEPS)
 
-    def colouring(self, overlap: float, most_colours: int) -> Colouring | None:
+    def colouring(self, overlap: float, most_colours: int, unowned: float = UNOWNED) -> Colouring | None:
         """One with about the fewest colours that keep within `overlap`; or None if the classes are too entangled."""
         width = FEWEST_COLOURS
         while width <= most_colours and self._steps_left > 0:
-            found = self._with_width(width, overlap)
+            found = self._with_width(width, overlap, unowned)
             if found is not None:
                 return found
             width += STEP * (1 + width // (8 * STEP))
         return None
 
-    def _with_width(self, width: int, overlap: float) -> Colouring | None:
+    def _with_width(self, width: int, overlap: float, unowned: float) -> Colouring | None:
         problem = self._problem
         palette = Palette(self._indptr, self._indices, self._lengths, self._shares, width, HORIZON - math.log(overlap))
         colours = np.empty(problem.k, np.int32)
@@ -155,8 +155,8 @@ class Cells:
                 return None
         self._steps_left -= palette.steps
         met = problem.columns[self._between.col]
-        unowned = palette.owners[colours[met], self._between.row] != problem.codes[met]
-        if self._between.data[unowned].sum() > MOST_UNOWNED * self._volume:
+        is_unowned = palette.owners[colours[met], self._between.row] != problem.codes[met]
+        if self._between.data[is_unowned].sum() > unowned * self._volume:
             return None
         for owners in palette.owners:
             fill_from_nearest(self._indptr, self._indices, owners)
