@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
-from spinelearn._utils.memory import require_memory, free_bytes
+from spinelearn._utils.memory import free_bytes, require_memory
 from spinelearn._utils.parallel import cached_property
 from spinelearn.learners.base.decision import MANY_CLASSES, SCORE_COPIES, TIE
 from spinelearn.learners.base.many_classes.colouring import STEP, Border, Cells, Colouring, by_component
