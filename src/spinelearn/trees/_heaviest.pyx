@@ -422,6 +422,8 @@ def maximum_forest(i32 n, a, b, grade, seed=None, double noise=0, int threads=1)
     """
     if len(a) == 0:
         return np.empty(0, np.int32)
+    if len(a) >= 2**31:
+        raise ValueError(f"this method ranks all {len(a):,} edges at once, and its limit is {2**31 - 1:,}")
     chosen = np.zeros(len(a), np.uint8)
     cdef Boruvka boruvka = Boruvka(n, a, b, grade, chosen, min(threads, MOST_PARTS, len(a) // LEAST_SPREAD + 1))
     cdef int level
