@@ -61,7 +61,7 @@ def test_a_run_within_bounds_predicts_as_single_trials_do(learner, solve_cost, m
 
     monkeypatch.setattr(random_walk, "STRETCH", 0.5)
     monkeypatch.setattr(random_walk, "SHORTEST_STRETCH", 1)
-    monkeypatch.setattr(conditioned, "MOST_UNDECIDED", 1)
+    monkeypatch.setattr(random_walk, "MOST_UNDECIDED", 2)
     runner = learner(graph)
     runner._pusher().solve_cost = solve_cost
     assert runner.run(order, truth).predictions.tolist() == expected
@@ -80,5 +80,5 @@ def test_bounds_save_most_of_the_pushing_unless_they_decide_too_little(monkeypat
         return learner._push.total_work
 
     bounded = work()
-    monkeypatch.setattr(conditioned, "MOST_UNDECIDED", 0)
+    monkeypatch.setattr(random_walk, "MOST_UNDECIDED", 0)
     assert bounded < work() / 3

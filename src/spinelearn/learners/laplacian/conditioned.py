@@ -15,7 +15,6 @@ from spinelearn.solvers.laplacian.sddm import SDDM
 CAPACITY = 768  # labels that one factor takes on
 ERROR = 1e-7  # of a solve
 ROUGH_ERROR = 1e-4  # of a solve for bounds
-MOST_UNDECIDED = 0.12  # the share of the vertices that bounds may leave open, and still be quicker than conditioning
 LEAST_PIVOT = 1e-6  # as a share of the variance that it is left of
 
 
@@ -51,7 +50,8 @@ class ScoreBounds:
         self.lower[self.slack == 1] = 0
 
         sample = free[:: 1 + len(free) // 1000]
-        self.are_useful = np.sum(_lead(self.lower[sample]) <= self.slack[sample]) <= MOST_UNDECIDED * len(sample)
+        is_open = _lead(self.lower[sample]) <= self.slack[sample]
+        self.undecided = (1 + np.count_nonzero(is_open)) / (20 + len(sample))  # about this share of the vertices
 
     def winner(self, labels: Rows, row: int, tie: float) -> int | None:
         """The class of the unlabelled `row`, by one rough solve; or None for a close call.

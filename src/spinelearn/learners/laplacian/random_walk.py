@@ -23,7 +23,8 @@ from spinelearn.solvers.laplacian.green import BLOCK_BYTES
 from spinelearn.solvers.laplacian.sddm import SDDM
 
 LOOK_AHEAD = 64  # trials among which to find rows that share a solve
-STRETCH = 0.1  # the trials that share bounds on their scores, as a share of the labels so far
+STRETCH = 0.1  # the most trials that share bounds on their scores, as a share of the labels so far
+MOST_UNDECIDED = 0.12  # the share of the vertices that bounds may leave open, and still beat conditioning
 SHORTEST_STRETCH = 5  # trials for each column that the bounds cost
 
 
@@ -61,6 +62,7 @@ class RandomWalkLearner(Learner):
     def _prepare(self, saved: Saved | None) -> None:
         self._decision = Decision(self.graph, self._revealed, self.traits, self.params["priors"])
         self._push: Push | None = None
+        self._stretch = STRETCH
         self._conditioned: ConditionedField | None = None
 
     def _scores(self, problem: Problem) -> Floats:
@@ -115,16 +117,17 @@ class RandomWalkLearner(Learner):
         k = self._revealed.n_classes
         price = k + 3  # of bounds, in solves of one column
         shortest = SHORTEST_STRETCH * price
-        length = min(int(STRETCH * push.n_labelled), len(rows) - t)
+        length = min(int(self._stretch * push.n_labelled), len(rows) - t)
         end = min(t + max(length, shortest), len(rows))
         if length < shortest or 8 * k * self._walk_graph.n_vertices > BLOCK_BYTES or self._is_multiscale:
             return t, end, None
-        t = push.attempt(rows[:end], codes, guesses, t, price * push.solve_cost)
+        t = push.attempt(rows[:end], codes, guesses, t, 1.5 * price * push.solve_cost)
         upcoming = rows[t : t + length]
         if t == end or len(upcoming) < shortest:
             return t, end, None
         bounds = ScoreBounds(self._walk_graph, self._revealed.labels, k, upcoming, self._threads)
-        return t, t + len(upcoming), bounds if bounds.are_useful else None
+        self._stretch = min(STRETCH, self._stretch * MOST_UNDECIDED / 2 / bounds.undecided)
+        return t, t + len(upcoming), bounds if bounds.undecided <= MOST_UNDECIDED else None
 
     def _within_bounds(self, row: int, bounds: ScoreBounds) -> int:
         winner = bounds.winner(self._revealed.labels, row, self._decision.tie)
