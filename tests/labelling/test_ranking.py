@@ -65,3 +65,8 @@ def test_bad_seeds():
         rank(graph, [])
     with pytest.raises(ValueError, match="vertex 3 is not in the graph"):
         rank(graph, [3])
+
+
+def test_seeds_that_crowd_together_count_for_less():
+    scores = rank(sl.generators.path(1000)[0], [*range(198, 203), 800]).scores
+    assert scores[210] < 1.5 * scores[810]  # with equal votes it is three times as large

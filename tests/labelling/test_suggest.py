@@ -112,3 +112,41 @@ def test_all_advice_follows_added_edges(method):
     assert learner.suggest(1, among=[300, 301]).tolist() == [301]
     assert sorted(learner.suspects().vertices) == [0, 299, 300]
     assert learner.explain(301).vertices[0] == 300
+
+
+def test_it_does_not_fit_the_learner_on_a_network():
+    class Unfittable(sl.ScoredLearner):
+        def _scores(self, problem):
+            raise AssertionError("fitted")
+
+    graph, truth = sl.generators.block_model([100, 100], 0.1, 0.01)
+    learner = Unfittable(graph)
+    learner.learn_many([0, 199], truth[[0, 199]])
+    assert len(learner.suggest(4)) == 4
+
+
+def test_it_asks_where_the_labels_disagree():
+    graph, block = sl.generators.block_model([150, 150], 0.05, 0.002)
+    asked = []
+    for seed in range(5):
+        learner = sl.Auto(graph, seed=seed)
+        learner.learn_many([0, 1, 2, 3, 296, 297, 298, 299], ["a", "a", "a", "a", "a", "b", "a", "b"])
+        asked.extend(block[learner.suggest(2)])
+    assert np.mean(asked) >= 0.9
+
+
+def test_it_prefers_vertices_whose_labels_hold_for_their_neighbours():
+    graph, block = sl.generators.block_model([200] * 4, 0.04, 0.004)
+    asked = np.concatenate([sl.Auto(graph, seed=seed).suggest(40) for seed in range(3)])
+    inside = (graph.adjacency @ np.eye(4)[block])[np.arange(800), block] / graph.degrees
+    assert inside[asked].mean() > inside.mean() + 0.08
+
+
+@pytest.mark.parametrize("faint", [1e-200, 1e-12])
+def test_weights_of_any_size(faint):
+    low = np.arange(59)
+    graph = sl.Graph.from_edges(low, low + 1, np.where(low < 30, faint, 1e100), vertices=[60])
+    learner = sl.Auto(graph)
+    learner.learn_many([0, 1, 58, 59], ["a", "a", "b", "b"])
+    assert sorted(learner.suggest(6) < 30).count(True) in (2, 3, 4)
+    assert np.isfinite(learner.suspects().doubt).all()

@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_predict
 
 import spinelearn as sl
+from spinelearn.labelling.doubt import RIDGE, _ridge_scores
 
 
 def noisy(truth, count, wrong):
@@ -71,3 +74,29 @@ def test_with_no_label_one_class_or_lone_labels(method):
     vertices, doubt = suspects(learner, [3], ["b"])
     assert sorted(vertices) == [0, 1, 3]
     assert ((doubt >= 0) & (doubt <= 1)).all()
+
+
+def test_features_count_where_components_are_small():
+    """There a label is the only one that the edges bring to its vertex."""
+    truth = np.arange(1200) // 2 % 4
+    features = 3 * np.eye(4)[truth] + np.random.default_rng(1).normal(size=(1200, 4))
+    known, given = noisy(truth, 100, 10)
+    graph = sl.Graph.from_edges(range(0, 1200, 2), range(1, 1200, 2))
+    vertices, doubt = suspects(sl.Auto(graph, features=features), known, given)
+    assert roc_auc_score(np.isin(vertices, known[:10]), doubt) > 0.97
+
+
+def test_base_scores_count():
+    truth = np.arange(400) % 4
+    known, given = noisy(truth, 100, 10)
+    graph = sl.Graph.from_edges([0], [1], vertices=range(400))
+    vertices, doubt = suspects(sl.Auto(graph, base_scores=0.1 + 0.6 * np.eye(4)[truth]), known, given)
+    assert roc_auc_score(np.isin(vertices, known[:10]), doubt) > 0.97
+
+
+def test_ridge_scores_are_those_of_a_refit_without_each_label():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(12, 5))
+    one_hot = np.eye(3)[rng.integers(3, size=12)]
+    refits = cross_val_predict(Ridge(RIDGE, fit_intercept=False), vectors, one_hot, cv=12)
+    np.testing.assert_allclose(_ridge_scores(vectors, one_hot), RIDGE * refits, atol=1e-12)
