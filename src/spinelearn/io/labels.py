@@ -222,10 +222,9 @@ def _masked(distinct: list[Any], codes: Array, options: LabelOptions, marks_miss
         classes = cells.typed([texts[i] for i in kept])
     else:
         classes = as_values([distinct[i] for i in kept], "labels")
-    labels = np.ma.masked_all(len(codes), classes.dtype)
-    known = is_class[codes]
-    labels[known] = classes[(np.cumsum(is_class) - 1)[codes[known]]]
-    return labels
+    by_code = np.empty(len(texts), classes.dtype)
+    by_code[kept] = classes
+    return np.ma.MaskedArray(by_code.take(codes), ~is_class.take(codes))
 
 
 def _may_mean_unlabelled(text: str, share: float, shares: dict[str, float], marks_missing: bool) -> bool:

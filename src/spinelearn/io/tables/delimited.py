@@ -205,16 +205,18 @@ def parse_regular(text: bytes, layout: Layout) -> list[Any] | None:
     if separator == BLANKS and b"\t" in data:
         data = data.replace(b"\t", b" ")
     columns = _arrow_columns(data, separator, layout.width)
-    if separator == BLANKS and not quoted and (columns is None or any(map(has_blanks, columns))):
+    is_filled = separator == BLANKS and columns is not None and not any(map(has_blanks, columns))
+    if separator == BLANKS and not quoted and not is_filled:
         data = _single_spaced(data)
         columns = _arrow_columns(data, separator, layout.width)
     if columns is None:
         return None
     if not data.isascii() or quoted or any(blank in data for blank in set(b" \t\v\f") - {ord(separator)}):
         columns = [pc.utf8_trim_whitespace(column) for column in columns]
+        is_filled = False
     repeats_header = layout.header and all(name.encode() in data for name in layout.header[:3])
     repeats_header = repeats_header and pc.any(pc.equal(columns[0], (layout.header or [])[0])).as_py()
-    may_have_empty_rows = any(map(has_blanks, columns if separator == BLANKS else columns[:1]))
+    may_have_empty_rows = not is_filled and any(map(has_blanks, columns if separator == BLANKS else columns[:1]))
     return None if repeats_header or may_have_empty_rows else columns
 
 
