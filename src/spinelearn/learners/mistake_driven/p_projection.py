@@ -16,8 +16,8 @@ from spinelearn.learners.seminorm.p_seminorm import chosen_p
 class PProjection(MistakeDrivenLearner):
     """Predict as `Pounce` does, with nearness and projection in the p-resistance.
 
-    Off trees, finding the nearest anchor takes p-resistance solves, so below p = 2 it suits graphs of a few thousand
-    vertices.
+    Off trees, a trial takes a nonlinear solve and a mistake one for each class, so below p = 2 it suits graphs of up to
+    about 10,000 vertices.
 
     Parameters
     ----------
