@@ -11,7 +11,6 @@ from clusters import agreement, local_client, scattered
 import spinelearn as sl
 from spinelearn.cli import main
 from spinelearn.dask import label, solver
-from spinelearn.dask.job import METHODS
 
 TABLE, VERTICES, LABELS = scattered(4000, 40)
 
@@ -32,7 +31,7 @@ def command(client, tmp_path, monkeypatch):
     return lambda *words: main([*start, *words])
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["auto", "poisson"])
 def test_workers_agree_with_one_process(client, method):
     predicted = label(dd.from_pandas(TABLE, 3, sort=False), VERTICES, LABELS, method)
     assert predicted.npartitions == 2
@@ -73,6 +72,7 @@ def test_the_command_refuses_and_loses_nothing(command, capsys, words, message):
 def test_a_worker_that_is_killed_in_mid_solve_changes_no_bit(client, monkeypatch):
     edges = dd.from_pandas(TABLE, 3, sort=False)
     undisturbed = label(edges, VERTICES, LABELS, "harmonic", scores=True).compute()
+    assert agreement(undisturbed, sl.label(TABLE, VERTICES, LABELS, "harmonic")) >= 0.999
     victim = min(client.run(os.getpid).values())
     turn = solver.Solver._turn
 

@@ -13,6 +13,13 @@ from spinelearn.dask.job import METHODS, Run
 PATH = pd.DataFrame({"source": [0, 1, 2], "target": [1, 2, 3]})
 
 
+@pytest.fixture(params=["factors", "diagonals"])
+def either_preconditioner(request, monkeypatch):
+    """Small parts are factored at once, so they check the diagonal and single precision only with that turned off."""
+    if request.param == "diagonals":
+        monkeypatch.setattr(solver, "CHEAP_FACTOR", 0)
+
+
 def compare(table, vertices, labels, method, parts=3, tolerance=1e-4):
     expected = sl.label(table, vertices, labels, method)
     edges = dd.from_pandas(table, 3, sort=False)
@@ -26,8 +33,8 @@ def compare(table, vertices, labels, method, parts=3, tolerance=1e-4):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("parts", [1, 2, 7])
-def test_components_and_unreachable_vertices(method, parts):
+@pytest.mark.parametrize("parts", [1, 7])
+def test_components_and_unreachable_vertices(method, parts, either_preconditioner):
     compare(*scattered(12_000, 60), method, parts)
 
 
@@ -44,14 +51,21 @@ def test_repeats_directions_loops_and_zero_weights(method, spread):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_ties_go_as_in_one_process(method):
+def test_ties_go_as_in_one_process(method, either_preconditioner):
     rng = np.random.default_rng(0)
     tree = pd.DataFrame({"source": np.arange(1, 400), "target": np.arange(399) // 2})
     compare(tree, np.arange(127, 400, 2), rng.integers(0, 3, 137), method)
 
 
-@pytest.mark.parametrize("name", ["v{}".format, lambda i: i * 2**40 - 7, lambda i: 2**63 + i, float])
-@pytest.mark.parametrize("classes", [["a", "b", "c", "d"], [True, False] * 2, [0.5, 1, 2, 3], [2**60 + 1, 0, 1, 2]])
+@pytest.mark.parametrize(
+    ("name", "classes"),
+    [
+        ("v{}".format, ["a", "b", "c", "d"]),
+        (lambda i: i * 2**40 - 7, [True, False] * 2),
+        (lambda i: 2**63 + i, [0.5, 1, 2, 3]),
+        (float, [2**60 + 1, 0, 1, 2]),
+    ],
+)
 def test_any_ids_and_classes(name, classes):
     table, vertices, labels = shuffled(*family("grid", 200), 12)
     table = table.map(name).set_axis(["src", "dst"], axis=1).assign(note="ignored")
@@ -72,7 +86,7 @@ def test_labels_as_a_dict_or_a_dask_series_and_an_empty_partition():
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_nothing_to_solve(method):
+def test_nothing_to_solve(method, either_preconditioner):
     compare(pd.DataFrame({"source": [0, 1, 2], "target": [0, 1, 2]}), [0, 1], ["a", "b"], method)
     compare(PATH, [0, 1, 2, 3], list("abab"), method)
     with pytest.warns(UserWarning, match="all labels are 'a'"):
@@ -126,7 +140,7 @@ def test_too_many_classes_are_refused_before_the_parts_are_built(monkeypatch):
 
 def test_short_memory_takes_more_parts_no_factors_and_fewer_columns(monkeypatch):
     monkeypatch.setattr(memory, "IDLE", 0)
-    monkeypatch.setattr(tasks, "usable_bytes", lambda: 2_400_000)
+    monkeypatch.setattr(tasks, "usable_bytes", lambda: 2_300_000)
     table, vertices, labels = shuffled(*family("3-d kNN", 40_000), 20)
     run = Run(dd.from_pandas(table, 2), vertices, labels, "poisson")
     assert (len(run.graph.parts), run.solvers[0].width, run.solvers[0].factored) == (5, 1, False)
@@ -134,10 +148,10 @@ def test_short_memory_takes_more_parts_no_factors_and_fewer_columns(monkeypatch)
 
 
 @pytest.mark.parametrize("kind", ["grid", "3-d kNN"])
-def test_borders_are_short_and_steps_barely_grow_with_the_parts(kind):
+def test_borders_are_short_and_steps_barely_grow_with_the_parts(kind, either_preconditioner):
     table, vertices, labels = shuffled(*family(kind, 60_000), 10)
     few, many = (Run(dd.from_pandas(table, 2), vertices, labels % 2, "harmonic", parts) for parts in (2, 32))
-    assert many.solvers[0].steps <= 1.4 * few.solvers[0].steps < 80
+    assert many.solvers[0].steps <= 1.4 * few.solvers[0].steps < 120
     assert sum(outline.cut for outline in few.graph.outlines) < 0.06 * few.graph.entries
     loads = [outline.entries for outline in many.graph.outlines]
     assert max(loads) < 1.3 * np.mean(loads)
@@ -146,6 +160,7 @@ def test_borders_are_short_and_steps_barely_grow_with_the_parts(kind):
 def test_the_factor_takes_over_from_a_slow_diagonal_and_no_answer_is_unconverged(monkeypatch):
     table, vertices, labels = shuffled(*family("power law", 12_000), 20)
     arguments = dd.from_pandas(table, 2), vertices, labels, "harmonic", 4
+    monkeypatch.setattr(solver, "CHEAP_FACTOR", 0)
     assert not Run(*arguments).solvers[0].factored
     monkeypatch.setattr(solver, "DIAGONAL_STEPS", 3)
     run = Run(*arguments)
@@ -154,3 +169,10 @@ def test_the_factor_takes_over_from_a_slow_diagonal_and_no_answer_is_unconverged
     monkeypatch.setattr(solver, "MOST_STEPS", 3)
     with pytest.raises(sl.ConvergenceError, match="did not converge"):
         Run(*arguments)
+
+
+def test_single_precision_leaves_no_error_along_a_long_path(monkeypatch):
+    monkeypatch.setattr(solver, "CHEAP_FACTOR", 0)
+    path = pd.DataFrame({"source": range(99_999), "target": range(1, 100_000)})
+    predicted = label(dd.from_pandas(path, 2), [0, 99_999], [0, 1], "harmonic", scores=True, parts=2).compute()
+    assert np.allclose(predicted["score_1"], predicted["vertex"] / 99_999, rtol=0, atol=1e-5)

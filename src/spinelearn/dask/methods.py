@@ -15,6 +15,7 @@ from spinelearn.solvers.laplacian.spreading import normalised
 
 FIRST_ERROR = 1e-5
 CLOSE_CALLS = 5e-4  # the share of a part's vertices whose lead may be within the error of the solve
+OVERESTIMATE = 4  # the solver's bound is about ten times the worst error
 
 Given = tuple[Rows, Rows]  # a part's labelled rows, and their codes
 
@@ -78,9 +79,9 @@ def solve_decisively(
         x = solver.solve(sources, x, k, error)
         scores, scales = finish(x)
         lead = min(solver.tasks.gather(solver.tasks.map(_small_lead, scores))) / scales.max()
-        if error <= max(LAST_ERROR, lead):
+        if error <= max(LAST_ERROR, OVERESTIMATE * lead):
             return scores, scales
-        error = max(LAST_ERROR, lead / 2)
+        error = max(LAST_ERROR, OVERESTIMATE * lead / 2)
         del scores
 
 
