@@ -12,6 +12,9 @@ cdef struct Edge:
 cdef class Additions:
     cdef readonly object base
     cdef readonly i32 n
+    cdef i64 base_size  # its vertices and edges
+    cdef readonly i64 size  # the new vertices, and the new or changed edges
+    cdef i64 latest_size  # those of them that the latest commit brought
     cdef readonly list new_ids
     cdef vector[Edge] edges
     cdef vector[i64] slots  # a hash table of positions in `edges`, at most half full; -1 where it is free

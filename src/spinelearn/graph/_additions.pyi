@@ -5,14 +5,15 @@ from spinelearn.graph.core import Graph
 
 class Staged:
     new_rows: dict[Any, int]
+    n: int
 
 class Additions:
     base: Graph
     n: int
+    size: int
+    numbered: int
     new_ids: list[Any]
     def __init__(self, base: Graph) -> None: ...
-    @property
-    def size(self) -> int: ...
     def find(self, vertex: Any) -> int: ...
     def row(self, vertex: Any) -> int: ...
     def rows(self, vertices: Any) -> Rows: ...

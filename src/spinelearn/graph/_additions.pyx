@@ -36,6 +36,7 @@ cdef class Staged:
     cdef bint weighted
     cdef double total_weight
     cdef readonly dict new_rows
+    cdef readonly i64 n  # the vertices, with those
 
 
 cdef list as_list(values, str name):
@@ -59,6 +60,7 @@ cdef class Additions:
     def __init__(self, base):
         self.base = self.grown = base
         self.n = base.n_vertices
+        self.base_size = base.n_vertices + base.n_edges
         self.new_ids = []
         self.new_rows = {}
         self.find_in_base = base.ids.find
@@ -66,11 +68,6 @@ cdef class Additions:
         self.indptr = offsets(base.indptr)
         self.indices = base.indices
         self.total_weight = base.unit
-
-    @property
-    def size(self):
-        """The number of new vertices and of new or changed edges."""
-        return len(self.new_ids) + self.edges.size()
 
     # Ids
 
@@ -111,7 +108,7 @@ cdef class Additions:
     # Adding
 
     def stage(self, source, target, weight=None, vertices=None):
-        cdef Staged staged = Staged()
+        cdef Staged staged = Staged.__new__(Staged)
         staged.new_rows = {}
         staged.weighted = weight is not None
         cdef list sources = as_list(source, "source"), targets = as_list(target, "target")
@@ -144,7 +141,8 @@ cdef class Additions:
                 staged.total_weight += amount
         if staged.total_weight == INFINITY:
             raise ValueError("the weights add up to more than float64 can hold")
-        if self.n + len(staged.new_rows) > canonical.MAX_VERTICES:
+        staged.n = self.n + len(staged.new_rows)
+        if staged.n > canonical.MAX_VERTICES:
             raise ValueError(f"the graph would exceed the limit of {canonical.MAX_VERTICES:,} vertices")
         return staged
 
@@ -172,6 +170,8 @@ cdef class Additions:
                 self.edges.push_back(edge)
                 slot[0] = self.edges.size() - 1
             self.grown = None
+        self.latest_size = len(self.new_ids) + self.edges.size() - self.size
+        self.size += self.latest_size
 
     cdef i64* slot_of(self, Edge edge) noexcept:
         """The slot that has the pair, or the free one where it belongs."""

@@ -36,7 +36,7 @@ def add_edges(
     """Add edges to the graph, and the vertices that are new among their ends.
 
     Labels are kept, and components may merge. `graph` becomes the grown graph; the old one is unchanged. The
-    learners on spines and trees answer around new edges at once, and rebuild when the graph has doubled.
+    learners on spines and trees answer around new edges at once, and rebuild only now and then.
     Every other answers as a new fit on the grown graph would.
 
     Parameters
@@ -81,7 +81,7 @@ def begin_additions(learner: "Learner") -> Additions:
 
 
 def commit(learner: "Learner", additions: Additions, staged: Staged) -> None:
-    learner._revealed.reserve(additions.n + len(staged.new_rows))
+    learner._revealed.reserve(staged.n)
     additions.commit(staged)
 
 

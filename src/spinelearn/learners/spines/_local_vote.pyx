@@ -4,7 +4,7 @@ Contract: a vertex that no waiting edge touches gets the spines' prediction. Fro
 outwards, breadth first, and votes where it stops. It stops at a label. Elsewhere it may take a number of edges in
 proportion to its size: the waiting ones, oldest first, and the built ones if it may take them all. If not, their share
 of it stops, and votes as the spines do. Where those have no prediction it takes what edges it may, and at least one.
-If no mass stops, the lowest labelled row of the component decides. A trial thus costs a constant number of the spines'.
+If no mass stops, the last labelled row of the component decides. A trial thus costs a constant number of the spines'.
 Invariant: the answer depends only on the waiting edges, in their order, and on the labels: never on earlier queries.
 Source: the walk is that of the harmonic function (Zhu, Ghahramani and Lafferty 2003), cut short.
 """
@@ -12,6 +12,7 @@ Source: the walk is that of the harmonic function (Zhu, Ghahramani and Lafferty 
 import numpy as np
 
 cimport cython
+from libc.math cimport INFINITY
 from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport Offsets, i32, i64, offsets, tick
@@ -20,7 +21,6 @@ from spinelearn.learners.base._online cimport Kernel
 from spinelearn.learners.base._class_scores cimport ClassScores, top_class
 
 cdef double TIE = 1e-9
-cdef i32 NONE = 2**31 - 1  # above every row
 
 
 cdef struct Arc:  # a waiting edge, seen from one end; edge e gives the arcs 2e and 2e + 1
@@ -40,7 +40,7 @@ cdef struct Step:
 
 @cython.final
 cdef class LocalVote(Kernel):
-    """`spines` is the kernel on `additions.base`. `limits` is a `WalkLimits`."""
+    """`spines` is the kernel on `additions.base`. `limits` is a `WalkLimits`, and `patience` a `Patience`."""
 
     cdef Kernel spines
     cdef Additions additions
@@ -51,6 +51,8 @@ cdef class LocalVote(Kernel):
     cdef double unit
     cdef i64 most_edges, most_visits
     cdef double effort
+    cdef double least_share, most_share, share_by_labels
+    cdef i64 n_labelled
 
     cdef vector[i64] first_arc, last_arc  # of each row, or -1
     cdef vector[Arc] arcs
@@ -59,7 +61,7 @@ cdef class LocalVote(Kernel):
     # Disjoint sets of rows, joined by built and waiting edges. A built component's lowest row stands for it.
     cdef const i32[::1] roots
     cdef vector[i32] leader
-    cdef vector[i32] lowest_labelled  # at a leader, or NONE
+    cdef vector[i32] last_labelled  # at a leader, or -1
 
     # The walk in hand.
     cdef vector[Visit] queue
@@ -67,7 +69,7 @@ cdef class LocalVote(Kernel):
     cdef vector[Step] steps
     cdef ClassScores votes, by_spines
 
-    def __init__(self, Kernel spines, Additions additions, limits):
+    def __init__(self, Kernel spines, Additions additions, limits, patience):
         Kernel.__init__(self, spines.revealed, min(spines.batch, 64))
         graph = additions.base
         self.spines = spines
@@ -79,6 +81,7 @@ cdef class LocalVote(Kernel):
         self.component, self.roots = graph.components
         self.has_label.resize(self.roots.shape[0])
         self.most_edges, self.most_visits, self.effort = limits
+        self.least_share, self.most_share, self.share_by_labels = patience
         cdef i32 row
         with nogil:
             self.catch_up()
@@ -86,6 +89,7 @@ cdef class LocalVote(Kernel):
                 tick(row)
                 if self.revealed.label[row] >= 0:
                     self.note_label(row)
+                    self.n_labelled += 1
 
     cdef int catch_up(self) except -1 nogil:
         """Take in the vertices and edges that have arrived since the last call."""
@@ -93,7 +97,7 @@ cdef class LocalVote(Kernel):
         cdef Edge edge
         for row in range(<i32>self.leader.size(), n):
             self.leader.push_back(self.roots[self.component[row]] if row < self.n_built else row)
-            self.lowest_labelled.push_back(NONE)
+            self.last_labelled.push_back(-1)
             self.first_arc.push_back(-1)
             self.last_arc.push_back(-1)
             self.place.push_back(-1)
@@ -126,11 +130,11 @@ cdef class LocalVote(Kernel):
         a, b = self.leader_of(a), self.leader_of(b)
         cdef i32 kept = min(a, b), merged = max(a, b)
         self.leader[merged] = kept
-        self.offer_label(kept, self.lowest_labelled[merged])
+        self.offer_label(kept, self.last_labelled[merged])
 
     cdef inline void offer_label(self, i32 leader, i32 row) noexcept nogil:
-        if row < self.lowest_labelled[leader]:  # Cython's min() of a vector's entries can read a dangling reference
-            self.lowest_labelled[leader] = row
+        if row > self.last_labelled[leader]:  # Cython's max() of a vector's entries can read a dangling reference
+            self.last_labelled[leader] = row
 
     cdef inline void note_label(self, i32 row) noexcept nogil:
         self.offer_label(self.leader_of(row), row)
@@ -187,20 +191,24 @@ cdef class LocalVote(Kernel):
             self.place[v] = <i32>self.queue.size() - 1
         return 0
 
-    cdef i32 vote(self, i32 row) except -2 nogil:
-        cdef i32 witness = self.lowest_labelled[self.leader_of(row)]
+    cdef i32 vote(self, i32 row, double enough) except -2 nogil:
+        """The walk ends early if a class has more than `enough` of the mass."""
+        cdef i32 witness = self.last_labelled[self.leader_of(row)]
         cdef i64 at = 0
         cdef Visit visit
+        cdef bint is_decided = False
         self.votes.make_room(self.revealed.n_classes)
         self.by_spines.make_room(self.revealed.n_classes)
         self.votes.clear()
-        if witness == NONE:
+        if witness == -1:
             return -1
         self.arrive(row, 1)
         while at < <i64>self.queue.size():
             visit = self.queue[at]
             self.place[visit.vertex] = -1
-            self.visit(visit.vertex, visit.mass)
+            if not is_decided:
+                self.visit(visit.vertex, visit.mass)
+                is_decided = self.votes.top() > enough
             at += 1
         self.queue.clear()
         if self.votes.positive.empty():
@@ -212,13 +220,13 @@ cdef class LocalVote(Kernel):
     cdef i32 predict(self, i32 row) except -2 nogil:
         self.catch_up()
         cdef i32 code = -1 if self.is_touched(row) else self.spines.predict(row)
-        return self.vote(row) if code < 0 else code
+        return self.vote(row, 0.5 + TIE) if code < 0 else code
 
     cdef i32 distribute(self, i32 row, ClassScores* shares) except -2 nogil:
         self.catch_up()
         cdef i32 code = -1 if self.is_touched(row) else self.spines.distribute(row, shares)
         if code < 0:
-            code = self.vote(row)
+            code = self.vote(row, INFINITY)
             shares.add_share(self.votes, 1)
         return code
 
@@ -227,14 +235,26 @@ cdef class LocalVote(Kernel):
         return row >= self.n_built or (self.last_arc[row] >= 0 and self.revealed.label[row] < 0)
 
     cdef int learn(self, i32 row, i32 code) except -1 nogil:
-        self.catch_up()
-        self.note_label(row)
+        self.expect_label(row)
         return self.spines.learn(row, code) if row < self.n_built else self.revealed.record(row, code)
 
     cdef int observe(self, i32 row, i32 code) except -1 nogil:
+        self.expect_label(row)
+        return self.spines.observe(row, code) if row < self.n_built else self.revealed.record(row, code)
+
+    cdef inline int expect_label(self, i32 row) except -1 nogil:
         self.catch_up()
         self.note_label(row)
-        return self.spines.observe(row, code) if row < self.n_built else self.revealed.record(row, code)
+        self.n_labelled += self.revealed.label[row] < 0
+        return 0
+
+    def is_due(self):
+        """Whether the trees should be built again."""
+        cdef double share = min(self.share_by_labels * self.n_labelled / max(self.additions.n, 1), self.most_share)
+        cdef double built = self.additions.base_size
+        if self.additions.latest_size > self.least_share * built:
+            return True
+        return self.additions.size > max(share, self.least_share) * built
 
     def leaves_to_spines(self, const i32[::1] rows):
         """Whether each row is untouched, and has a label in its built component."""

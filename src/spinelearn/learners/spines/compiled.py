@@ -15,17 +15,27 @@ from spinelearn.learners.base.learner import Learner
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.spines._local_vote import LocalVote
 
-REBUILD_SHARE = 1.0  # of the built vertices and edges, that additions reach before the trees are built again
+
+class Patience(NamedTuple):
+    """The share of the built vertices and edges that additions must pass before the trees are built again.
+
+    Where labels are dense, most of a walk ends at them, and the age of the trees matters little.
+    """
+
+    least: float = 0.5  # also for the additions of one call
+    most: float = 4.0
+    by_labels: float = 25.0  # times the share of the vertices that are labelled
 
 
 class WalkLimits(NamedTuple):
     """What keeps a local vote short."""
 
-    most_edges: int = 32  # that a unit of mass takes from one vertex
-    most_visits: int = 48  # after which no mass moves on
-    effort: float = 2.0  # a unit of mass asks a committee's spines so many times over
+    most_edges: int = 48  # that a unit of mass takes from one vertex
+    most_visits: int = 64  # after which no mass moves on
+    effort: float = 4.0  # a unit of mass asks a committee's spines so many times over
 
 
+PATIENCE = Patience()
 WALK_LIMITS = WalkLimits()
 
 _online.predict_one.__doc__ = Learner.predict_one.__doc__
@@ -63,7 +73,7 @@ class CompiledLearner(Learner):
 
     def _play_with(self, kernel: Any, additions: Additions | None) -> None:
         """Send every later call to `kernel`, or to a local vote around it."""
-        player = kernel if additions is None else LocalVote(kernel, additions, WALK_LIMITS)
+        player = kernel if additions is None else LocalVote(kernel, additions, WALK_LIMITS, PATIENCE)
         shortcut = _online.Shortcut(player, self._lock, additions or self._built.ids)
         if hasattr(self, "_shortcut"):
             self._shortcut.retired = True
@@ -97,7 +107,7 @@ class CompiledLearner(Learner):
         self._play_with(self._kernel, additions)
 
     def _is_due_for_rebuild(self, additions: Additions) -> bool:
-        return additions.size > REBUILD_SHARE * (self._built.n_vertices + self._built.n_edges)
+        return self._player.is_due()
 
     def _sum_over_builds(self, labels: Any, builds: Builds, committee: bool) -> Bound:
         graph = self.graph
