@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include "basics.hpp"
@@ -25,7 +26,11 @@ public:
         root_ = -1;
     }
 
-    void look_ahead(int32_t position) const { prefetch(&blocks_[position >> 6]); }
+    // GCC drops calls to a function that only prefetches. The fence costs no instruction, and keeps all callers.
+    void look_ahead(int32_t position) const {
+        prefetch(&blocks_[position >> 6]);
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
 
     Neighbours around(int32_t position) const {
         const Block& block = blocks_[position >> 6];

@@ -78,7 +78,9 @@ cdef class Additions:
         if 0 <= number < self.numbered:
             return <i32>number
         row = self.new_rows.get(vertex)
-        return self.find_in_base(vertex) if row is None else row
+        if row is not None:
+            return row
+        return -1 if self.numbered and type(vertex) is int else self.find_in_base(vertex)
 
     def row(self, vertex):
         cdef i32 row = self.find(vertex)

@@ -68,15 +68,33 @@ def test_a_label_beyond_the_walk_still_reaches(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_rebuilds_come_as_the_graph_doubles(kind):
+@pytest.mark.parametrize(("labelled", "growth"), [(1, 5), (25, 2), (1000, 1.5)])
+def test_rebuilds_come_at_a_rate_of_growth_that_the_labels_set(kind, labelled, growth):
     learner, sizes = kind(sl.Graph.from_edges([], [])), set()
-    learner.add_edges([], [], vertices=[0])
     for v in range(1, 3000):
         learner.add_edges(v, v // 2)
-        learner.learn_one(v, v % 5)
+        if v % labelled == 0:
+            learner.learn_one(v, v % 3)
         sizes.add(learner._built.n_vertices)
-    assert 8 <= len(sizes) <= 24 and max(sizes) >= 1500
+    before, last = sorted(sizes)[-2:]
+    assert last / before == pytest.approx(growth, rel=0.02)
     assert learner.predict_many(range(2000, 3000)).labels.count() == 1000
+
+
+def test_a_large_batch_is_built_at_once():
+    learner = sl.Committee(sl.generators.path(100)[0])
+    learner.learn_many(range(100), range(100))
+    learner.add_edges(range(100, 140), range(99, 139))
+    assert learner._built.n_vertices == 100
+    learner.add_edges(range(140, 200), range(139, 199))
+    assert learner._built.n_vertices == 200
+
+
+def test_beyond_the_walk_the_newest_labelled_vertex_decides():
+    learner = sl.Spine(sl.generators.path(1000)[0])
+    learner.add_edges(range(1000, 1300), range(999, 1299))
+    learner.learn_many([0, 1, 1100], ["old", "old", "new"])
+    assert learner.predict_one(1299) == "new"
 
 
 def test_a_new_class_on_a_new_vertex_is_safe_in_a_noisy_spine():

@@ -114,8 +114,8 @@ cdef class Kernel:
             for t in range(rows.shape[0]):
                 if t % self.batch == 0:
                     poll()
-                if t + 8 < rows.shape[0]:
-                    self.look_ahead(rows[t + 8], rows[t + 4])
+                if t + FAR < rows.shape[0]:
+                    self.look_ahead(rows[t + FAR], rows[t + NEAR])
                 shares.clear()
                 guess[t] = self.distribute(rows[t], &shares)
                 for code in shares.positive:

@@ -27,6 +27,8 @@ cdef double TIE = 1e-9
 cdef enum:
     HUB_DEGREE = 256  # a hub has more neighbours than this
     HUB_SCANS = 8  # setting up a hub's running totals costs about this many scans of its neighbours
+    DELAY = 6  # trials for which the list of a row's neighbours is on its way from memory
+    FETCHED_NEIGHBOURS = 8
 
 
 cdef struct Total:  # of a hub's neighbours in one class
@@ -59,6 +61,8 @@ cdef class NeighbourVotes:
     cdef unordered_map[i32, Totals] totals  # by hub
     cdef vector[i32] first_subscription  # of each row, or -1; empty until a hub keeps totals
     cdef vector[Subscription] subscriptions
+    cdef i32 coming[DELAY]  # the rows that `look_ahead` was last given, in a ring
+    cdef int turn
 
     def __init__(self, RevealedLabels revealed, graph, scale):
         self.revealed = revealed
@@ -86,6 +90,20 @@ cdef class NeighbourVotes:
             if code >= 0:
                 votes.add(code, share * self.weight_of(entry))
         return 0
+
+    cdef inline void look_ahead(self, i32 far, i32 near) noexcept nogil:
+        """Fetch a row's offset, then its neighbours, and then their labels."""
+        cdef i32 row = self.coming[self.turn]
+        cdef i64 entry
+        self.coming[self.turn] = near
+        self.turn = (self.turn + 1) % DELAY
+        prefetch(self.indptr.address(far))
+        prefetch(&self.scale[near])
+        if self.indptr[near] < self.indices.shape[0]:
+            prefetch(&self.indices[self.indptr[near]])
+        for entry in range(self.indptr[row], min(self.indptr[row + 1], self.indptr[row] + FETCHED_NEIGHBOURS)):
+            prefetch(&self.revealed.label[self.indices[entry]])
+            prefetch(&self.scale[self.indices[entry]])
 
     cdef bint keeps_totals(self, i32 hub) except -1 nogil:
         """Count a query of `hub`, and start its totals once they pay."""
@@ -133,9 +151,9 @@ cdef inline void cast(LabelledSpine spine, i32 row, Neighbours near, ClassScores
     cdef i32 at = spine.position[row]
     near = spine.inside(row, near)
     if near.left >= 0:
-        votes.add(spine.label[near.left], 1 / sqrt(at - near.left))
+        votes.add(spine.label(near.left), 1 / sqrt(at - near.left))
     if near.right >= 0:
-        votes.add(spine.label[near.right], 1 / sqrt(near.right - at))
+        votes.add(spine.label(near.right), 1 / sqrt(near.right - at))
 
 
 @cython.final
@@ -241,9 +259,6 @@ cdef class CommitteeKernel(Kernel):
         cdef size_t i
         for i in range(self.spine.size()):
             (<LabelledSpine>self.spine[i]).look_ahead(far, near)
-        prefetch(self.neighbours.indptr.address(far))
-        if self.neighbours.indices.shape[0]:
-            prefetch(&self.neighbours.indices[0] + self.neighbours.indptr[near])
-        prefetch(&self.neighbours.scale[near])
+        self.neighbours.look_ahead(far, near)
         prefetch(&self.revealed.label[near])
         prefetch(&self.component[near])

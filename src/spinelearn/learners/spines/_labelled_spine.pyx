@@ -2,7 +2,7 @@
 
 Contract: finds the nearest labelled position on each side of a row, within its component, in O(log n). The order is
 checked, as it may come from a file; the methods for kernels are inline, in the .pxd.
-Invariant: `labelled` holds exactly the positions that have been marked, and `label` the latest class of each.
+Invariant: `labelled` holds exactly the positions that have been marked, and `label` gives the latest class of each.
 Source: thesis 4.4.2.
 """
 
@@ -28,7 +28,8 @@ cdef class LabelledSpine:
         self.component = components.of
         self.connected = len(components.roots) <= 1
         self.position = np.full(n, -1, np.int32)
-        self.label = np.zeros(n, np.int32)
+        self.block_code = np.full(n // BLOCK + 1, EMPTY, np.int32)
+        self.own_code = np.empty(BLOCK * (n // BLOCK + <i64>1), np.int32)
         self.start = np.full(len(components.roots) + 1, n, np.int32)
         self.labelled.reset(n)
         if order.shape[0] != n or not self.place(order):

@@ -86,9 +86,9 @@ cdef class ResistanceKernel(HopKernel):
 
     cdef i32 predict(self, i32 row) except -2 nogil:
         cdef Neighbours near = self.spine.around(row)
-        if near.left < 0 or near.right < 0 or self.spine.label[near.left] == self.spine.label[near.right]:
+        if near.left < 0 or near.right < 0 or self.spine.label(near.left) == self.spine.label(near.right):
             return self.spine.nearest(row, near, self.revealed)
-        cdef i32 a = self.spine.label[near.left], b = self.spine.label[near.right]
+        cdef i32 a = self.spine.label(near.left), b = self.spine.label(near.right)
         cdef i32 at = self.spine.position[row]
         cdef double left = self.between(near.left, at), right = self.between(at, near.right)
         if left < right * (1 - TIE) or right < left * (1 - TIE):

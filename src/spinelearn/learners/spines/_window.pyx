@@ -113,7 +113,7 @@ cdef class WindowKernel(Kernel):
         cdef vector[Count]* counts = &self.repeated[at]
         cdef size_t i = 0
         if not self.is_repeated[at]:
-            counts.push_back(Count(self.spine.label[at], 1))
+            counts.push_back(Count(self.spine.label(at), 1))
             self.is_repeated[at] = True
         while i < counts.size() and counts[0][i].code != code:
             i += 1
@@ -153,7 +153,7 @@ cdef class WindowKernel(Kernel):
 
     cdef int take_in(self, i32 at, int side, bint admits_classes) except -1 nogil:
         """Multiply each chain by its dongle at the labelled position `at`."""
-        cdef Count only = Count(self.spine.label[at], 1)
+        cdef Count only = Count(self.spine.label(at), 1)
         cdef const Count* counts = self.repeated[at].data() if self.is_repeated[at] else &only
         cdef size_t n_counts = self.repeated[at].size() if self.is_repeated[at] else 1
         cdef size_t c, i
