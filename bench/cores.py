@@ -5,27 +5,28 @@ import time
 from contextlib import ExitStack
 from unittest import mock
 
+import numpy as np
+
 from spinelearn._utils import limits, parallel
 
 
 def work_and_chain(job, cores=8):
     """The processor seconds of `job(cores)` in all, and along its longest chain if it had that many cores.
 
-    The job is cut up as for `cores`, but the tasks of each `parallel_map` run in turn, and each is timed. The chain is
-    all that lies outside those calls, plus the busiest thread of each, when a free thread takes the next task.
+    The job is cut up as for `cores`, but the tasks of each `parallel_map`, and the shares of each step of a kernel's
+    team, run in turn, and each is timed. The chain is all that lies outside those, plus the busiest thread of each.
     Contention for memory is not counted, and tasks are taken to release the GIL.
     """
-    spared = 0.0  # seconds that other threads would take off the chain
+    spared = np.zeros(1)  # seconds that other threads would take off the chain
 
     def in_turn(function, items, threads):
-        nonlocal spared
         busy = [0.0] * max(1, min(threads, cores))
         results = []
         for item in items:
-            start = time.thread_time() - spared
+            start = time.thread_time() - spared[0]
             results.append(function(item))
-            busy[busy.index(min(busy))] += time.thread_time() - spared - start
-        spared += sum(busy) - max(busy)
+            busy[busy.index(min(busy))] += time.thread_time() - spared[0] - start
+        spared[0] += sum(busy) - max(busy)
         return results
 
     real = parallel.parallel_map
@@ -34,12 +35,13 @@ def work_and_chain(job, cores=8):
     ]
     with ExitStack() as patches:
         patches.enter_context(mock.patch.object(limits, "usable_cores", lambda: cores))
+        patches.enter_context(mock.patch.object(parallel, "spared_seconds", spared))
         for module in users:
             patches.enter_context(mock.patch.object(module, "parallel_map", in_turn))
         start = time.thread_time()
         job(cores)
         work = time.thread_time() - start
-    return work, work - spared
+    return work, work - float(spared[0])
 
 
 def scaling(job, rounds=3):

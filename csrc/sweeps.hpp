@@ -18,27 +18,34 @@
 
 namespace spinelearn {
 
-// Columns `first` to `last` of a unit lower triangular factor, negated.
-struct Columns {
-    int32_t first, last;
-    const int32_t *length, *row;
+// The arrays of a `Factor`, which preconditioners.py describes.
+struct Factor {
+    int shares, rounds;
+    const int32_t *length, *row, *ghost_of;
     const void* value;
-    int64_t size;
+    const int64_t *first_column, *first_entry, *first_ghost;
 };
 
-// Every void pointer here and in Columns is to the working precision.
+// Every void pointer here and in Factor is to the working precision.
 struct System {
     int32_t n, width;
     Offsets indptr;  // the matrix is this graph's Laplacian plus diag(excess)
     const int32_t* indices;
     const double *weights, *excess;  // without weights, every edge weighs 1
     const void *working_weights, *working_excess;
-    const void* scale;  // 1 / the pivots; or 1 / the diagonal, which is the preconditioner if there are no stages
+    const void* scale;  // 1 / the pivots; or 1 / the diagonal, which is the preconditioner if there is no factor
     double coarse_scale;  // Jacobi adds this times the sum of r to every row, which corrects a constant error at once
-    std::vector<Columns> stages;  // all but the last touch disjoint rows, and run side by side
-    const double* b;
-    double* x;
+    Factor factor;  // of no shares for Jacobi
+    const int32_t* order;  // the caller's row for each of these, or null if they are the same
+    double *b, *x;
     void *r, *p, *z;
+};
+
+// The caller's block of columns, in the caller's order of rows. Strides count numbers.
+struct Strided {
+    double* data;
+    int64_t row_stride, column_stride;
+    int columns;
 };
 
 class Sweeps {
@@ -47,6 +54,12 @@ public:
     double dot[MAX_WIDTH], rz[MAX_WIDTH], largest[MAX_WIDTH];
 
     virtual ~Sweeps() = default;
+    // largest = max |source|
+    virtual void measure(const Strided& source) = 0;
+    // b = source / unit, and x = guess / unit or 0. r = b, and p = z = 0. dot = b . b
+    virtual void load(const Strided& source, const Strided* guess, const double* unit) = 0;
+    // target = x unit, with 0 for anything that a breakdown has left not finite.
+    virtual void store(const Strided& target, const double* unit) = 0;
     // r = b - A x. dot = |diag(A) x|²
     virtual void compute_residual() = 0;
     // z = A p. dot = p . z
@@ -72,7 +85,8 @@ Pack<T, W> add_up(Pack<T, W> total, int64_t start, int64_t stop, const Term& ter
 template <class Real>
 class SweepsOf final : public Sweeps {
 public:
-    SweepsOf(const System& system, int threads) : system_(system), team_(threads), shares_(threads) {
+    SweepsOf(const System& system, Team& team) : system_(system), team_(team), shares_(team.size()) {
+        const int threads = team.size();
         // Bisect for ranges of rows with equal work, where a row costs as much as eight entries.
         const auto work_before = [&](int32_t row) { return system_.indptr[row] + 8.0 * row; };
         for (int share = 0; share <= threads; ++share) {
@@ -86,7 +100,41 @@ public:
         }
     }
 
-    // Rounding in the rows' sums would leave a r_sum current on a cluster, which a faint edge turns into a large error
+    void measure(const Strided& source) override {
+        over_rows<double>([=](auto width, int64_t i, auto& totals) {
+            totals.largest = totals.largest.max(row_of<width()>(source, i).abs());
+        });
+    }
+
+    void load(const Strided& source, const Strided* guess, const double* unit) override {
+        double inverse[MAX_WIDTH] = {};
+        for (int c = 0; c < source.columns; ++c) inverse[c] = 1 / unit[c];
+        Real *r = real(system_.r), *p = real(system_.p), *z = real(system_.z);
+        over_rows<double>([=, b = system_.b, x = system_.x](auto width, int64_t i, auto& totals) {
+            using D = Pack<double, width()>;
+            const int64_t row = callers_row(source, i);
+            const D side = row_of<width()>(source, row) * D::load(inverse);
+            side.store(b + i * width());
+            side.store(r + i * width());
+            (guess ? row_of<width()>(*guess, row) * D::load(inverse) : D{}).store(x + i * width());
+            D{}.store(p + i * width());
+            D{}.store(z + i * width());
+            totals.dot = totals.dot + side * side;
+        });
+    }
+
+    void store(const Strided& target, const double* unit) override {
+        team_.run([&](int share) {
+            for (int64_t i = cuts_[share]; i < cuts_[share + 1]; ++i) {
+                double* row = target.data + callers_row(target, i) * target.row_stride;
+                const double* x = system_.x + i * system_.width;
+                for (int c = 0; c < target.columns; ++c)
+                    row[c * target.column_stride] = std::isfinite(x[c]) ? x[c] * unit[c] : 0;
+            }
+        });
+    }
+
+    // Rounding in the rows' sums would leave a net current on a cluster, which a faint edge turns into a large error
     // in its potential. So in float64, what each addition loses is kept.
     void compute_residual() override {
         const Offsets indptr = system_.indptr;
@@ -144,16 +192,17 @@ public:
     }
 
     void update_residual(const double* alpha) override {
-        const Real* scale = system_.stages.empty() ? real(system_.scale) : nullptr;
-        const PerColumn step(alpha);
-        over_rows<Real>([=, r = real(system_.r), z = real(system_.z)](auto width, int64_t i, auto& totals) {
-            using P = Pack<Real, width()>;
-            const P left = P::load(r + i * width()) - P::load(step.at) * P::load(z + i * width());
-            left.store(r + i * width());
+        const Real* scale = system_.factor.shares ? nullptr : real(system_.scale);
+        const PerColumn step(alpha, system_.width);
+        Real *r = real(system_.r), *z = real(system_.z);
+        over_numbers<Real>([=](auto count, int64_t i, int64_t at, auto of_row, auto& totals) {
+            using P = Pack<Real, count()>;
+            const P left = P::load(r + at) - P::load(step.at) * P::load(z + at);
+            left.store(r + at);
             totals.dot = totals.dot + left * left;
-            if (!scale) return left.store(z + i * width());
-            const P scaled = left * scale[i];
-            scaled.store(z + i * width());
+            if (!scale) return left.store(z + at);
+            const P scaled = left * of_row(scale + i);
+            scaled.store(z + at);
             totals.rz = totals.rz + left * scaled;
             totals.largest = totals.largest.max(scaled.abs());
             totals.r_sum = totals.r_sum + left;
@@ -167,74 +216,133 @@ public:
 
     void update_solution(const double* alpha, const double* beta) override {
         const Real* z = real(system_.z);
-        const PerColumn step(alpha), keep(beta ? beta : alpha), shift(shift_);
-        over_rows<double>([=, x = system_.x, p = real(system_.p)](auto width, int64_t i, auto& totals) {
-            using D = Pack<double, width()>;
-            using P = Pack<Real, width()>;
-            const D moved = D::load(x + i * width()) + D::load(step.at) * D::load(p + i * width());
-            moved.store(x + i * width());
-            const P kept = P::load(shift.at) + P::load(keep.at) * P::load(p + i * width());
-            if (beta) (P::load(z + i * width()) + kept).store(p + i * width());
+        const int width = system_.width;
+        const PerColumn step(alpha, width), keep(beta ? beta : alpha, width), shift(shift_, width);
+        over_numbers<double>([=, x = system_.x, p = real(system_.p)](auto count, int64_t, int64_t at, auto, auto& totals) {
+            using D = Pack<double, count()>;
+            using P = Pack<Real, count()>;
+            const D moved = D::load(x + at) + D::load(step.at) * D::load(p + at);
+            moved.store(x + at);
+            const P kept = P::load(shift.at) + P::load(keep.at) * P::load(p + at);
+            if (beta) (P::load(z + at) + kept).store(p + at);
             totals.largest = totals.largest.max(moved.abs());
         });
     }
 
-    // The independent stages run side by side; the last, which joins them, runs alone.
     void apply_factor() override {
-        const auto& stages = system_.stages;
-        const size_t parts = stages.size() - 1;
-        const size_t stride = shares_.size();
+        const Factor& factor = system_.factor;
+        const int last_block = factor.shares * factor.rounds;
+        const auto for_each_share = [&](const auto& body) {
+            team_.run([&](int member) {
+                for (int share = member; share < factor.shares; share += team_.size()) body(member, share);
+            });
+        };
         clear();
-        if (parts) team_.run([&](int share) { for (size_t i = share; i < parts; i += stride) forward(share, stages[i]); });
-        forward(0, stages[parts]);
-        backward(0, stages[parts]);
-        if (parts) team_.run([&](int share) { for (size_t i = share; i < parts; i += stride) backward(share, stages[i]); });
+        for (int round = 0; round < factor.rounds; ++round)
+            for_each_share([&](int member, int share) {
+                if (round == 0) clear_ghosts(share);
+                forward(member, share * factor.rounds + round);
+            });
+        forward(0, last_block);
+        backward(0, last_block);
+        for (int round = factor.rounds - 1; round >= 0; --round)
+            for_each_share([&](int member, int share) { backward(member, share * factor.rounds + round); });
         collect();
     }
 
 private:
     static constexpr int64_t RUN = 256;  // rows whose terms are added in the working precision
     static constexpr int64_t AHEAD = 64;  // entries between asking for a neighbour's row and using it
+    static constexpr int LANES = 8;  // rows of a single column that are worked on together
 
-    struct PerColumn {  // a number for each column
+    struct PerColumn {  // a number for each column; that of a single column fills all the lanes
         Real at[MAX_WIDTH];
-        explicit PerColumn(const double* from) { std::copy(from, from + MAX_WIDTH, at); }
+        PerColumn(const double* from, int width) {
+            for (int c = 0; c < MAX_WIDTH; ++c) at[c] = Real(from[width == 1 ? 0 : c]);
+        }
     };
     struct alignas(64) Share { double dot[MAX_WIDTH], rz[MAX_WIDTH], largest[MAX_WIDTH], r_sum[MAX_WIDTH]; };
     template <class P> struct Totals { P dot, rz, largest, r_sum; };
 
     System system_;
-    Team team_;
+    Team& team_;
     std::vector<Share> shares_;
     std::vector<int32_t> cuts_;
     double r_sum_[MAX_WIDTH] = {}, shift_[MAX_WIDTH] = {};
 
     static Real* real(const void* pointer) { return static_cast<Real*>(const_cast<void*>(pointer)); }
 
-    // z = L^-1 z, for the columns of one stage.
-    void forward(int share, const Columns& c) {
-        const int32_t *row = c.row, *length = c.length, first = c.first;
-        const Real* value = real(c.value);
+    // The caller's row for row i. Asks for one that is soon to come.
+    int64_t callers_row(const Strided& block, int64_t i) const {
+        if (!system_.order) return i;
+        prefetch(block.data + system_.order[std::min<int64_t>(i + 16, system_.n - 1)] * block.row_stride);
+        return system_.order[i];
+    }
+
+    // A row of the caller's block. Only the last of W columns can be padding.
+    template <int W>
+    static Pack<double, W> row_of(const Strided& block, int64_t row) {
+        double values[W];
+        const double* first = block.data + row * block.row_stride;
+        for (int c = 0; c < W; ++c) values[c] = c < W - 1 || c < block.columns ? first[c * block.column_stride] : 0;
+        return Pack<double, W>::load(values);
+    }
+
+    void clear_ghosts(int share) {
+        const int64_t* first = system_.factor.first_ghost + share;
+        Real* ghosts = real(system_.z) + int64_t(system_.n) * system_.width;
+        std::fill(ghosts + first[0] * system_.width, ghosts + first[1] * system_.width, Real(0));
+    }
+
+    // Call body(width, row, ghost), with pointers into z, for each ghost of the rows from `first` to `last`.
+    template <class Body>
+    void on_ghosts(int64_t first, int64_t last, const Body& body) {
+        const Factor& factor = system_.factor;
+        const int32_t* ghost_of = factor.ghost_of;
         Real* z = real(system_.z);
-        on_rows<Real>(share, c.first, c.last, [=, e = int64_t(0)](auto width, int64_t i, auto&) mutable {
+        const int64_t n = system_.n;
+        at_width(system_.width, [&](auto width) {
+            for (int share = 0; share < factor.shares; ++share) {
+                const int32_t* end = ghost_of + factor.first_ghost[share + 1];
+                const int32_t* row = std::lower_bound(ghost_of + factor.first_ghost[share], end, first);
+                for (; row < end && *row < last; ++row)
+                    body(width, z + int64_t(*row) * width(), z + (n + (row - ghost_of)) * width());
+            }
+        });
+    }
+
+    // z = L^-1 z, for one block of columns.
+    void forward(int member, int block) {
+        const Factor& factor = system_.factor;
+        const int64_t first = factor.first_column[block], last = factor.first_column[block + 1];
+        const int32_t *row = factor.row, *length = factor.length;
+        const Real* value = real(factor.value);
+        Real* z = real(system_.z);
+        on_ghosts(first, last, [](auto width, Real* own, const Real* ghost) {
+            using P = Pack<Real, width()>;
+            (P::load(own) + P::load(ghost)).store(own);
+        });
+        on_rows<Real>(member, first, last, [=, e = factor.first_entry[block]](auto width, int64_t i, auto&) mutable {
             using P = Pack<Real, width()>;
             const P own = P::load(z + i * width());
-            for (const int64_t stop = e + length[i - first]; e < stop; ++e) {
+            for (const int64_t stop = e + length[i]; e < stop; ++e) {
                 Real* target = z + int64_t(row[e]) * width();
                 (P::load(target) + own * value[e]).store(target);
             }
         });
     }
 
-    // z = L'^-1 D^-1 z, for the columns of one stage.
-    void backward(int share, const Columns& c) {
-        const int32_t *row = c.row, *length = c.length, first = c.first, last = c.last;
-        const Real *value = real(c.value), *scale = real(system_.scale);
+    // z = L'^-1 D^-1 z, for one block of columns.
+    void backward(int member, int block) {
+        const Factor& factor = system_.factor;
+        const int64_t first = factor.first_column[block], last = factor.first_column[block + 1];
+        const int32_t *row = factor.row, *length = factor.length;
+        const Real *value = real(factor.value), *scale = real(system_.scale);
         Real* z = real(system_.z);
-        on_rows<Real>(share, 1, last - first + 1, [=, stop = c.size](auto width, int64_t back, auto& totals) mutable {
+        auto column = [=, stop = factor.first_entry[block + 1]](auto width, int64_t back, auto& totals) mutable {
             using P = Pack<Real, width()>;
             const int64_t i = last - back;
-            const int64_t start = stop - length[i - first];
+            const int64_t start = stop - length[i];
             const P own = P::load(z + i * width());
             const P scaled = own * scale[i];
             const P total = add_up(scaled, start, stop, [&](int64_t e) {
@@ -244,6 +352,10 @@ private:
             totals.rz = totals.rz + own * scaled;
             totals.largest = totals.largest.max(total.abs());
             stop = start;
+        };
+        on_rows<Real>(member, 1, last - first + 1, column);
+        on_ghosts(first, last, [](auto width, const Real* own, Real* ghost) {
+            Pack<Real, width()>::load(own).store(ghost);
         });
     }
 
@@ -262,29 +374,31 @@ private:
         }
     }
 
-    // Call body(width, i, totals) for each i from `first` to `last`, and add its totals, of type T, to a share's.
+    // Call body(width, i, totals) for each i from `first` to `last`, and add its totals, of type T, to a member's.
     template <class T, class Body>
-    void on_rows(int index, int64_t first, int64_t last, const Body& body) {
+    void on_rows(int member, int64_t first, int64_t last, const Body& body) {
+        at_width(system_.width, [&](auto width) { in_runs<T>(shares_[member], first, last, body, width, width); });
+    }
+
+    // The same with packs of `count` numbers, which go to `width` columns in turn.
+    template <class T, class Body, class Count>
+    static void in_runs(Share& share, int64_t first, int64_t last, Body body, Count count, int width) {
         [[maybe_unused]] const FlushToZero flush_to_zero;
-        Share& share = shares_[index];
-        at_width(system_.width, [&](auto width) {
-            Body local = body;  // its captures can then stay in registers
-            for (int64_t start = first; start < last; start += RUN) {
-                Totals<Pack<T, width()>> totals{};
-                for (int64_t i = start, stop = std::min(start + RUN, last); i < stop; ++i) local(width, i, totals);
-                Share run;
-                totals.dot.store(run.dot);
-                totals.rz.store(run.rz);
-                totals.largest.store(run.largest);
-                totals.r_sum.store(run.r_sum);
-                for (int c = 0; c < width(); ++c) {
-                    share.dot[c] += run.dot[c];
-                    share.rz[c] += run.rz[c];
-                    share.r_sum[c] += run.r_sum[c];
-                    share.largest[c] = std::max(share.largest[c], run.largest[c]);
-                }
+        for (int64_t start = first; start < last; start += RUN) {
+            Totals<Pack<T, Count::value>> totals{};
+            for (int64_t i = start, stop = std::min(start + RUN, last); i < stop; ++i) body(count, i, totals);
+            Share run;
+            totals.dot.store(run.dot);
+            totals.rz.store(run.rz);
+            totals.largest.store(run.largest);
+            totals.r_sum.store(run.r_sum);
+            for (int c = 0; c < Count::value; ++c) {
+                share.dot[c % width] += run.dot[c];
+                share.rz[c % width] += run.rz[c];
+                share.r_sum[c % width] += run.r_sum[c];
+                share.largest[c % width] = std::max(share.largest[c % width], run.largest[c]);
             }
-        });
+        }
     }
 
     // `on_rows` for all rows, shared among the team.
@@ -294,11 +408,33 @@ private:
         team_.run([&](int share) { on_rows<T>(share, cuts_[share], cuts_[share + 1], body); });
         collect();
     }
+
+    // For sweeps in which rows do not meet: call body(count, i, at, of_row, totals) on `count` numbers from place `at`
+    // of a block. They are row i or, in a single column, several rows from i on. of_row loads one factor for each row.
+    template <class T, class Body>
+    void over_numbers(const Body& body) {
+        clear();
+        team_.run([&](int share) {
+            const int64_t first = cuts_[share], last = cuts_[share + 1];
+            const int64_t packs = system_.width == 1 ? (last - first) / LANES : 0;
+            const auto on_pack = [=](auto count, int64_t pack, auto& totals) {
+                const int64_t i = first + pack * LANES;
+                body(count, i, i, [](const Real* factors) { return Pack<Real, LANES>::load(factors); }, totals);
+            };
+            const auto on_row = [=](auto width, int64_t i, auto& totals) {
+                body(width, i, i * width(), [](const Real* factor) { return *factor; }, totals);
+            };
+            const std::integral_constant<int, LANES> lanes;
+            vectorised([&](auto count) { in_runs<T>(shares_[share], 0, packs, on_pack, count, 1); }, lanes);
+            on_rows<T>(share, first + packs * LANES, last, on_row);
+        });
+        collect();
+    }
 };
 
-inline Sweeps* new_sweeps(const System& system, bool float64, int threads) {
-    if (float64) return new SweepsOf<double>(system, threads);
-    return new SweepsOf<float>(system, threads);
+inline Sweeps* new_sweeps(const System& system, bool float64, Team& team) {
+    if (float64) return new SweepsOf<double>(system, team);
+    return new SweepsOf<float>(system, team);
 }
 
 }  // namespace spinelearn

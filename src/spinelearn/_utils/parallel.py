@@ -8,13 +8,16 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from spinelearn._utils import limits
+from spinelearn._utils import _cores, limits
 from spinelearn._utils.checks import integer
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 FORK_PATIENCE = 2.0  # seconds for which a fork waits for other threads to leave their locks
+
+# If set to an array of one float64, kernels' threads run in turn, and add to it the seconds that cores would save.
+spared_seconds: Any = None
 
 _worker = threading.local()
 _forking = threading.local()
@@ -62,7 +65,13 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], thre
         finally:
             _worker.failures = outer
 
-    helpers = [threading.Thread(target=work) for _ in range(min(threads, len(items)) - 1)]
+    def assist(callers_core: int) -> None:
+        _cores.leave_core(callers_core)
+        work()
+
+    helpers = [
+        threading.Thread(target=assist, args=[_cores.current_core()]) for _ in range(min(threads, len(items)) - 1)
+    ]
     for helper in helpers:
         helper.start()
     work()

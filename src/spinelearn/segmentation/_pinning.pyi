@@ -1,4 +1,4 @@
 from spinelearn._utils.arrays import Array, Floats
-from spinelearn.solvers.laplacian._cholesky import Stage
+from spinelearn.solvers.laplacian.preconditioners import Factor
 
-def add_excess(stages: tuple[Stage, ...], scale: Array, extra: Floats) -> None: ...
+def add_excess(factor: Factor, scale: Array, extra: Floats) -> None: ...

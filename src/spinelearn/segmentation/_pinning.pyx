@@ -12,24 +12,21 @@ Source: row sums are kept as in Gustafsson's modified incomplete factorisation (
 from cython cimport floating
 
 from spinelearn._utils._common cimport i32, i64
-from spinelearn.solvers.laplacian._cholesky cimport Stage
 
 
-def add_excess(stages, floating[::1] scale, double[::1] extra):
-    """Changes `stages` and their inverse pivots `scale` in place, and uses `extra` as workspace."""
-    cdef Stage stage
-    cdef const i32[::1] length
-    cdef floating* share  # w / d
-    cdef i64 column, e, start, stop, v = 0
+def add_excess(factor, floating[::1] scale, double[::1] extra):
+    """Changes `factor` and its inverse pivots `scale` in place, and uses `extra` as workspace."""
+    cdef const i32[::1] length = factor.length, row = factor.row, ghost_of = factor.ghost_of
+    cdef const i64[::1] first_column = factor.first_column, first_entry = factor.first_entry
+    cdef floating[::1] share = factor.value  # w / d
+    cdef i64 block, v, e, start, stop, n = length.shape[0]
     cdef double kept, lost, total
-    for stage in stages:
-        length = stage.length
-        share = <floating*>stage.value
-        stop = 0
+    for block in factor.blocks_in_order():
+        stop = first_entry[block]
         with nogil:
-            for column in range(length.shape[0]):
+            for v in range(first_column[block], first_column[block + 1]):
                 start = stop
-                stop += length[column]
+                stop += length[v]
                 if extra[v] > 0 and scale[v] > 0:
                     kept = 1 / (1 + extra[v] * scale[v])  # d / d'
                     lost = 1 / (1 / extra[v] + scale[v])  # d (1 - d / d'), with no subtraction
@@ -37,7 +34,6 @@ def add_excess(stages, floating[::1] scale, double[::1] extra):
                     for e in range(start, stop):
                         total += share[e]
                     for e in range(start, stop):
-                        extra[stage.row[e]] += lost * total * share[e]
+                        extra[row[e] if row[e] < n else ghost_of[row[e] - n]] += lost * total * share[e]
                         share[e] *= kept
                     scale[v] *= kept
-                v += 1

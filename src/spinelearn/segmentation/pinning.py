@@ -24,7 +24,8 @@ class PinningEngine(Engine):
         system = self._strategy.current(k, accuracy)._replace(coarse_scale=0.0)
         if system.ordered.order is not None:
             pinned = pinned.take(system.ordered.order)
-        _pinning.add_excess(system.stages, system.scale, np.where(pinned, np.inf, 0))
+        if system.factor is not None:
+            _pinning.add_excess(system.factor, system.scale, np.where(pinned, np.inf, 0))
         system.scale[pinned] = 0  # all that Jacobi needs
         self.steps = solved = 0
         while solved < k:

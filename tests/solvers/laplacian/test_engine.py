@@ -12,6 +12,7 @@ from bottlenecks import bottleneck, exact_potentials
 
 import spinelearn as sl
 from spinelearn import generators, kernels
+from spinelearn._utils import memory
 from spinelearn.graph import _csr
 from spinelearn.solvers.laplacian import _cg, preconditioners, strategy
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
@@ -125,7 +126,7 @@ def test_a_factor_that_stalls_gives_way_to_better_ones_and_then_to_an_error(runs
     with pytest.raises(sl.ConvergenceError, match="did not converge"):
         solve(grounded(grid(12, 12, 12)))
     assert runs.of("samples") == [1, 2, 8] and runs.of("dtype") == [np.float32, np.float64, np.float64]
-    sizes = [system.stages[0].size for system in runs.of("system")]
+    sizes = [len(system.factor.row) for system in runs.of("system")]
     assert sizes[0] < 0.9 * sizes[1] < 0.81 * sizes[2]
 
 
@@ -137,7 +138,7 @@ def test_rows_are_renumbered_only_if_neighbours_are_far_apart(runs):
     assert kept.order is None and np.abs(tails - renumbered.matrix.indices).max() < 500
 
 
-def test_rows_are_grouped_by_degree_when_many_steps_are_to_come(runs):
+def test_rows_are_grouped_by_degree_if_their_lengths_are_ragged(runs):
     solve(grounded(expander()))
     degrees = np.minimum(np.diff(runs[0]["system"].ordered.matrix.indptr), 254)
     assert np.count_nonzero(np.diff(degrees) < 0) <= 2
@@ -212,22 +213,26 @@ def test_any_number_of_threads_share_the_sweeps_on_a_mesh(runs, threads, k):
     matrix = grounded(grid(600, 70))
     x = solve(matrix, k=k, threads=threads)
     assert np.linalg.norm(assembled(matrix) @ x - noise(matrix.n, k)) <= 1e-8 * np.linalg.norm(noise(matrix.n, k))
-    assert runs[0]["threads"] == threads and len(runs[0]["system"].stages) == (threads + 1 if threads > 1 else 1)
+    assert runs[0]["threads"] == runs[0]["system"].factor.shares == threads
     assert np.array_equal(x, solve(matrix, k=k, threads=threads))
 
 
 @pytest.mark.parametrize("threads", [1, 3, 8])
 @pytest.mark.parametrize("factored", [False, True])
 def test_any_number_of_threads_on_an_expander(runs, threads, factored):
-    """Jacobi's sweeps are shared. The factor has no small separator, so each thread takes some of the columns."""
     matrix = SDDM.of(expander(25_000))
     engine = Engine(matrix, threads)
     if factored:
         engine.factor()
     sides = engine.centred(noise(matrix.n, 8))
     assert np.allclose(assembled(matrix) @ engine.solve(sides, SOLVED), sides, rtol=0, atol=1e-5)
-    assert len(runs) == (threads if factored else 1) and sum(runs.of("columns")) == 8
-    assert len(runs[0]["system"].stages) == factored
+    assert runs.of("threads") == [threads] and runs.of("columns") == [8]
+    assert runs[0]["system"].factor.shares == threads if factored else runs[0]["system"].factor is None
+
+
+def test_threads_take_columns_each_where_the_factor_is_too_small_to_share(runs):
+    solve(grounded(grid(70, 70)), k=8, threads=2)
+    assert runs.of("columns") == [4, 4]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
@@ -257,3 +262,11 @@ def test_a_child_can_solve_though_it_was_forked_while_another_thread_factored(mo
     busy.join()
     child.join(120)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize(("k", "job"), [(1, "factoring a Laplacian of 319,200 edges"), (12, "solving for 12 columns")])
+def test_a_job_that_cannot_fit_is_refused_before_it_starts(runs, monkeypatch, k, job):
+    monkeypatch.setattr(memory, "usable_bytes", lambda: 2e7)
+    with pytest.raises(MemoryError, match=f"{job}.* needs .*iB of memory.* 'spine'"):
+        solve(grounded(grid(400, 400)), k=k)
+    assert not runs

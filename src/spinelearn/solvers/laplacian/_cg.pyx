@@ -12,13 +12,14 @@ Source: Hestenes and Stiefel (1952), with residual replacement (van der Vorst an
 import numpy as np
 
 cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cython cimport floating
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, ilogb, isfinite, ldexp, log, sqrt
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport Offsets, i32, i64, offsets, poll, prefetch
-from spinelearn.solvers.laplacian._cholesky cimport Stage
+from spinelearn._utils._common cimport Offsets, i32, i64, offsets, poll
+from spinelearn._utils._team cimport Team, new_team
 
 
 cdef extern from "sweeps.hpp" namespace "spinelearn" nogil:
@@ -27,12 +28,15 @@ cdef extern from "sweeps.hpp" namespace "spinelearn" nogil:
 
     int padded_width(int columns)
 
-    cdef struct Columns:
-        i32 first, last
+    cdef struct Factor:
+        int shares, rounds
         const i32* length
         const i32* row
+        const i32* ghost_of
         const void* value
-        i64 size
+        const i64* first_column
+        const i64* first_entry
+        const i64* first_ghost
 
     cdef cppclass System:
         i32 n, width
@@ -44,32 +48,40 @@ cdef extern from "sweeps.hpp" namespace "spinelearn" nogil:
         const void* working_excess
         const void* scale
         double coarse_scale
-        vector[Columns] stages
-        const double* b
+        Factor factor
+        const i32* order
+        double* b
         double* x
         void* r
         void* p
         void* z
 
+    cdef struct Strided:
+        double* data
+        i64 row_stride, column_stride
+        int columns
+
     cdef cppclass Sweeps:
         double dot[MAX_WIDTH]
         double rz[MAX_WIDTH]
         double largest[MAX_WIDTH]
+        void measure(const Strided& source)
+        void load(const Strided& source, const Strided* guess, const double* unit)
+        void store(const Strided& target, const double* unit)
         void compute_residual()
         void multiply()
         void update_residual(const double* alpha)
         void apply_factor()
         void update_solution(const double* alpha, const double* beta)
 
-    Sweeps* new_sweeps(const System& system, bint float64, int threads) except +
+    Sweeps* new_sweeps(const System& system, bint float64, Team& team) except +
 
 
 WIDEST = MAX_WIDTH
 
 
 cdef struct Column:
-    double unit  # a power of two by which b is divided, so that no square overflows
-    double b_norm  # in that unit
+    double b_norm  # in the column's unit
     double asked  # of the norm of r
     double floor  # the norm that will do once rounding has caught up
     double limit  # what is asked, less room for the rounding in a caller's own check; or the floor
@@ -83,12 +95,37 @@ cdef struct Column:
 
 
 cdef void* address(array) except? NULL:
-    return NULL if array is None else <void*><size_t>array.__array_interface__["data"][0]
+    if array is None:
+        return NULL
+    cdef Py_buffer buffer
+    PyObject_GetBuffer(array, &buffer, PyBUF_SIMPLE)
+    cdef void* start = buffer.buf
+    PyBuffer_Release(&buffer)
+    return start
+
+
+cdef Factor factor_view(factor) except *:
+    return Factor(
+        factor.shares,
+        factor.rounds,
+        <i32*>address(factor.length),
+        <i32*>address(factor.row),
+        <i32*>address(factor.ghost_of),
+        address(factor.value),
+        <i64*>address(factor.first_column),
+        <i64*>address(factor.first_entry),
+        <i64*>address(factor.first_ghost),
+    )
+
+
+cdef Strided strided(const double[:, :] block) noexcept nogil:
+    cdef i64 item = sizeof(double)
+    return Strided(<double*>&block[0, 0], block.strides[0] // item, block.strides[1] // item, block.shape[1])
 
 
 cdef aligned_block(i64 n, int width, dtype):
-    """Zeros that start on a cache line."""
-    memory = np.zeros(n * width + 16, dtype)
+    """An empty array that starts on a cache line."""
+    memory = np.empty(n * width + 16, dtype)
     start = -<size_t>address(memory) % 64 // memory.itemsize
     return memory[start:start + n * width]
 
@@ -140,23 +177,23 @@ def improve(system, const double[:, :] b, double[:, :] x, bint warm, accuracy, b
 
     With `least_sizes`, one for each column, errors count beside the entry's own size or that one, whichever is more.
     """
-    cdef Iteration iteration = Iteration(system, b, threads)
-    iteration.least_sizes = least_sizes
+    cdef Iteration iteration = Iteration(system, b.shape[1], threads)
     try:
-        if warm:
-            iteration.gather(x, iteration.system.x)
+        iteration.least_sizes = least_sizes
+        iteration.load(b, x, warm)
         done = iteration.run(warm, accuracy.residual, accuracy.error, accuracy.energy, budget.steps, budget.trial)
-        iteration.scatter(x)
+        iteration.store(x)
         return iteration.steps, done
     finally:
-        del iteration.sweeps  # its threads end now, even if a traceback keeps the rest alive
+        iteration.close()  # its threads end now, even if a traceback keeps the rest alive
 
 
 def apply_factor(system, const double[:, :] b, double[:, :] x, int threads):
     """x = M⁻¹ b, for the Cholesky factor M of `system`."""
-    cdef Iteration iteration = Iteration(system, b, threads)
+    cdef Iteration iteration = Iteration(system, b.shape[1], threads)
     cdef int c
     try:
+        iteration.load(b, x, False)
         with nogil:
             iteration.replace_residual(True)
             iteration.sweeps.apply_factor()
@@ -164,9 +201,9 @@ def apply_factor(system, const double[:, :] b, double[:, :] x, int threads):
             for c in range(iteration.columns):
                 iteration.alpha[c] = 1
             iteration.update_solution(NULL)  # x = p
-        iteration.scatter(x)
+        iteration.store(x)
     finally:
-        del iteration.sweeps
+        iteration.close()
 
 
 @cython.final
@@ -174,29 +211,31 @@ cdef class Iteration:
     """The vectors and scalars of one solve, with rows in the preconditioner's order."""
 
     cdef System system
+    cdef Team* team
     cdef Sweeps* sweeps
     cdef object blocks  # keeps the vectors alive
-    cdef const i32[::1] order, groups
+    cdef const i32[::1] groups
     cdef double[:, ::1] group_net, group_size
     cdef const double[::1] least_sizes
     cdef bint float64
     cdef int columns, steps
     cdef Column column[MAX_WIDTH]
+    cdef double unit[MAX_WIDTH]  # a power of two by which b is divided, so that no square overflows
     cdef double alpha[MAX_WIDTH]  # the steps along p that r has taken and x has not
     cdef double beta[MAX_WIDTH]
 
-    def __init__(self, preconditioned, const double[:, :] b, int threads):
+    def __init__(self, preconditioned, int columns, int threads):
         cdef System* system = &self.system
-        cdef Stage stage
-        cdef Columns part
-        matrix, self.order, self.groups = preconditioned.ordered
+        factor = preconditioned.factor
+        matrix, order, self.groups = preconditioned.ordered
         working = preconditioned.scale.dtype
         self.float64 = working == np.float64
-        self.columns = b.shape[1]
+        self.columns = columns
 
         system.n = matrix.n
         system.width = padded_width(self.columns)
         system.indptr = offsets(matrix.indptr)
+        system.order = <i32*>address(order)
         system.indices = <i32*>address(matrix.indices)
         system.weights = <double*>address(matrix.weights)
         system.excess = <double*>address(matrix.excess)
@@ -205,18 +244,13 @@ cdef class Iteration:
         system.scale = address(preconditioned.scale)
         system.coarse_scale = preconditioned.coarse_scale
 
-        part.last = 0
-        for stage in preconditioned.stages:
-            part.first = part.last
-            part.last += len(stage.length)
-            part.length = <i32*>address(stage.length)
-            part.row = stage.row
-            part.value = stage.value
-            part.size = stage.size
-            system.stages.push_back(part)
+        if factor is not None:
+            system.factor = factor_view(factor)
 
-        dtypes = np.float64, np.float64, working, working, working
+        cdef i64 ghosts = 0 if factor is None else len(factor.ghost_of)
+        dtypes = np.float64, np.float64, working, working
         self.blocks = [aligned_block(system.n, system.width, dtype) for dtype in dtypes]
+        self.blocks.append(aligned_block(system.n + ghosts, system.width, working))
         system.b = <double*>address(self.blocks[0])
         system.x = <double*>address(self.blocks[1])
         system.r = address(self.blocks[2])
@@ -224,58 +258,35 @@ cdef class Iteration:
         system.z = address(self.blocks[4])
         if self.groups is not None:
             self.group_net, self.group_size = np.empty((2, np.max(self.groups) + 1, system.width))
-        self.load_right_sides(b)
-        self.sweeps = new_sweeps(self.system, self.float64, threads)
+        self.team = new_team(threads)
+        self.sweeps = new_sweeps(self.system, self.float64, self.team[0])
 
-    cdef void load_right_sides(self, const double[:, :] b) noexcept:
-        """Choose each column's unit, copy b in, and find its norm."""
-        cdef i64 i, c
-        cdef double value
-        cdef double largest[MAX_WIDTH]
-        cdef double squares[MAX_WIDTH]
-        with nogil:
-            for c in range(self.columns):
-                largest[c] = squares[c] = 0
-            for i in range(b.shape[0]):
-                for c in range(b.shape[1]):
-                    largest[c] = max(largest[c], fabs(b[i, c]))
-            for c in range(self.columns):
-                self.column[c].unit = ldexp(1, max(ilogb(largest[c]), -1000)) if largest[c] else 1
-        self.gather(b, <double*>self.system.b)
-        with nogil:
-            for i in range(b.shape[0]):
-                for c in range(b.shape[1]):
-                    value = self.system.b[i * self.system.width + c]
-                    squares[c] += value * value
-            for c in range(self.columns):
-                self.column[c].b_norm = sqrt(squares[c])
+    def __dealloc__(self):
+        self.close()
 
-    cdef void gather(self, const double[:, :] source, double* target) noexcept:
-        """Copy `source` into a block, in the preconditioner's order and each column's unit."""
-        cdef i64 i, c, row, n = source.shape[0], width = self.system.width
-        cdef double inverse[MAX_WIDTH]
-        with nogil:
-            for c in range(source.shape[1]):
-                inverse[c] = 1 / self.column[c].unit
-            for i in range(n):
-                row = i if self.order is None else self.order[i]
-                if self.order is not None and i + 16 < n:
-                    prefetch(&source[self.order[i + 16], 0])
-                for c in range(source.shape[1]):
-                    target[i * width + c] = source[row, c] * inverse[c]
+    cdef void close(self) noexcept:
+        del self.sweeps
+        del self.team
+        self.sweeps = NULL
+        self.team = NULL
 
-    cdef void scatter(self, double[:, :] x) noexcept:
-        """Write the solution back, with 0 for anything that a breakdown has left not finite."""
-        cdef i64 i, c, row, n = x.shape[0], width = self.system.width
-        cdef double value
+    cdef void load(self, const double[:, :] b, const double[:, :] x, bint warm) noexcept:
+        """Choose each column's unit, copy in b and any guess, and find the norm of b."""
+        cdef Strided guess = strided(x)
+        cdef double largest
+        cdef int c
         with nogil:
-            for i in range(n):
-                row = i if self.order is None else self.order[i]
-                if self.order is not None and i + 16 < n:
-                    prefetch(&x[self.order[i + 16], 0])
-                for c in range(x.shape[1]):
-                    value = self.system.x[i * width + c]
-                    x[row, c] = value * self.column[c].unit if isfinite(value) else 0
+            self.sweeps.measure(strided(b))
+            for c in range(self.columns):
+                largest = self.sweeps.largest[c]
+                self.unit[c] = ldexp(1, max(ilogb(largest), -1000)) if largest else 1
+            self.sweeps.load(strided(b), &guess if warm else <Strided*>NULL, self.unit)
+            for c in range(self.columns):
+                self.column[c].b_norm = sqrt(self.sweeps.dot[c])
+
+    cdef void store(self, double[:, :] x) noexcept:
+        with nogil:
+            self.sweeps.store(strided(x), self.unit)
 
     cdef void update_solution(self, const double* beta) noexcept nogil:
         """x += alpha p; then, given a beta, p = z + beta p."""
@@ -299,15 +310,8 @@ cdef class Iteration:
         cdef double old_rr[MAX_WIDTH]
         cdef double noise[MAX_WIDTH]  # what rounding x alone leaves in the norm of r
         cdef Column* column
-        cdef i64 i
         cdef int c
-        if x_is_zero:
-            for i in range(<i64>self.system.n * self.system.width):
-                if self.float64:
-                    (<double*>self.system.r)[i] = self.system.b[i]
-                else:
-                    (<float*>self.system.r)[i] = <float>self.system.b[i]
-        else:
+        if not x_is_zero:  # or else `load` has set r
             self.update_solution(NULL)
             self.sweeps.compute_residual()
         for c in range(self.columns):
@@ -345,7 +349,7 @@ cdef class Iteration:
     cdef double entrywise_error(self, int c) noexcept nogil:
         """max |z| / max(|x|, the least size), in column `c`. Only uneven weights ask for it, so z is float64."""
         cdef const double* z = <double*>self.system.z
-        cdef double least = max(self.least_sizes[c] / self.column[c].unit, 1e-300), worst = 0
+        cdef double least = max(self.least_sizes[c] / self.unit[c], 1e-300), worst = 0
         cdef i64 i, at
         for i in range(self.system.n):
             at = i * self.system.width + c
@@ -357,7 +361,7 @@ cdef class Iteration:
         cdef Column* column
         cdef double miss, worst = 0
         cdef int c
-        if self.system.stages.size():
+        if self.system.factor.shares:
             self.sweeps.apply_factor()
         for c in range(self.columns):
             column = &self.column[c]

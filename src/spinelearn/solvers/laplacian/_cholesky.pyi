@@ -1,14 +1,6 @@
-from spinelearn._utils.arrays import Floats, Rows
+from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn.solvers.laplacian.sddm import SDDM
 
-class SchurComplement:
-    def __init__(self, matrix: SDDM, samples: int) -> None: ...
-
-class Stage:
-    order: Rows
-    length: Rows
-    scale: Floats
-    size: int
-    def __init__(self, float64: bool, seed: int) -> None: ...
-    def eliminate(self, graph: SchurComplement, waiting: Rows) -> None: ...
-    def renumber(self, rank: Rows) -> None: ...
+def factorise(
+    matrix: SDDM, splits: float, float64: bool, seed: int, threads: int
+) -> tuple[tuple[Array, ...], Rows, Rows, Floats]: ...

@@ -1,16 +1,41 @@
-from spinelearn._utils.arrays import Array, Floats, Offsets, Rows
+from spinelearn._utils.arrays import Floats, Offsets, Rows
 
-def split_matrix(indptr: Offsets, index: Rows, data: Floats) -> tuple[Floats | None, float, float, Floats, Floats]: ...
+def survey(
+    row_starts: Offsets,
+    indices: Rows,
+    data: Floats,
+    out_starts: Offsets,
+    diagonal: Floats,
+    row_sum: Floats,
+    first: int,
+    last: int,
+) -> tuple[float, float]: ...
+def copy_off_diagonal(
+    row_starts: Offsets,
+    indices: Rows,
+    data: Floats,
+    out_starts: Offsets,
+    out_indices: Rows,
+    out_weights: Floats | None,
+    first: int,
+    last: int,
+) -> None: ...
+def inverse_diagonal(
+    row_starts: Offsets, weights: Floats | None, excess: Floats, out: Floats, first: int, last: int
+) -> float: ...
+def group_by_degree(row_starts: Offsets, order: Rows, rank: Rows, first: int, last: int) -> None: ...
+def starts_of(row_starts: Offsets, degrees: Rows | None, rows: Rows) -> Offsets: ...
 def restrict(
     row_starts: Offsets,
     indices: Rows,
     weights: Floats | None,
+    excess: Floats,
     rows: Rows,
     rank: Rows,
     out_starts: Offsets,
     out_indices: Rows,
     out_weights: Floats | None,
-    excess: Floats,
+    out_excess: Floats,
     first: int,
     last: int,
 ) -> None: ...
@@ -18,7 +43,6 @@ def kept_degrees(row_starts: Offsets, indices: Rows, rank: Rows) -> Rows: ...
 def inflow(
     row_starts: Offsets, indices: Rows, weights: Floats | None, rank: Rows, size: int, sources: Rows, values: Floats
 ) -> Floats: ...
-def on_border(row_starts: Offsets, indices: Rows, cuts: Array) -> Array: ...
 def ball_depths(row_starts: Offsets, indices: Rows, centres: Rows, size: int) -> Rows: ...
 def is_grounded(row_starts: Offsets, indices: Rows, excess: Floats) -> bool: ...
 def neighbour_means(

@@ -1,7 +1,8 @@
 """Single passes over an SDDM matrix: a graph, and each vertex's conductance to ground, its excess.
 
-Contract: the graph is symmetric CSR with no loops, and `weights` is None if all are 1. Only `split_matrix` takes any
-CSR matrix. Nothing is checked here, and each pass takes linear time.
+Contract: the graph is symmetric CSR with no loops, and `weights` is None if all are 1. Only `survey` and
+`copy_off_diagonal` take any CSR matrix. Nothing is checked here, and each pass takes linear time. Threads may share a
+pass that takes a range of rows, from `first` to `last`.
 
 Invariant: no diagonal is stored. Taking a vertex out adds its edges to its neighbours' excess, so nothing cancels.
 
@@ -11,54 +12,120 @@ Source: an SDDM matrix is the Laplacian of a graph with one grounded vertex (Gre
 import numpy as np
 
 from libc.math cimport INFINITY
+from libc.string cimport memset
 from libcpp.algorithm cimport reverse
 
 from spinelearn._utils._common cimport Offsets, i32, i64, offsets, prefetch, tick
 
+cdef enum:
+    STRETCH = 2048  # rows that are sorted by degree together
+    LONG_ROW = 254  # entries, from which on rows are not told apart
 
-def split_matrix(indptr, i32[::1] index, const double[::1] data):
-    """Drop a CSR matrix's diagonal and zeros in place.
 
-    Returns the rest negated, or None if all are equal; their least and largest; the diagonal; and the row sums.
+def survey(row_starts, const i32[::1] indices, const double[::1] data, out_starts, double[::1] diagonal,
+           double[::1] row_sum, i32 first, i32 last):
+    """For some rows of any CSR matrix: the diagonal, the sum, and in `out_starts[1:]` the number of other nonzeros.
+
+    Returns the least and the largest of those others, negated.
     """
-    cdef Offsets pointer = offsets(indptr)
-    cdef i64 n = pointer.size - 1, i, e, start = 0, out = 0
-    weights = np.empty(index.shape[0])
-    diagonals = np.empty(n)
-    sums = np.empty(n)
-    cdef double[::1] weight = weights, diagonal = diagonals, row_sum = sums
-    cdef double own, others, low = INFINITY, high = -INFINITY, value
-    cdef bint equal = True
+    cdef Offsets indptr = offsets(row_starts), lengths = offsets(out_starts)
+    cdef i64 i, e, length
+    cdef double own, others, low = INFINITY, high = -INFINITY, weight
     with nogil:
-        for i in range(n):
+        for i in range(first, last):
             tick(i)
-            own = others = 0
-            for e in range(start, pointer[i + 1]):
-                value = -data[e]
-                if index[e] == i or value == 0:
-                    own -= value
+            own = others = length = 0
+            for e in range(indptr[i], indptr[i + 1]):
+                weight = -data[e]
+                if indices[e] == i or weight == 0:
+                    own -= weight
                     continue
-                if equal and out and value != low:  # until now there was no need to touch that memory
-                    equal = False
-                    weight[:out] = low
-                if not equal:
-                    weight[out] = value
-                index[out] = index[e]
-                low = min(low, value)
-                high = max(high, value)
-                others += value
-                out += 1
-            start = pointer[i + 1]
-            pointer.set(i + 1, out)
+                low = min(low, weight)
+                high = max(high, weight)
+                others += weight
+                length += 1
+            lengths.set(i + 1, length)
             diagonal[i] = own
             row_sum[i] = own - others
-    return None if equal else weights[:out], low if out else 1.0, high if out else 1.0, diagonals, sums
+    return low, high
 
 
-def restrict(row_starts, const i32[::1] indices, const double[::1] weights, const i32[::1] rows,
-             const i32[::1] rank, out_starts, i32[::1] out_indices, double[::1] out_weights,
-             double[::1] excess, i32 first, i32 last):
-    """Copy `rows[first:last]`, renamed by `rank`. An edge to a vertex of rank -1 is added to `excess` instead."""
+def copy_off_diagonal(row_starts, const i32[::1] indices, const double[::1] data, out_starts, i32[::1] out_indices,
+                      double[::1] out_weights, i32 first, i32 last):
+    """Copy the entries that `survey` counted, negated."""
+    cdef Offsets indptr = offsets(row_starts), starts = offsets(out_starts)
+    cdef i64 i, e, out = starts[first], stop = starts[last]
+    with nogil:
+        for i in range(first, last):
+            tick(i)
+            for e in range(indptr[i], indptr[i + 1]):
+                if out == stop:
+                    break
+                out_indices[out] = indices[e]
+                if out_weights is not None:
+                    out_weights[out] = -data[e]
+                out += (indices[e] != i) & (data[e] != 0)  # any other is overwritten
+
+
+def inverse_diagonal(row_starts, const double[::1] weights, const double[::1] excess, double[::1] out, i32 first,
+                     i32 last):
+    """1 / the diagonal, or 0 for an empty row. Returns the diagonal's sum."""
+    cdef Offsets indptr = offsets(row_starts)
+    cdef i64 i, e
+    cdef double diagonal, trace = 0
+    with nogil:
+        for i in range(first, last):
+            tick(i)
+            diagonal = excess[i]
+            if weights is None:
+                diagonal += indptr[i + 1] - indptr[i]
+            else:
+                for e in range(indptr[i], indptr[i + 1]):
+                    diagonal += weights[e]
+            out[i] = 1 / diagonal if diagonal > 1e-305 else 0
+            trace += diagonal
+    return trace
+
+
+def group_by_degree(row_starts, i32[::1] order, i32[::1] rank, i32 first, i32 last):
+    """Sort each stretch of rows by length, by counting. Gives the new order, and its inverse."""
+    cdef Offsets indptr = offsets(row_starts)
+    cdef i32 place[LONG_ROW + 2]
+    cdef i64 start = first, stop, v, length
+    with nogil:
+        while start < last:
+            stop = min(start + STRETCH, <i64>last)
+            memset(place, 0, sizeof(place))
+            place[0] = start
+            for v in range(start, stop):
+                place[min(indptr[v + 1] - indptr[v], <i64>LONG_ROW) + 1] += 1
+            for length in range(LONG_ROW):
+                place[length + 1] += place[length]
+            for v in range(start, stop):
+                length = min(indptr[v + 1] - indptr[v], <i64>LONG_ROW)
+                order[place[length]] = v
+                rank[v] = place[length]
+                place[length] += 1
+            start = stop
+
+
+def starts_of(row_starts, const i32[::1] degrees, const i32[::1] rows):
+    """The offsets of `rows`, if they are put one after another. They have their own lengths, or else `degrees`."""
+    result = np.empty(rows.shape[0] + <i64>1, row_starts.dtype)
+    cdef Offsets indptr = offsets(row_starts), starts = offsets(result)
+    cdef i64 i, total = 0
+    with nogil:
+        starts.set(0, 0)
+        for i in range(rows.shape[0]):
+            total += indptr[rows[i] + 1] - indptr[rows[i]] if degrees is None else degrees[rows[i]]
+            starts.set(i + 1, total)
+    return result
+
+
+def restrict(row_starts, const i32[::1] indices, const double[::1] weights, const double[::1] excess,
+             const i32[::1] rows, const i32[::1] rank, out_starts, i32[::1] out_indices, double[::1] out_weights,
+             double[::1] out_excess, i32 first, i32 last):
+    """Copy `rows[first:last]`, renamed by `rank`. An edge to a vertex of rank -1 is added to the excess instead."""
     cdef Offsets indptr = offsets(row_starts)
     cdef Offsets starts = offsets(out_starts)
     cdef i32 i, j
@@ -68,16 +135,18 @@ def restrict(row_starts, const i32[::1] indices, const double[::1] weights, cons
             tick(i)
             if i + 16 < last:
                 prefetch(indptr.address(rows[i + 16]))
+                prefetch(&excess[rows[i + 16]])
                 e = indptr[rows[i + 8]]
                 if e < indices.shape[0]:
                     prefetch(&indices[e])
                     if weights is not None:
                         prefetch(&weights[e])
             out = starts[i]
+            out_excess[i] = excess[rows[i]]
             for e in range(indptr[rows[i]], indptr[rows[i] + 1]):
                 j = rank[indices[e]]
                 if j < 0:
-                    excess[i] += 1 if weights is None else weights[e]
+                    out_excess[i] += 1 if weights is None else weights[e]
                     continue
                 out_indices[out] = j
                 if weights is not None:
@@ -116,24 +185,6 @@ def inflow(row_starts, const i32[::1] indices, const double[::1] weights, const 
                         if rank[indices[e]] >= 0:
                             total[rank[indices[e]], c] += values[s, c] * (1 if weights is None else weights[e])
     return result
-
-
-def on_border(row_starts, const i32[::1] indices, const i64[::1] cuts):
-    """Whether each vertex has a neighbour outside its part. Part p is range(cuts[p], cuts[p + 1])."""
-    cdef Offsets indptr = offsets(row_starts)
-    result = np.zeros(indptr.size - 1, np.uint8)
-    cdef unsigned char[::1] border = result
-    cdef i64 p, v, e
-    cdef bint outside
-    with nogil:
-        for p in range(cuts.shape[0] - 1):
-            for v in range(cuts[p], cuts[p + 1]):
-                tick(v)
-                outside = False
-                for e in range(indptr[v], indptr[v + 1]):
-                    outside |= (indices[e] < cuts[p]) | (indices[e] >= cuts[p + 1])
-                border[v] = outside
-    return result.view(bool)
 
 
 def ball_depths(row_starts, const i32[::1] indices, const i32[::1] centres, i32 size):

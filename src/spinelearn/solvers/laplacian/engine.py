@@ -6,16 +6,18 @@ from collections.abc import Callable
 import numpy as np
 
 from spinelearn._utils.arrays import Floats
+from spinelearn._utils.memory import require_memory
 from spinelearn._utils.parallel import cached_property, parallel_map
 from spinelearn.graph import _csr
 from spinelearn.solvers.laplacian import _cg, _sddm
 from spinelearn.solvers.laplacian._exact import Elimination
-from spinelearn.solvers.laplacian.preconditioners import Preconditioned
+from spinelearn.solvers.laplacian.preconditioners import SMALLER_JOBS, Preconditioned
 from spinelearn.solvers.laplacian.sddm import SDDM
 from spinelearn.solvers.laplacian.singular import SingularComponents
 from spinelearn.solvers.laplacian.strategy import SMALL, Accuracy, Strategy
 
 TINY = 128  # rows, up to which exact elimination is quickest
+WORKSPACE_BYTES = 28  # at least, for each row of each column of a block
 LEAST_ERROR = 1e-14  # of an entry, beside the largest, that float64 can show
 OUTLIER = 100  # times a column's mean size, above which an entry calls for entrywise refinement
 
@@ -73,6 +75,8 @@ class Engine:
             x = self.centred(np.array(b, np.float64, order="C"))
             self._exact.solve(x)
             return self.centred(x)
+        needed = b.nbytes + self.n * WORKSPACE_BYTES * min(b.shape[1], _cg.WIDEST)
+        require_memory(f"solving for {b.shape[1]:,} columns on {self.n:,} vertices", needed, SMALLER_JOBS)
         x = np.zeros(b.shape) if guess is None else np.array(guess, np.float64, order="C")
         if not x.size:
             return x
@@ -153,7 +157,7 @@ class Engine:
     def _next_blocks(self, system: Preconditioned, first: int, k: int) -> list[slice]:
         """Blocks of columns to run side by side. Threads share one block where its sweeps can be split among them."""
         left = k - first
-        factor_is_serial = len(system.stages) == 1 and self.n * left > SMALL
+        factor_is_serial = system.factor is not None and system.factor.shares == 1 and self.n * left > SMALL
         workers = min(self.threads, left) if factor_is_serial or left > _cg.WIDEST else 1
         count = workers * math.ceil(left / (workers * _cg.WIDEST))  # of equal blocks, for all that is left
         return [slice(first + left * i // count, first + left * (i + 1) // count) for i in range(workers)]
@@ -170,7 +174,7 @@ class Engine:
     ) -> bool:
         """Run conjugate gradients on each of `blocks`. Returns whether all of them converged."""
         budget = self._strategy.budget(system, b.shape[1], accuracy)
-        error = accuracy.error if system.stages else accuracy.error / 10  # Jacobi sees much less of the error
+        error = accuracy.error if system.factor else accuracy.error / 10  # Jacobi sees much less of the error
         accuracy = accuracy._replace(error=max(error, LEAST_ERROR))
         threads = system.ordered.matrix.threads(self.threads // len(blocks))
 

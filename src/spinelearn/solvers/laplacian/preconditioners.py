@@ -1,17 +1,19 @@
 """Building the two preconditioners: Jacobi, and approximate Cholesky (Gao, Kyng and Spielman 2023)."""
 
-import itertools
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
-from spinelearn._utils.parallel import parallel_map
+from spinelearn._utils.memory import require_memory
 from spinelearn.solvers.laplacian import _sddm
-from spinelearn.solvers.laplacian._cholesky import SchurComplement, Stage
-from spinelearn.solvers.laplacian.sddm import SDDM
+from spinelearn.solvers.laplacian._cholesky import factorise
+from spinelearn.solvers.laplacian.sddm import SDDM, over_rows
 
-LARGEST_SEPARATOR = 0.3  # of the vertices; with more, parts that run side by side are not worth their serial rest
+SPLITS = 11  # samples, beyond one for each edge, that a vertex shares out by weight
+FACTOR_BYTES = 26  # at the peak, for each entry and twice for each row
+SMALLER_JOBS = "the methods 'spine' and 'committee' solve no system, and spinelearn.dask spreads one over machines"
 LITTLE_EXCESS = 0.03  # of the trace
 
 
@@ -37,6 +39,36 @@ class Ordered(NamedTuple):
         return moved
 
 
+class Factor(NamedTuple):
+    """The entries below the diagonal of a unit lower triangular matrix, negated, by columns.
+
+    The columns come in blocks: for each share, one from each round of elimination; and then a last one. The blocks of
+    a round are independent, so threads can sweep them at once. Shares do not write to each other's rows, though. In
+    place of such a row a share names a ghost, numbered from n on, which is added to the row before its column is due.
+    """
+
+    length: Rows  # of each column
+    row: Rows
+    value: Array  # in the working precision
+    ghost_of: Rows  # the true rows, rising among the ghosts of each share
+    first_column: Array  # of each block, and then the total; the next two likewise
+    first_entry: Array
+    first_ghost: Array  # of each share
+
+    @property
+    def shares(self) -> int:
+        return len(self.first_ghost) - 1
+
+    @property
+    def rounds(self) -> int:
+        return (len(self.first_column) - 2) // self.shares
+
+    def blocks_in_order(self) -> Array:
+        """The blocks' numbers, in the order of elimination."""
+        last = self.shares * self.rounds
+        return np.append(np.arange(last).reshape(self.shares, self.rounds).T, last)
+
+
 class Preconditioned(NamedTuple):
     """A matrix, in the order that suits its preconditioner, together with that preconditioner."""
 
@@ -44,55 +76,39 @@ class Preconditioned(NamedTuple):
     scale: Array  # 1 / the diagonal, or 1 / the pivots; this and the next two are in the working precision
     weights: Array | None
     excess: Array
-    stages: tuple[Stage, ...] = ()  # of the factor; none for Jacobi
-    samples: int = 0  # that the factor took of each edge; 0 for Jacobi
+    factor: Factor | None = None  # None for Jacobi
+    samples: int = 0  # as given to `cholesky`; 0 for Jacobi
     coarse_scale: float = 0.0  # the weight of Jacobi's correction along the constant vector
 
 
-def jacobi(ordered: Ordered, float64: bool, coarse: bool) -> Preconditioned:
+def jacobi(ordered: Ordered, float64: bool, coarse: bool, threads: int) -> Preconditioned:
     """M⁻¹ = diag(A)⁻¹, plus 11' / 1'A1 if `coarse` allows and the excess is small.
 
     A constant is then nearly in the null space and would slow Jacobi, so it is solved for exactly (Nicolaides 1987).
     """
-    diagonal = ordered.matrix.diagonal()
-    excess = ordered.matrix.excess.sum()  # 1'A1
-    coarse_scale = 1 / excess if coarse and 0 < excess < LITTLE_EXCESS * diagonal.sum() else 0.0
-    scale = np.divide(1, diagonal, out=diagonal, where=diagonal > 1e-305)
+    matrix = ordered.matrix
+    scale = np.empty(matrix.n)
+    invert = partial(_sddm.inverse_diagonal, matrix.indptr, matrix.weights, matrix.excess, scale)
+    trace = sum(over_rows(invert, matrix.indptr, threads))
+    excess = matrix.excess.sum()  # 1'A1
+    coarse_scale = 1 / excess if coarse and 0 < excess < LITTLE_EXCESS * trace else 0.0
     return _in_working_precision(ordered, scale, float64)._replace(coarse_scale=coarse_scale)
 
 
-def cholesky(ordered: Ordered, samples: int, float64: bool, seed: int, threads: int) -> Preconditioned:
-    """An approximate factor with each edge sampled up to `samples` times. Rows take the order of elimination."""
-    stages = _eliminate(ordered.matrix, samples, float64, seed, threads)
-    rows = np.concatenate([stage.order for stage in stages])
-    rank = ordered.matrix.ranks(rows)
-    parallel_map(lambda stage: stage.renumber(rank), stages, ordered.matrix.threads(threads))
-    scale = np.concatenate([stage.scale for stage in stages])
+def cholesky(
+    ordered: Ordered, samples: int, float64: bool, seed: int, threads: int, sparing: bool = False
+) -> Preconditioned:
+    """An approximate factor that is the more exact the more `samples` it takes. Rows take the order of elimination.
+
+    `sparing` takes fewer. That suits a mesh, whose fill they would raise: a cubic grid's six edges then get none.
+    """
+    matrix = ordered.matrix
+    needed = FACTOR_BYTES * (len(matrix.indices) + 2 * matrix.n)
+    require_memory(f"factoring a Laplacian of {len(matrix.indices) // 2:,} edges", needed, SMALLER_JOBS)
+    splits = SPLITS * (samples - 0.5 if sparing else samples)
+    arrays, rows, rank, scale = factorise(matrix, splits, float64, seed % 2**64, matrix.threads(threads))
     system = _in_working_precision(ordered.renumbered(rows, threads, rank), scale, float64)
-    return system._replace(stages=stages, samples=samples)
-
-
-def partition(matrix: SDDM, threads: int) -> list[Rows]:
-    """Sets of rows with no neighbour in common, then their separator. Parts are ranges, so rows should be local."""
-    parts = matrix.threads(threads)
-    while parts > 1:
-        cuts = matrix.cuts(parts)
-        separator = _sddm.on_border(matrix.indptr, matrix.indices, cuts)
-        if np.count_nonzero(separator) <= LARGEST_SEPARATOR * matrix.n:
-            inner = [np.flatnonzero(~separator[low:high]) + low for low, high in itertools.pairwise(cuts)]
-            return [rows.astype(np.int32) for rows in (*inner, np.flatnonzero(separator))]
-        parts //= 2
-    return [np.arange(matrix.n, dtype=np.int32)]
-
-
-def _eliminate(matrix: SDDM, samples: int, float64: bool, seed: int, threads: int) -> tuple[Stage, ...]:
-    """Eliminate the parts side by side, and then their separator."""
-    parts = partition(matrix, threads)
-    stages = tuple(Stage(float64, (seed + i) % 2**64) for i in range(len(parts)))
-    remaining = SchurComplement(matrix, samples)
-    parallel_map(lambda i: stages[i].eliminate(remaining, parts[i]), range(len(parts) - 1), threads)
-    stages[-1].eliminate(remaining, parts[-1])
-    return stages
+    return system._replace(factor=Factor(*arrays), samples=samples)
 
 
 def _in_working_precision(ordered: Ordered, scale: Floats, float64: bool) -> Preconditioned:

@@ -1,7 +1,9 @@
 """A symmetric, diagonally dominant M-matrix (SDDM), kept as a graph and each vertex's conductance to ground."""
 
-import math
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,7 +13,19 @@ from spinelearn.graph.core import Graph, row_cuts, row_sums
 from spinelearn.solvers.laplacian import _sddm
 
 ENTRIES_PER_THREAD = 40_000
-STRETCH = 2048  # rows that are sorted by degree together
+ROW_COST = 4  # of a row in a pass, in entries
+LEAST_TASK = 150_000  # entries, below which starting a thread for one pass does not pay
+
+Result = TypeVar("Result")
+
+
+def over_rows(task: Callable[[int, int], Result], indptr: Offsets, threads: int) -> list[Result]:
+    """The results of `task(first, last)` on ranges that cover the rows of a CSR matrix."""
+    cost = int(indptr[-1]) + ROW_COST * len(indptr)
+    parts = min(4 * threads, cost // LEAST_TASK) if threads > 1 else 1
+    if parts < 2:
+        return [task(0, len(indptr) - 1)]
+    return parallel_map(lambda rows: task(*rows), list(pairwise(row_cuts(indptr, parts).tolist())), threads)
 
 
 class SDDM(NamedTuple):
@@ -43,20 +57,18 @@ class SDDM(NamedTuple):
 
     def threads(self, available: int) -> int:
         """How many threads a pass over the entries can keep busy."""
-        return max(1, min(available, (len(self.indices) + 4 * self.n) // ENTRIES_PER_THREAD))
+        return max(1, min(available, (len(self.indices) + ROW_COST * self.n) // ENTRIES_PER_THREAD))
 
     def cuts(self, parts: int) -> Array:
         """Bounds of `parts` ranges of rows with about equally many entries."""
         return row_cuts(self.indptr, parts)
 
-    def grouped_by_degree(self) -> Rows:
-        """The rows, with each stretch sorted by length: loops over them then end predictably."""
-        stretches = math.ceil(self.n / STRETCH)
-        lengths = np.full((stretches, STRETCH), 255, np.uint8)  # the padding sorts last
-        lengths.ravel()[: self.n] = np.minimum(np.diff(self.indptr), 254)
-        within = np.argsort(lengths, axis=1, kind="stable")
-        order = within + STRETCH * np.arange(stretches)[:, None]
-        return order.ravel()[: self.n].astype(np.int32)
+    def grouped_by_degree(self, threads: int) -> tuple[Rows, Rows]:
+        """The rows, with each stretch sorted by length, and the inverse order. Loops over them then end predictably."""
+        order = np.empty(self.n, np.int32)
+        rank = np.empty(self.n, np.int32)
+        over_rows(partial(_sddm.group_by_degree, self.indptr, order, rank), self.indptr, threads)
+        return order, rank
 
     def ranks(self, rows: Rows) -> Rows:
         """Each vertex's position in `rows`, or -1."""
@@ -67,20 +79,11 @@ class SDDM(NamedTuple):
     def restricted(self, rows: Rows, threads: int = 1, rank: Rows | None = None) -> "SDDM":
         """The principal submatrix on `rows`, in that order: every other vertex is grounded."""
         rank = self.ranks(rows) if rank is None else rank
-        indptr = np.zeros(len(rows) + 1, self.indptr.dtype)
-        if len(rows) == self.n:
-            degrees = self.indptr[1:] - self.indptr[:-1]
-        else:
-            degrees = _sddm.kept_degrees(self.indptr, self.indices, rank)
-        degrees.take(rows).cumsum(out=indptr[1:])
+        degrees = None if len(rows) == self.n else _sddm.kept_degrees(self.indptr, self.indices, rank)
+        indptr = _sddm.starts_of(self.indptr, degrees, rows)
         weights = None if self.weights is None else np.empty(indptr[-1])
-        part = SDDM(indptr, np.empty(indptr[-1], np.int32), weights, self.excess.take(rows))
-        cuts = part.cuts(part.threads(threads))
-
-        def copy_range(i: int) -> None:
-            _sddm.restrict(self.indptr, self.indices, self.weights, rows, rank, *part, cuts[i], cuts[i + 1])
-
-        parallel_map(copy_range, range(len(cuts) - 1), threads)
+        part = SDDM(indptr, np.empty(indptr[-1], np.int32), weights, np.empty(len(rows)))
+        over_rows(partial(_sddm.restrict, *self, rows, rank, *part), indptr, threads)
         return part
 
     def inflow(self, rank: Rows, size: int, sources: Rows, values: Floats) -> Floats:

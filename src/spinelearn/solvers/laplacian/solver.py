@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
 from spinelearn.solvers.laplacian import _sddm
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
-from spinelearn.solvers.laplacian.sddm import SDDM
+from spinelearn.solvers.laplacian.sddm import SDDM, over_rows
 
 if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
@@ -69,7 +70,7 @@ class LaplacianSolver:
         if isinstance(matrix, Graph):
             sddm, self._unit, self._rounding = SDDM.of(matrix), matrix.unit, EPSILON
         else:
-            sddm, self._unit, self._rounding = _as_sddm(matrix)
+            sddm, self._unit, self._rounding = _as_sddm(matrix, threads)
         if excess is not None:
             extra = real_array(excess, "excess")
             if extra.shape not in ((), (sddm.n,)) or (extra < 0).any():
@@ -205,23 +206,32 @@ def _rounding_of(values: Any) -> float:
     return max(float(np.finfo(dtype).eps), EPSILON) if isinstance(dtype, np.dtype) and dtype.kind == "f" else EPSILON
 
 
-def _as_sddm(matrix: Any) -> tuple[SDDM, float, float]:
+def _as_sddm(matrix: Any, threads: int) -> tuple[SDDM, float, float]:
     """`matrix` checked and split into weights and excess; the unit of these; and the rounding that it has suffered."""
     matrix = canonical.square_matrix(matrix)
     if matrix.format == "coo":
         matrix = sp.csr_array((matrix.data, (matrix.row, matrix.col)), shape=matrix.shape)
     n = matrix.shape[0]
-    indptr, indices = canonical.checked_csr(n, matrix.indptr, matrix.indices)
+    indptr, indices = canonical.checked_csr(n, matrix.indptr, matrix.indices, threads)
     if matrix.dtype.kind not in "biuf" or matrix.data[: len(indices)].shape != indices.shape:
         raise ValueError(f"the matrix must hold one real number for each index, not {matrix.data.shape} {matrix.dtype}")
     data = np.ascontiguousarray(matrix.data[: len(indices)], np.float64)
-    weights, lightest, heaviest, diagonal, row_sums = _sddm.split_matrix(indptr, indices, data)
+    starts = np.zeros_like(indptr)  # of the rows without their diagonal
+    diagonal = np.empty(n)
+    row_sums = np.empty(n)
+    ranges = over_rows(partial(_sddm.survey, indptr, indices, data, starts, diagonal, row_sums), indptr, threads)
     if not np.isfinite(row_sums).all():
         raise ValueError(f"the matrix must be finite, but row {np.isfinite(row_sums).argmin()} is not")
-    indices = indices[: indptr[-1]]
+    starts.cumsum(out=starts)
+    lightest = min(low for low, _ in ranges) if starts[-1] else 1.0
+    heaviest = max(high for _, high in ranges) if starts[-1] else 1.0
+    neighbours = np.empty(starts[-1], np.int32)
+    weights = None if lightest == heaviest else np.empty(starts[-1])
+    over_rows(partial(_sddm.copy_off_diagonal, indptr, indices, data, starts, neighbours, weights), indptr, threads)
+    indptr, indices = starts, neighbours
     rounding = _rounding_of(matrix)
     asymmetry = 0.0
-    if lightest < 0 or not canonical.is_canonical(indptr, indices, weights):
+    if lightest < 0 or not canonical.is_canonical(indptr, indices, weights, threads):
         weights = np.full(len(indices), lightest) if weights is None else weights
         graph, asymmetry = _symmetrised(sp.csr_array((weights, indices, indptr), shape=(n, n)), rounding)
         indptr, indices, weights, heaviest = graph.indptr, graph.indices, graph.weights, graph.unit

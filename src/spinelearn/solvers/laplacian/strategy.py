@@ -20,6 +20,7 @@ from spinelearn.solvers.laplacian.singular import SingularComponents
 UNEVEN = 1e4  # with weights further apart, a small residual no longer means a small error
 SMALL = 30_000  # entries, below which factoring at once is quickest
 MESH_DEPTH = 11  # hops to meet 8,000 vertices, from which on a graph counts as a mesh
+IN_CACHE = 50_000  # rows, up to which their order matters only on a mesh
 EXPANDER_DEPTH = 4  # such hops, up to which no numbering brings neighbours near each other
 
 
@@ -44,7 +45,7 @@ class Budget(NamedTuple):
     trial: int
 
 
-# The factors that are tried in turn, by how often they sample each edge.
+# The factors that are tried in turn, by their number of samples.
 FACTORS = {1: Budget(100, 30), 2: Budget(150, 150), 8: Budget(1000, 3000)}
 
 
@@ -124,16 +125,19 @@ class Strategy:
         ordered = self.ordered
         if self._depth >= (EXPANDER_DEPTH + 1 if k * self._n > 1_000_000 else MESH_DEPTH):
             ordered = self._localised(ordered)
-        if self._seldom_grounded and not self._factors_cheaply:  # many steps are to come
-            ordered = ordered.renumbered(ordered.matrix.grouped_by_degree(), self._threads)
-        return self._keep(preconditioners.jacobi(ordered, self._needs_float64, self._allows_coarse_correction))
+        if _is_ragged(ordered.matrix):
+            rows, rank = ordered.matrix.grouped_by_degree(self._threads)
+            ordered = ordered.renumbered(rows, self._threads, rank)
+        coarse = self._allows_coarse_correction
+        return self._keep(preconditioners.jacobi(ordered, self._needs_float64, coarse, self._threads))
 
     def _cholesky(self, samples: int, float32: bool = False) -> Preconditioned:
         attempt = list(FACTORS).index(samples)
         float64 = not float32 and (self._needs_float64 or attempt > 0)
         ordered = self.ordered = self._localised(self.ordered)
         seed = self._seed + 1000 * attempt
-        return self._keep(preconditioners.cholesky(ordered, samples, float64, seed, self._threads))
+        sparing = self._depth >= MESH_DEPTH
+        return self._keep(preconditioners.cholesky(ordered, samples, float64, seed, self._threads, sparing))
 
     def _keep(self, system: Preconditioned) -> Preconditioned:
         self._system = system
@@ -143,7 +147,7 @@ class Strategy:
 
     def _localised(self, ordered: Ordered) -> Ordered:
         """In breadth-first order, unless a sample of the edges shows that neighbours are near each other already."""
-        if self._local:
+        if self._local or self._depth <= (MESH_DEPTH if self._n < IN_CACHE else EXPANDER_DEPTH):
             return ordered
         self._local = True
         matrix = ordered.matrix
@@ -193,3 +197,11 @@ class Strategy:
         excess = self.ordered.matrix.excess
         faintly_grounded = (excess > 0) & (excess < self._heaviest / UNEVEN)
         return self.ordered.groups is None and not self.uneven and not faintly_grounded.any()
+
+
+def _is_ragged(matrix: SDDM) -> bool:
+    """Whether the processor would spend much of a product on wrong guesses at where rows end."""
+    middle = matrix.n // 2
+    lengths = np.diff(matrix.indptr[middle : middle + 1000])
+    changes = np.count_nonzero(lengths[1:] != lengths[:-1])
+    return bool(changes > max(len(lengths) / 4, lengths.sum() / 40))
