@@ -208,7 +208,7 @@ def test_suspects(measure, name):
         measure,
         f"suspects {name}",
         agree=(labels[low] == labels[high])[(labels[low] >= 0) & (labels[high] >= 0)].mean(),
-        area=np.mean([suspects_area(name, seed) for seed in range(draws(graph, labels, 20))]),
+        area=np.mean([suspects_area(name, seed) for seed in range(draws(graph, labels, 60))]),
         right=area_from_right_labels(name),
         ceiling=area_from_all_labels(name) if features is None else None,
     )
