@@ -52,7 +52,7 @@ def fill(path, truth, count=None):
 
 
 def through_libreoffice(paths, suffix):
-    """Open the files in LibreOffice, with its search for dates and the like on, and save them in the folder `suffix`."""
+    """Open the files in LibreOffice, which looks for dates and the like, and save them in the folder `suffix`."""
     if not shutil.which("soffice"):
         pytest.skip("LibreOffice is not installed")
     profile = f"-env:UserInstallation={Path('profile').resolve().as_uri()}"
