@@ -109,13 +109,25 @@ def test_harmonic_labels_are_exact(name):
     assert np.allclose(shared.confidence, plain.confidence, atol=2e-3)
 
 
-@pytest.mark.parametrize("overlap", [1e-4, 1e-2])
-def test_harmonic_labels_are_exact_however_poor_the_colouring(monkeypatch, overlap):
-    monkeypatch.setattr(certified, "OVERLAP", overlap)
-    graph, truth = mesh()
-    known = pick(truth, 1)
-    plain = plainly(graph, known, truth[known], "harmonic")
-    assert np.array_equal(sl.label(graph, known, truth[known], "harmonic").codes, plain.codes)
+@pytest.mark.parametrize(("name", "each"), [("mesh", 1), ("uneven mesh", 2), ("kNN", 1), ("clusters", 1)])
+def test_harmonic_labels_are_exact_however_poor_the_colouring(monkeypatch, columns, name, each):
+    monkeypatch.setattr(certified, "OVERLAP", 1e-2)
+    graph, truth = GRAPHS[name]()
+    known = pick(truth, each)
+    shared = sl.label(graph, known, truth[known], "harmonic")
+    assert max(columns) <= 48
+    assert np.array_equal(shared.codes, plainly(graph, known, truth[known], "harmonic").codes)
+
+
+def test_a_vertex_whose_class_owns_no_column_there_is_solved_alone(columns):
+    """The hub is two hops from every label, and has two ways to one of them."""
+    labels = np.arange(2, 3000, 10)
+    path = np.arange(1, 3000)
+    ends = np.r_[path, np.zeros(301, int)], np.r_[path + 1, labels + 1, labels[150] - 1]
+    graph = sl.Graph.from_edges(*ends, np.where(ends[0] == 0, 1e-3, 1.0))
+    shared = sl.label(graph, labels, labels, "harmonic")
+    assert sum(columns) < 150 and shared.labels[graph.ids.row(0)] == labels[150]
+    assert np.array_equal(shared.codes, plainly(graph, labels, labels, "harmonic").codes)
 
 
 @pytest.mark.parametrize("name", ["mesh", "uneven mesh", "kNN", "clusters"])

@@ -1,13 +1,15 @@
 """Harmonic labels among many classes, from columns that they share, with a proof for each label.
 
 A column's score bounds that of each of its classes from above, and a second, rough solve bounds the nearest one's from
-below. Where those bounds leave a label in doubt, the classes in question get columns of their own.
+below. Where those bounds leave a label in doubt, the leading class gets a column of its own, and as a last resort the
+vertex does.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.memory import free_bytes, require_memory
@@ -29,6 +31,7 @@ TIE_OVERLAP = 1e-14  # at which the bounds are close enough to prove a tie
 ROUGHEST = 1e-2  # error of the solve for a lower bound
 MOST_ALONE = 5  # times the shared columns: classes to solve for alone, beyond which more colours are cheaper
 PLAIN_MEMORY = 2**32  # bytes, up to which classes that share no columns keep all their scores, which spares a solve
+SLOW = 50  # steps of a solve, beyond which a factor pays for the later ones
 
 
 class Columns:
@@ -38,13 +41,14 @@ class Columns:
         self.dirichlet = Dirichlet(SDDM.of(problem.graph), problem.rows, problem.region, threads)
         self.free = self.dirichlet.free
         self.first_error = LAST_ERROR if self.dirichlet.engine.uneven else FIRST_ERROR
+        self._always_factored = True
         self._block = STEP * min(threads, 4)
 
     def uncertainty(self, error: float) -> float:
         """How far a score may be off after a solve to this estimated `error`. The last one defines what is exact."""
         if error <= LAST_ERROR:
             return 0.0
-        return error * (2 if self.dirichlet.engine.factored else 20)  # without a factor, estimates are often too low
+        return error * (2 if self._always_factored else 20)  # without a factor, estimates are often too low
 
     def blocks(self, colours: Array, error: float) -> Iterator[tuple[slice, Floats, Floats]]:
         """Ranges of colours, with their values at the labels and their scores. A label of colour -1 is in none."""
@@ -52,7 +56,61 @@ class Columns:
         for first in range(0, width, self._block):
             last = min(first + self._block, width)
             values = (colours[:, None] == np.arange(first, last)).astype(np.float64)
-            yield slice(first, last), values, self.dirichlet.extend(values, Accuracy(error=error))
+            scores = self.dirichlet.extend(values, Accuracy(error=error))
+            self._always_factored &= self.dirichlet.engine.factored
+            if self.dirichlet.engine.steps > SLOW:  # the engine cannot know that more blocks are to come
+                self.dirichlet.engine.factor()
+            yield slice(first, last), values, scores
+
+
+class Bounds:
+    """`lower` and `upper` bounds on the scores of the `codes`, in the `rows` of a shortlist that lack a clear lead."""
+
+    def __init__(self, shortlist: Shortlist, uncertainty: float, preference: Rows) -> None:
+        self._shortlist = shortlist
+        self._preference = preference
+        self._uncertainty = uncertainty
+        scores = shortlist.scores
+        lead = shortlist.floors[:, 0] - np.maximum(scores[:, 1], scores[:, 0] / 2)
+        self.rows = np.flatnonzero(lead <= 2 * uncertainty + KEPT * TIE)
+        self.codes = shortlist.codes[self.rows]
+        self._columns = scores[self.rows] + uncertainty
+        self.upper = self._columns.copy()
+        self.lower = shortlist.floors[self.rows] - uncertainty
+
+    def _ranked(self) -> Shortlist:
+        """In the order of the upper bounds."""
+        ranked = Shortlist(KEPT, self._preference, np.full(len(self.rows), TIE), bounded=True)
+        ranked.offer(self.upper, np.arange(len(self.rows), dtype=np.int32), self.codes, self.lower)
+        return ranked
+
+    def doubtful(self) -> Array:
+        """Whether some scores within the bounds would give a row another label."""
+        ranked = self._ranked()
+        preference = self._preference[ranked.codes]
+        needed = np.where(preference[:, 1:] < preference[:, :1], TIE, -TIE)
+        beats_listed = (ranked.floors[:, :1] - ranked.scores[:, 1:] > needed).all(axis=1)
+        # A class that is not listed has part of a listed column, or is in a column below the last.
+        unlisted = np.maximum((self._columns - self.lower).max(axis=1), self._columns[:, -1])
+        return ~(beats_listed & (ranked.floors[:, 0] - unlisted > TIE))
+
+    def leaders(self) -> tuple[Rows, float]:
+        """The classes whose own scores will likely settle the doubtful rows, and the error that will likely do.
+
+        Upper bounds are much closer than lower ones, so the second class matters only in a near tie.
+        """
+        doubtful = self.doubtful()
+        margins = self.upper[doubtful, 0] - self.upper[doubtful, 1]
+        seconds = self.codes[doubtful, 1][margins < 2 * self._uncertainty + TIE]
+        error = margins.min(initial=1) / 50
+        return np.union1d(self.codes[doubtful, 0], seconds[seconds >= 0]), error if error > TIE else LAST_ERROR
+
+    def narrowed(self) -> Shortlist:
+        """The whole shortlist, changed to agree with the bounds."""
+        ranked = self._ranked()
+        self._shortlist.codes[self.rows] = ranked.codes
+        self._shortlist.scores[self.rows] = ranked.scores
+        return self._shortlist
 
 
 class Contest:
@@ -70,19 +128,34 @@ class Contest:
     def shortlist(self) -> Shortlist | None:
         """A row for each free vertex, with its exact label first; or None if one plain solve is the better way."""
         unshared = by_component(self._problem, self._preference)
-        if unshared.width >= MANY_CLASSES:
-            cells = Cells(self._problem)
-            usual = OVERLAP * min(USUAL_SIZE / self._problem.n, 1)
-            for overlap, error in (usual, self.columns.first_error), (TIE_OVERLAP, LAST_ERROR):
-                colouring = cells.colouring(overlap, unshared.width // 2)
-                if colouring is None:
-                    break
-                shortlist = self._sweep(colouring, error, cells.border)
-                if self._settle(shortlist, error, MOST_ALONE * colouring.width):
-                    return shortlist
+        shortlist = self._from_shared_columns(unshared.width) if unshared.width >= MANY_CLASSES else None
+        if shortlist is not None:
+            return shortlist
         n_classes = len(self._preference)
         plain_fits = 8 * SCORE_COPIES * self._problem.n * n_classes <= min(PLAIN_MEMORY, free_bytes() / 2)
         return None if plain_fits and 2 * unshared.width > n_classes else self._sweep(unshared, LAST_ERROR)
+
+    def _from_shared_columns(self, most_columns: int) -> Shortlist | None:
+        """None if that would take about `most_columns` after all."""
+        cells = Cells(self._problem)
+        colouring = cells.colouring(OVERLAP * min(USUAL_SIZE / self._problem.n, 1), most_columns // 2)
+        if colouring is None:
+            return None
+        bounds = self._bounds(colouring, self.columns.first_error, cells.border)
+        alone, error = bounds.leaders()
+        if len(alone) > MOST_ALONE * colouring.width:  # as where labels on a lattice leave ties along every border
+            finer = cells.colouring(TIE_OVERLAP, len(alone) // 2)
+            if finer is not None:
+                bounds = self._bounds(finer, LAST_ERROR, cells.border)
+                alone, error = bounds.leaders()
+        self._solve_alone(alone, min(error, self.columns.first_error), bounds)
+        shortlist = bounds.narrowed()
+        doubtful = bounds.rows[bounds.doubtful()]
+        return shortlist if len(doubtful) <= most_columns and self._solve_rows(doubtful, shortlist) else None
+
+    def _bounds(self, colouring: Colouring, error: float, border: Border) -> Bounds:
+        shortlist = self._sweep(colouring, error, border)
+        return Bounds(shortlist, self.columns.uncertainty(error), self._preference)
 
     def _sweep(self, colouring: Colouring, error: float, border: Border | None = None) -> Shortlist:
         """The best of all columns; with lower bounds, if the `border` between the colouring's cells is given."""
@@ -107,82 +180,45 @@ class Contest:
         _fence.lower_bounds(scores, sources, floors, margin, cell[dirichlet.free], owners, len(self._preference))
         return floors
 
-    def _settle(self, shortlist: Shortlist, error: float, most_alone: int) -> bool:
-        """Prove each row's first class, or put the right one there. Returns whether `most_alone` columns sufficed."""
-        bounds = Bounds(shortlist, self.columns.uncertainty(error), self._preference)
-        for attempt in 1, 2:
-            doubtful = bounds.doubtful()
-            if not doubtful.any():
-                break
-            alone, accuracy = bounds.leaders(doubtful) if attempt == 1 else (bounds.contenders(doubtful), LAST_ERROR)
-            most_alone -= len(alone)
-            if most_alone < 0:
-                return False
-            self._solve_alone(alone, accuracy, bounds)
-        ranked = bounds.ranked()
-        shortlist.codes[bounds.rows] = ranked.codes
-        shortlist.scores[bounds.rows] = ranked.scores
-        return not bounds.doubtful().any()
-
-    def _solve_alone(self, alone: Rows, error: float, bounds: "Bounds") -> None:
+    def _solve_alone(self, alone: Rows, error: float, bounds: Bounds) -> None:
         """Narrow the bounds of these classes, with a column for each."""
         column = np.full(len(self._preference) + 1, -1)  # the last is for the code -1
         column[alone] = np.arange(len(alone))
         wanted = column[bounds.codes]
         problem = self._problem
-        error = min(error, self.columns.first_error)
         for block, _, scores in self.columns.blocks(column[problem.codes[problem.columns]], error):
             at, place = np.nonzero((block.start <= wanted) & (wanted < block.stop))
             found = scores[bounds.rows[at], wanted[at, place] - block.start]
             bounds.lower[at, place] = found - self.columns.uncertainty(error)
             bounds.upper[at, place] = found + self.columns.uncertainty(error)
 
+    def _solve_rows(self, rows: Array, shortlist: Shortlist) -> bool:
+        """Fill these rows anew, each from one solve for all its scores. Returns whether those were accurate.
 
-class Bounds:
-    """`lower` and `upper` bounds on the scores of the `codes`, in the `rows` of a shortlist that lack a clear lead."""
-
-    def __init__(self, shortlist: Shortlist, uncertainty: float, preference: Rows) -> None:
-        self._preference = preference
-        self._uncertainty = uncertainty
-        scores = shortlist.scores
-        lead = shortlist.floors[:, 0] - np.maximum(scores[:, 1], scores[:, 0] / 2)
-        self.rows = np.flatnonzero(lead <= 2 * uncertainty + KEPT * TIE)
-        self.codes = shortlist.codes[self.rows]
-        self._columns = scores[self.rows] + uncertainty
-        self.upper = self._columns.copy()
-        self.lower = shortlist.floors[self.rows] - uncertainty
-
-    def ranked(self) -> Shortlist:
-        """In the order of the upper bounds."""
-        ranked = Shortlist(KEPT, self._preference, np.full(len(self.rows), TIE), bounded=True)
-        ranked.offer(self.upper, np.arange(len(self.rows), dtype=np.int32), self.codes, self.lower)
-        return ranked
-
-    def doubtful(self) -> Array:
-        """Whether some scores within the bounds would give a row another label."""
-        ranked = self.ranked()
-        preference = self._preference[ranked.codes]
-        needed = np.where(preference[:, 1:] < preference[:, :1], TIE, -TIE)
-        beats_listed = (ranked.floors[:, :1] - ranked.scores[:, 1:] > needed).all(axis=1)
-        # A class that is not listed has part of a listed column, or is in a column below the last.
-        unlisted = np.maximum((self._columns - self.lower).max(axis=1), self._columns[:, -1])
-        return ~(beats_listed & (ranked.floors[:, 0] - unlisted > TIE))
-
-    def leaders(self, doubtful: Array) -> tuple[Rows, float]:
-        """The classes whose own scores will likely settle these rows, and the error that will likely do.
-
-        Upper bounds are much closer than lower ones, so the second class matters only in a near tie.
+        A current that enters at a vertex leaves by the labels of each class in proportion to its score there.
         """
-        margins = self.upper[doubtful, 0] - self.upper[doubtful, 1]
-        seconds = self.codes[doubtful, 1][margins < 2 * self._uncertainty + TIE]
-        error = margins.min() / 50
-        return np.union1d(self.codes[doubtful, 0], seconds[seconds >= 0]), error if error > TIE else LAST_ERROR
-
-    def contenders(self, doubtful: Array) -> Rows:
-        """All listed classes that may win one of these rows."""
-        codes = self.codes[doubtful]
-        may_win = self.upper[doubtful] >= self.lower[doubtful].max(axis=1, keepdims=True) - TIE
-        return np.unique(codes[may_win & (codes >= 0)])
+        problem = self._problem
+        dirichlet = self.columns.dirichlet
+        n_classes = len(self._preference)
+        members = sp.csr_array(
+            (np.ones(len(problem.rows)), (problem.codes[problem.columns], np.arange(len(problem.rows)))),
+            shape=(n_classes, len(problem.rows)),
+        )
+        for first in range(0, len(rows), STEP):
+            block = rows[first : first + STEP]
+            currents = np.zeros((len(dirichlet.free), len(block)))
+            currents[block, np.arange(len(block))] = 1
+            potentials = np.zeros((problem.n, len(block)))
+            potentials[dirichlet.free] = dirichlet.engine.solve(currents, Accuracy(error=LAST_ERROR, entrywise=True))
+            scores = (members @ (problem.graph.adjacency[problem.rows] @ potentials)).T / problem.graph.unit
+            if np.abs(scores.sum(axis=1) - 1).max() > TIE / 2:
+                return False
+            exact = Shortlist(KEPT, self._preference, np.full(len(block), TIE))
+            every_code = np.arange(n_classes, dtype=np.int32)[None]
+            exact.offer(np.ascontiguousarray(scores), np.zeros(len(block), np.int32), every_code)
+            shortlist.codes[block] = exact.codes
+            shortlist.scores[block] = exact.scores
+        return True
 
 
 class HarmonicScores:
