@@ -257,6 +257,16 @@ def test_auto_with_features_has_a_column_for_each_class():
     assert np.array_equal(sl.label(graph, known, truth[known], features=features).scores, plain.scores)
 
 
+def test_poisson_reaches_through_bottlenecks():
+    """Each class is a chain of twenty cliques, with a label at each end."""
+    vertex = np.arange(60 * 120)
+    cliques = sp.kron(sp.eye(len(vertex) // 6), np.ones((6, 6)) - np.eye(6))
+    bridges = sp.diags_array(1e-2 * (vertex[1:] % 6 == 0), offsets=1)
+    known = vertex[np.isin(vertex % 120, [2, 117])]
+    prediction = sl.label(sp.csr_array(cliques + bridges + bridges.T), known, known // 120, "poisson")
+    assert np.mean(prediction.labels == vertex // 120) > 0.99
+
+
 def test_poisson_reaches_far_from_all_labels():
     known = np.arange(0, 400, 2)
     prediction = sl.label(sl.generators.path(20_000)[0], known, known, "poisson")

@@ -8,16 +8,16 @@ from spinelearn._utils.arrays import Floats
 from spinelearn._utils.parallel import cached_property
 from spinelearn.graph.core import Graph
 from spinelearn.learners.base.decision import Answer
-from spinelearn.learners.base.many_classes._colouring import fill_from_nearest
 from spinelearn.learners.base.many_classes.colouring import MergedProblem
 from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.base.scored import ScoredLearner
-from spinelearn.learners.laplacian.precision import LAST_ERROR, Effort, solve_scores
+from spinelearn.learners.laplacian.precision import FIRST_ERROR, LAST_ERROR, Effort, solve_scores
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.laplacian.sddm import SDDM
 from spinelearn.solvers.resistance.effective import graph_engine
 
 LEAKS = 2  # the rate at which walks end among many classes, in units of one over a class's size
+FADED = 1e-4  # of the highest potential
 
 
 def poisson_scores(graph: Graph, engine: Engine, problem: Problem, effort: Effort = Effort.DECISIVE) -> Floats:
@@ -29,16 +29,18 @@ def poisson_scores(graph: Graph, engine: Engine, problem: Problem, effort: Effor
 def _local_scores(problem: MergedProblem, threads: int) -> Floats:
     """Potentials that leak away within about one class's extent, so that far classes in a column add little.
 
-    Further from every label than that, the leak falls with the square of the distance, and no potential underflows.
+    Where they would fade into the solver's error, far from all labels or behind bottlenecks, nothing leaks.
     """
     graph = problem.graph
+    sources = problem.sources
     class_size = np.count_nonzero(problem.region) / (problem.unmerged.max() + 1)
-    marks = np.full(problem.n, -1, np.int32)
-    marks[problem.rows] = 0
-    hops = fill_from_nearest(graph.indptr, graph.indices, marks)
-    lifetime = np.maximum(class_size / LEAKS, np.square(hops, dtype=np.float64))  # of a walk, in steps
-    leak = np.where(problem.region, graph.degrees / graph.unit / lifetime, 1)
-    return solve_scores(Engine(SDDM.of(graph, leak), threads), problem.sources, lambda x: x, Effort.PLAIN)
+    leak = np.where(problem.region, LEAKS / class_size * graph.degrees / graph.unit, 1)
+    scores = Engine(SDDM.of(graph, leak), threads).solve(sources, Accuracy(error=FIRST_ERROR))
+    highest = scores.max(axis=1)
+    faded = problem.region & (highest < FADED * highest.max())
+    if not faded.any():
+        return scores
+    return Engine(SDDM.of(graph, leak * ~faded), threads).solve(sources, Accuracy(error=FADED * FIRST_ERROR), scores)
 
 
 class Poisson(ScoredLearner):

@@ -21,9 +21,7 @@ from spinelearn._utils._common cimport Offsets, i32, i64, offsets, tick, tick_ro
 
 
 def fill_from_nearest(row_starts, const i32[::1] indices, i32[::1] marks):
-    """Give each vertex whose mark is -1 the mark of the nearest one that has one, in place. Returns the hops to it."""
-    distances = np.zeros(marks.shape[0], np.int32)
-    cdef i32[::1] hops = distances
+    """Give each vertex whose mark is -1 the mark of the nearest one that has one, in hops. Works in place."""
     cdef Offsets indptr = offsets(row_starts)
     cdef i32[::1] queue = np.empty(marks.shape[0], np.int32)
     cdef i64 head = 0, tail = 0, e
@@ -40,10 +38,8 @@ def fill_from_nearest(row_starts, const i32[::1] indices, i32[::1] marks):
             for e in range(indptr[v], indptr[v + 1]):
                 if marks[indices[e]] < 0:
                     marks[indices[e]] = marks[v]
-                    hops[indices[e]] = hops[v] + 1
                     queue[tail] = indices[e]
                     tail += 1
-    return distances
 
 
 @cython.final
