@@ -18,6 +18,7 @@ MANY = 400
 CASES = {  # the kind of graph, and the labels: so many of each class, or this share of the vertices
     "mesh, 2% labelled": ("mesh", 0.02),
     "mesh, 5 labels a class": ("mesh", 5),
+    "mesh, 3 labels a class": ("mesh", 3),
     "mesh, 1 label a class": ("mesh", 1),
     "kNN in a plane, 5 labels a class": ("plane", 5),
     "kNN of clusters, 2% labelled": ("clusters", 0.02),

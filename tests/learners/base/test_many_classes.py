@@ -5,12 +5,16 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 import spinelearn as sl
+from spinelearn.cli import main
 from spinelearn.learners.base import decision
+from spinelearn.learners.base.many_classes._colouring import Palette
 from spinelearn.learners.base.many_classes.colouring import Cells
+from spinelearn.learners.base.many_classes.shortlist import Shortlist
 from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.laplacian import certified
 from spinelearn.solvers.laplacian.engine import Engine
@@ -96,6 +100,62 @@ def columns(monkeypatch):
     solve = Engine.solve
     monkeypatch.setattr(Engine, "solve", lambda self, b, *rest: widths.append(b.shape[1]) or solve(self, b, *rest))
     return widths
+
+
+def test_a_shortlist_is_the_head_of_a_stable_sort():
+    rng = np.random.default_rng(0)
+    scores = rng.integers(6, size=(200, 30)).astype(float)
+    preference = rng.permutation(30).astype(np.int32)
+    shortlist = Shortlist(4, preference, np.full(200, 1e-9), bounded=True)
+    for codes in np.split(rng.permutation(30).astype(np.int32), 3):
+        offered = np.ascontiguousarray(scores[:, codes])
+        shortlist.offer(offered + 1e-12 * rng.random(offered.shape), np.zeros(200, np.int32), codes[None], -offered)
+    assert np.array_equal(shortlist.codes, np.argsort(preference - 100 * scores)[:, :4])
+    assert np.allclose(shortlist.scores, np.take_along_axis(scores, shortlist.codes, axis=1))
+    assert np.allclose(shortlist.floors, -shortlist.scores)
+
+
+def test_each_colour_is_owned_by_its_nearest_class():
+    lengths = reweighted(1)[0].adjacency[:400, :400].astype(np.float32)
+    palette = Palette(lengths.indptr, lengths.indices, lengths.data, np.ones(400), 5, np.inf)
+    cells = np.random.default_rng(0).permutation(400)[:40].astype(np.int32).reshape(20, 2)
+    colours = np.array([palette.take(code, cells[code]) for code in range(20)])
+    distances = np.array([dijkstra(lengths, indices=pair, min_only=True) for pair in cells])
+    assert colours[:5].tolist() == [0, 1, 2, 3, 4]
+    for colour, owners in enumerate(palette.owners):
+        assert np.array_equal(owners, np.where(colours[:, None] == colour, distances, np.inf).argmin(axis=0))
+
+
+def test_a_vertex_follows_its_cluster_and_not_a_stray_edge(columns):
+    graph, truth = planted(0.04)
+    known = pick(truth, 1)
+    shared = sl.label(graph, known, truth[known], "poisson")
+    assert max(columns) <= K // 2
+    colour = np.zeros(K, int)
+    leading = shared._scores.source.columns.argmax(axis=1)
+    colour[truth[known]] = leading[known]
+    assert np.mean(shared.labels == truth) > np.mean(leading == colour[truth]) - 0.002
+
+
+def test_slow_solves_bring_in_a_factor(monkeypatch):
+    monkeypatch.setattr(certified, "SLOW", 5)
+    graph, truth = sl.generators.block_model([50] * 40, 0.3, 0.01)
+    known = np.sort(pick(truth, 2)).astype(np.int32)
+    solver = certified.Columns(Problem(graph, known, truth[known].astype(np.int32), np.ones(80, int)), 1)
+    next(solver.blocks(truth[known], 1e-6))
+    assert solver.dirichlet.engine.factored and solver.uncertainty(1e-6) > 1e-5
+
+
+def test_the_command_line_solves_few_columns(tmp_path, columns):
+    graph, truth = mesh()
+    known = pick(truth, 5)
+    edges, labels, output = (str(tmp_path / name) for name in ("edges.csv", "labels.csv", "out.csv"))
+    np.savetxt(edges, np.column_stack(graph.edges()[:2]), "%d", ",", header="source,target", comments="")
+    np.savetxt(labels, np.column_stack([known, truth[known]]), "%d", ",", header="vertex,label", comments="")
+    main(["label", edges, labels, "--method", "harmonic", "--top", "3", "-o", output])
+    assert sum(columns) <= K // 2
+    table = np.loadtxt(output, delimiter=",", skiprows=1)
+    assert np.array_equal(table[:, 1], plainly(graph, known, truth[known], "harmonic").labels[table[:, 0].astype(int)])
 
 
 @pytest.mark.parametrize("name", GRAPHS)
@@ -331,7 +391,7 @@ def test_every_vertex_may_be_labelled(method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_priors_get_a_column_for_each_class(method):
-    graph, truth = planted(0.02)
-    known = pick(truth[:1250], 2)
+    graph, truth = sl.generators.path(300)[0], np.arange(300) // 6
+    known = pick(truth, 2)
     plain = plainly(graph, known, truth[known], method, priors="labels")
     assert np.array_equal(sl.label(graph, known, truth[known], method, priors="labels").scores, plain.scores)

@@ -63,6 +63,8 @@ class Auto(ScoredLearner):
     without each of five folds of them. A softmax of the weighted sum is fitted to the hidden labels, starting from
     weights that suited other graphs.
 
+    Among many classes, and without features, base scores or priors, those that lie far apart are weighed as one.
+
     Examples
     --------
     Vertices 4 and 5 are joined to no label, but their features tell.

@@ -134,7 +134,8 @@ class Prediction:
         """A row for each vertex and a column for each of `classes`, in which the label has the largest score.
 
         Where no label can reach a vertex, probabilities are the frequencies of the revealed classes. Other scores
-        are then neutral: the same for all classes, and high for none.
+        are then neutral: the same for all classes, and high for none. Among many classes the array is built only
+        now, and `top` is far cheaper.
         """
         reached = np.flatnonzero(self.codes >= 0)
         scores = self._scores
@@ -160,7 +161,8 @@ class Prediction:
     def top(self, count: int = 3) -> Top:
         """Give each vertex's likeliest classes.
 
-        For `Committee`, `Spine`, `Shazoo` and `MinCut`, the cost does not depend on the number of classes.
+        For `Auto`, `Harmonic`, `Poisson`, `MinCut` and the spines, the cost hardly depends on the number of classes.
+        Where `Harmonic`'s classes share columns, it gives close upper bounds, and a `count` above 10 builds `scores`.
 
         Parameters
         ----------

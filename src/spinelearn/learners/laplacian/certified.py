@@ -23,6 +23,7 @@ from spinelearn.learners.laplacian.precision import FIRST_ERROR, LAST_ERROR
 from spinelearn.solvers.laplacian.dirichlet import Dirichlet
 from spinelearn.solvers.laplacian.engine import Accuracy
 from spinelearn.solvers.laplacian.sddm import SDDM
+from spinelearn.solvers.laplacian.spreading import normalised
 
 KEPT = 10  # classes of each vertex, which `top` gives without another solve
 OVERLAP = 1e-6  # at which a mesh of USUAL_SIZE has a few vertices in doubt; a larger one gets less
@@ -176,7 +177,7 @@ class Contest:
         largest = scores.max(where=sources > 0, initial=error)
         rough = LAST_ERROR if dirichlet.engine.uneven else min(error / largest, ROUGHEST)
         floors = dirichlet.engine.solve(sources, Accuracy(error=rough))
-        margin = self.columns.uncertainty(rough) / 2 * floors.max() + 1e-200
+        margin = max(self.columns.uncertainty(rough) / 2, rough) * floors.max() + 1e-200
         _fence.lower_bounds(scores, sources, floors, margin, cell[dirichlet.free], owners, len(self._preference))
         return floors
 
@@ -269,8 +270,8 @@ class HarmonicScores:
             columns = Columns(problem, self._threads)
             colours, cell, owners = by_component(problem, self._preference)
             for block, _, found in columns.blocks(colours, max(columns.first_error / 100, LAST_ERROR)):
-                write_columns(scores, columns.free, found.clip(0, 1), owners[:, block][cell[columns.free]])
-        return scores
+                write_columns(scores, columns.free, found, owners[:, block][cell[columns.free]])
+        return normalised(scores)
 
     def _fixed_codes(self) -> Rows:
         """The code of each vertex that needs no solve, or -1."""

@@ -63,6 +63,10 @@ class Poisson(ScoredLearner):
     Solves L u = Σ (y - mean y) δ for the u with a degree-weighted mean of zero, where L is in units of the largest
     weight: Calder, Cook, Thorpe and Slepčev (2020).
 
+    Among 48 classes or more, on a graph with over a million pairs of a vertex and a class, those that lie far apart
+    share a column of the solve. The current then also leaks to the ground, so that it reaches about as far as a class
+    does. Labels and scores differ from those of the formula, and are as accurate or more so.
+
     Examples
     --------
     A current of 1/2 flows over two unit edges, so the potential falls by 1.

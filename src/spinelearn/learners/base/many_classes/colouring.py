@@ -16,9 +16,7 @@ FEWEST_COLOURS = 24
 HORIZON = 6.0  # how far a class is seen beyond the distance that the allowed overlap calls for
 UNOWNED = 0.06  # of the edges' weight, that may lead to a class which no column stands for where they start
 MOST_SWEEPS = 3  # in which vertices change cells
-SEARCH_BUDGET = (
-    0.04  # steps of all searches, for each entry of the graph and each class: a few percent of a plain solve
-)
+SEARCH_BUDGET = 0.1  # steps for each entry of the graph and each class: under a tenth of the time of a plain solve
 FREE_STEPS = 300_000  # which take a few milliseconds
 
 
@@ -97,7 +95,8 @@ class Cells:
 
     A walk in a cell ends at its label or steps into another cell, with chances in proportion to the weights. The
     distance from a cell to a class is minus the logarithm of the chance of the likeliest path. The overlap of a
-    colouring is that chance for the nearest earlier class of the cell's own colour, averaged over the vertices.
+    colouring is that chance for the nearest earlier class of the cell's own colour, averaged over the vertices. An
+    edge is unowned if it leads to a cell whose class no column stands for where it starts.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -134,7 +133,7 @@ class Cells:
         self._steps_left = max(SEARCH_BUDGET * len(graph.indices) * problem.k, FREE_STEPS)
 
     def colouring(self, overlap: float, most_colours: int, unowned: float = UNOWNED) -> Colouring | None:
-        """One with about the fewest colours that keep within `overlap`; or None if the classes are too entangled."""
+        """One with about the fewest colours within `overlap`, and with at most the share `unowned`; or None."""
         width = FEWEST_COLOURS
         while width <= most_colours and self._steps_left > 0:
             found = self._with_width(width, overlap, unowned)
