@@ -100,10 +100,19 @@ def test_float32_bears_the_sharpest_contrast(shape, monkeypatch):
     found = random_walker(image, labels, return_full_prob=True)
     walker = RandomWalker(image)
     np.testing.assert_allclose(walker.probabilities(labels), found, atol=1e-6)
-    system = walker._solution._engine._strategy.factor()
-    assert (system.samples, system.scale.dtype) == (2, np.float32)
+    assert walker._solution._engine._strategy.factor().scale.dtype == np.float32
     monkeypatch.setattr(PinningEngine, "factor_in_float32", lambda engine, _: engine.factor())
     np.testing.assert_allclose(random_walker(image, labels, tol=1e-11, return_full_prob=True), found, atol=1e-6)
+
+
+def test_a_stall_in_float32_is_followed_by_float64(monkeypatch):
+    image, labels = problem((40, 40))
+    expected = random_walker(image, labels)
+    improve = PinningEngine._improve
+    monkeypatch.setattr(
+        PinningEngine, "_improve", lambda *given: given[1].scale.dtype == np.float64 and improve(*given)
+    )
+    np.testing.assert_array_equal(RandomWalker(image).segment(labels), expected)
 
 
 def test_the_mode_against_which_the_original_warns():

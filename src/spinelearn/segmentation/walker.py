@@ -17,6 +17,9 @@ from spinelearn.solvers.laplacian.strategy import UNEVEN
 MODES = ("bf", "cg", "cg_j", "cg_mg", None)
 LABEL_ERROR = 1e-5  # of the probabilities from which labels are chosen
 PROBABILITY_ERROR = 1e-7  # of those that are returned
+# How closely to factor, by the number of axes. Samples save steps, and cost more on a volume than on an image.
+SAMPLES = {2: 2, 3: 1}
+SAMPLES_FOR_STROKES = {2: 8, 3: 2}
 
 
 def random_walker(
@@ -254,13 +257,10 @@ class RandomWalker:
         self._solution = None  # so that an interrupted solve leaves nothing half changed
         if solution is None or not solution.update(labels, error):
             del solution  # frees its memory first
-            solution = Solution(self._weights, labels, error, self._threads, samples=2)
+            solution = Solution(self._weights, labels, error, self._threads, SAMPLES_FOR_STROKES[self._axes])
         self._solution = solution
         return solution
 
     def _solved_once(self, labels: Array, error: float) -> Solution:
-        """With no strokes to come. A second sample of each edge adds a tenth to an image's factor, and saves over a
-        third of the steps; in a volume it doubles the time to factor."""
-        samples = 2 if sum(side > 1 for side in self._shape) < 3 else 1
-        needs_factor = self._uneven  # Jacobi would not see an error behind a faint edge, even one to a seed
-        return Solution(self._weights, labels, error, self._threads, samples if needs_factor else None)
+        """With no strokes to come. Jacobi may do, unless a faint edge, even one to a seed, could hide an error."""
+        return Solution(self._weights, labels, error, self._threads, SAMPLES[self._axes] if self._uneven else None)

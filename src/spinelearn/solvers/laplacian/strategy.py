@@ -95,8 +95,8 @@ class Strategy:
         return preconditioners.cholesky(ordered, min(FACTORS), True, self._seed, self._threads)
 
     def factor_in_float32(self, samples: int) -> None:
-        """Begin with this one of the `FACTORS`, in float32 however uneven the weights are."""
-        self._cholesky(samples, float32=True)
+        """Begin with this one of the `FACTORS`, in float32 however uneven the weights are. It counts as the first."""
+        self._keep(self._cholesky(samples, float32=True)._replace(samples=min(FACTORS)))
 
     def current(self, k: int, accuracy: Accuracy) -> Preconditioned:
         """The preconditioner with which to begin a solve of `k` columns."""
