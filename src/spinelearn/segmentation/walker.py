@@ -178,6 +178,7 @@ class RandomWalker:
             raise ValueError(f"data must have 2 or 3 dimensions, or one more with channel_axis, not shape {data.shape}")
         channels = data[None] if channel_axis is None else np.moveaxis(data, channel_axis, 0)
         self._shape = channels.shape[1:]
+        self._axes = 3 if sum(side > 1 for side in self._shape) == 3 else 2
         if data.size == 0 or math.prod(self._shape) > MAX_VERTICES:
             raise ValueError(f"data must have from 1 to {MAX_VERTICES:,} pixels, not shape {data.shape}")
         steps = [1.0] * len(self._shape) if spacing is None else [number("spacing", float(step)) for step in spacing]
