@@ -14,7 +14,8 @@ from spinelearn.graph.core import Graph
 from spinelearn.graph.neighbors.points import unit_rows
 from spinelearn.labelling.diffusion import MOST_CENTRES, Diffusion, leak_factor
 
-ROUNDS = 6  # of smoothing
+ROUNDS = 4  # of smoothing
+LARGE = 5000  # vertices, above which clusters are wider and take half as many rounds more
 HOPS = 6  # in each, but for meshes
 MESH_REACH = 4  # times the further hops that a mesh needs, as walks there have no clusters to fill
 MOST_HOPS = 40  # beyond which a solve is quicker
@@ -33,11 +34,11 @@ _latest: WeakKeyDictionary[Graph, tuple[tuple[int, int], Embedding]] = WeakKeyDi
 
 def embed_walks(graph: Graph, columns: int, seed: int, threads: int) -> Embedding:
     """The embedding by the edges. The latest lasts as long as the graph."""
-    key, embedding = _latest.get(graph, (None, None))
-    if embedding is None or key != (columns, seed):
-        embedding = _embed(graph, columns, np.random.default_rng([seed, 0]), threads)
-        _latest[graph] = (columns, seed), embedding
-    return embedding
+    key = columns, seed
+    kept = _latest.get(graph)
+    if kept is None or kept[0] != key:
+        kept = _latest[graph] = key, _embed(graph, columns, np.random.default_rng([seed, 0]), threads)
+    return kept[1]
 
 
 def embed_features(graph: Graph, points: Array, threads: int) -> Embedding:
@@ -52,7 +53,7 @@ def _embed(graph: Graph, columns: int, rng: np.random.Generator, threads: int) -
     diffusion = Diffusion(graph, 1 / hops, threads)
     points = rng.random((n, columns), np.float32)
     points -= 0.5
-    for done in range(ROUNDS):
+    for done in range(ROUNDS if n <= LARGE else 3 * ROUNDS // 2):
         points = _smoothed(_whitened(points) if done else points, diffusion, hops)
         points -= np.full(n, 1 / n, np.float32) @ points
         points = unit_rows(points)  # or a few dense knots would take over the columns
