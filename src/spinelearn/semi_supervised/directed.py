@@ -71,7 +71,7 @@ def _sum_series(coupling: sp.csr_array, sources: Floats, held: Array, threads: i
         fresh = np.count_nonzero((sizes[rows] == 0) & (added_sizes > 0))
         total[rows] += added
         sizes[rows] += added_sizes
-        return fresh, (added_sizes > TOLERANCE * sizes[rows]).any()
+        return int(fresh), bool((added_sizes > TOLERANCE * sizes[rows]).any())
 
     for hop in range(MOST_TERMS):
         fresh, matters = np.sum(parallel_map(add_term, range(len(parts)), threads), axis=0)
