@@ -64,3 +64,10 @@ def test_a_pull_may_be_as_strong_as_one_likes(monkeypatch):
     graph = sl.generators.grid(30, 31)[0]
     strong, stronger = (sl.label(graph, [3, 77, 500], [0, 1, 2], "spectral-transducer", c=c) for c in (1e9, 1e14))
     assert np.allclose(strong.scores, stronger.scores, rtol=0, atol=1e-5)
+
+
+def test_rough_solves_do_not_settle_on_a_local_minimum(monkeypatch):
+    problem = sl.generators.power_law(3000)[0], np.arange(100, 118), np.arange(18) % 9, "spectral-transducer"
+    exact = sl.label(*problem).scores
+    monkeypatch.setattr(spectral, "CHEAP_SIZE", 0)
+    assert np.allclose(sl.label(*problem).scores, exact, rtol=0, atol=1e-5)

@@ -26,6 +26,7 @@ STRONG_PULL = 1e6  # times the largest weight, above which the labels' rows drow
 SHIFT = 1e-10  # of the largest weight: adds a constant on the sphere, and bounds the inverse however faint an edge is
 ROUGHEST = 0.1  # error of a solve
 DELICATE_ROUGHEST = 1e-5  # with uneven weights or a strong pull
+LEAST_CLEARANCE = 1e-14
 SETTLED = 1e-9  # a relative change of the answer
 
 
@@ -48,7 +49,8 @@ class SpectralTransducer(ScoredLearner):
     -----
     Minimises h'Lh + c Σ (h - target)², summed over the labels, for h of mean 0 and mean square 1: thesis (1.23), and
     Joachims (2003). Each class stands against the rest, with the targets sqrt(q / p) and -sqrt(p / q) for p labels of
-    the class and q of others.
+    the class and q of others. Where a symmetry of the labelled graph gives several minima, a graph of up to 100,000
+    vertices gets the least h that keeps the symmetry, and a larger one may get one of the minima.
 
     Examples
     --------
@@ -113,14 +115,14 @@ class _Energy:
         else:
             self._factors = [graph.laplacian() / graph.unit]
         self._excess = excess
-        self._keeps_ties = graph.n_vertices <= CHEAP_SIZE  # of a symmetric graph, which rough solves would break
+        self.is_rough = graph.n_vertices > CHEAP_SIZE and not self._is_delicate
         direction = self._engine.solve(np.ones((graph.n_vertices, 1)), self._accuracy(1))[:, 0]
         self._direction = direction / direction.sum()  # in which the multiplier of the mean acts
 
     def _accuracy(self, change: float) -> Accuracy:
         if self._is_delicate:
             return Accuracy(error=min(LAST_ERROR / change, DELICATE_ROUGHEST))
-        return Accuracy(energy=min(LAST_ERROR / change, ROUGHEST) if self._keeps_ties else ROUGHEST)
+        return Accuracy(energy=ROUGHEST if self.is_rough else min(LAST_ERROR / change, ROUGHEST))
 
     def times(self, h: Floats) -> Floats:
         return reduce(lambda x, factor: factor @ x, self._factors, h) + self._excess * h
@@ -132,48 +134,81 @@ class _Energy:
 
 
 class _Search:
-    """The minimum on the sphere within the span of a growing basis V, whose vectors are rows."""
+    """The minimum on the sphere within the span of a growing basis V, whose vectors are rows.
 
-    def __init__(self, b: Floats) -> None:
+    `residual` is what to solve for next, or None at the end. Rough solves can settle on a minimum that is only local,
+    whose λ lies above A's least eigenvalue. So after them, the search refines that eigenvalue until it is clear of λ.
+    """
+
+    def __init__(self, energy: _Energy, b: Floats) -> None:
         self.h = np.zeros(len(b))
-        self.residual = b
+        self.residual: Floats | None = b
         self.change = 1.0  # of `h` in the latest step, relative to its size
+        self._energy = energy
         self._b = b
         self._basis = np.empty((0, len(b)))
         self._axes = np.empty((0, 0))  # triangular: combinations of V that are orthonormal under A
         self._overlaps = np.empty((0, 0))  # V V'
         self._pulls = np.empty(0)  # V b
+        self._is_checking = False  # whether `residual` is that of the lowest eigenvector
+        self._multiplier = 0.0  # λ
+        self._lowest = np.empty(0)  # that eigenvector's coordinates
+        self._clearance = 0.0  # the energy of its correction, below which its eigenvalue is clear of λ
 
-    def widen(self, vector: Floats, energy: _Energy) -> None:
-        """Add `vector` to the basis, and move to the new minimum."""
-        j = len(self._pulls)
-        radius = np.sqrt(len(vector))
-        image = energy.times(vector)
-        within = self._axes.T @ (self._basis[:j] @ image)
-        size = dot(vector, image)
-        # The exact correction is orthogonal to the basis under A. One that is not is made of rounding errors.
-        if j and (dot(within, within) >= size / 2 or _norm(vector) < SETTLED / 10 * radius):
+    def step(self, correction: Floats) -> None:
+        """Take in A⁻¹ `residual`."""
+        radius = np.sqrt(len(correction))
+        image = self._energy.times(correction)
+        within = self._axes.T @ (self._basis[: len(self._axes)] @ image)
+        size = dot(correction, image)
+        is_small = size < self._clearance if self._is_checking else _norm(correction) < SETTLED / 10 * radius
+        is_rounding = dot(within, within) >= size / 2  # an exact correction is orthogonal to the basis under A
+        if len(within) and (is_small or is_rounding):
             self.change = 0
-            return
+            is_clear = self._is_checking
+        else:
+            self._widen(correction, within, size)
+            self._move()
+            is_clear = False
+
+        self._is_checking = self.change < SETTLED
+        if not self._is_checking:
+            self.residual = self._b - self._energy.times(self.h) + self._multiplier * self.h
+        elif self._energy.is_rough and not is_clear:
+            lowest = self._lowest @ self._basis[: len(self._axes)]
+            self.residual = lowest / dot(lowest, lowest) - self._energy.times(lowest)
+        else:
+            self.residual = None
+
+    def _widen(self, vector: Floats, within: Floats, size: float) -> None:
+        """`vector` has the energy `size`, and the coordinates `within` on the axes so far."""
+        j = len(within)
         if j == len(self._basis):
             larger = np.empty((max(8, 2 * j), len(vector)))
             larger[:j] = self._basis
             self._basis = larger
         self._basis[j] = vector
-        basis = self._basis[: j + 1]
         axis = np.append(-self._axes @ within, 1) / np.sqrt(size - dot(within, within))
         self._axes = _bordered(self._axes, axis, np.zeros(j))
-        overlaps = basis @ vector
+        overlaps = self._basis[: j + 1] @ vector
         self._overlaps = _bordered(self._overlaps, overlaps, overlaps[:-1])
         self._pulls = np.append(self._pulls, dot(vector, self._b))
 
+    def _move(self) -> None:
+        """To the minimum within the basis."""
+        n = len(self.h)
         squares, rotation = np.linalg.eigh(self._axes.T @ self._overlaps @ self._axes)  # as the eigenvalues of A⁻¹
         eigenvectors = self._axes @ rotation
-        coordinates, multiplier = _secular_solution(squares, self._pulls @ eigenvectors, len(vector))
-        h = (eigenvectors @ coordinates) @ basis
-        self.change = _norm(h - self.h) / radius
+        coordinates, self._multiplier = _secular_solution(squares, self._pulls @ eigenvectors, n)
+        h = (eigenvectors @ coordinates) @ self._basis[: len(squares)]
+        self.change = _norm(h - self.h) / np.sqrt(n)
         self.h = h
-        self.residual = self._b - energy.times(h) + multiplier * h
+
+        # An eigenvalue is off by about the energy of its vector's correction, over the gap to the next.
+        self._lowest = eigenvectors[:, -1]
+        slack = 1 - self._multiplier * squares[-1]
+        gap = 1 - squares[:-1].max(initial=0) / squares[-1]
+        self._clearance = max(min(slack, 1) * gap / 100, LEAST_CLEARANCE)
 
 
 def _least_on_sphere(energy: _Energy, b: Floats, threads: int) -> Floats:
@@ -182,13 +217,13 @@ def _least_on_sphere(energy: _Energy, b: Floats, threads: int) -> Floats:
     It solves (A - λI) h = b for some λ. Davidson's method takes the minimum within a subspace, and widens that by A⁻¹
     times the residual. These are the steps of Lanczos's method on A⁻¹, but rough solves do for them.
     """
-    searches = [_Search(side) for side in b.T.copy()]
+    searches = [_Search(energy, side) for side in b.T.copy()]
     for _ in range(MOST_VECTORS):
-        waiting = [search for search in searches if search.change >= SETTLED]
+        waiting = {search: search.residual for search in searches if search.residual is not None}
         if not waiting:
             return np.column_stack([search.h for search in searches])
-        corrections = energy.solve([search.residual for search in waiting], max(search.change for search in waiting))
-        parallel_map(lambda pair: pair[0].widen(pair[1], energy), list(zip(waiting, corrections)), threads)
+        corrections = energy.solve(list(waiting.values()), max(search.change for search in waiting))
+        parallel_map(lambda pair: pair[0].step(pair[1]), list(zip(waiting, corrections)), threads)
     raise ConvergenceError(f"the spectral transducer did not converge in {MOST_VECTORS} steps")
 
 
