@@ -17,7 +17,7 @@ from spinelearn.solvers.laplacian.multiscale import is_multiscale
 from spinelearn.solvers.laplacian.sddm import SDDM
 from spinelearn.solvers.laplacian.spreading import normalised, push
 
-WIDEST_BAND = 110  # up to which a banded factor is quicker than iterating
+WIDEST_BAND = 60  # up to which a banded factor is quicker than iterating, for two classes
 SOLVED = Accuracy(error=1e-8)
 RESIDUAL = 1e-5  # that a row may keep, as a share of what it loses to ground
 LEAST_SCORE = 1e-300
