@@ -11,9 +11,10 @@ import pandas as pd
 
 from spinelearn._utils.arrays import Array, Floats, Rows, as_values, plain
 from spinelearn._utils.checks import integer, option
+from spinelearn._utils.memory import require_memory
 from spinelearn.dask import known, methods, walk
 from spinelearn.dask.edges import read_edges
-from spinelearn.dask.memory import Job
+from spinelearn.dask.memory import CLIENT_VECTORS, Job
 from spinelearn.dask.partition import Layout, lay_out
 from spinelearn.dask.parts import Field, PartedGraph
 from spinelearn.dask.solver import Solver
@@ -108,6 +109,9 @@ class Run:
         _warn_of_one_class(self.labels.classes)
         self._job = job = job._replace(vertices=n, scores=score_bytes * len(self.labels.classes))
         job.require_fit(tasks)
+        if method == "auto":
+            what = f"the client of the method 'auto' on {n:,} vertices"
+            require_memory(what, CLIENT_VECTORS * n, "the methods 'harmonic' and 'poisson' keep nothing there")
 
         n_parts = min(n_parts or job.count_parts(tasks), n)
         self._layout = lay_out(tasks, blocks, n, n_parts)

@@ -65,7 +65,13 @@ class Tasks:
         return list(dask.compute(*delayed)) if self.client is None else self.client.compute(delayed)
 
     def gather(self, futures: Any) -> Any:
-        return futures if self.client is None else self.client.gather(futures)
+        try:
+            return futures if self.client is None else self.client.gather(futures)
+        except distributed.KilledWorker as error:
+            advice = "raise their memory_limit, or give the edges in smaller partitions"
+            raise MemoryError(
+                f"one task has ended several workers, most likely for lack of memory: {advice}"
+            ) from error
 
 
 def aligned(kind: Callable[..., Any], *fields: Any) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import dask
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows, sums_by
@@ -71,7 +72,8 @@ class PartedWalk(rules.Walk):
 
     def field(self, vector: Array) -> Field:
         shares = np.split(vector.take(self._row), self._graph.bounds[1:-1])
-        return self._tasks.map(np.array, shares)
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):  # its advice is to scatter
+            return self._tasks.map(np.array, shares)
 
     def map(self, function: Callable[..., Array], *fields: Field, **by_component: Array) -> Field:
         return self._tasks.map(partial(_apply, function, by_component), self._problem.group, *fields)
