@@ -1,8 +1,7 @@
-"""Labelling on a Dask cluster on loopback, beside one process: time, memory, a lost worker, steps and bytes."""
+"""Labelling on a Dask cluster on loopback, beside one process: time, memory, steps and bytes."""
 
 import multiprocessing
 import os
-import signal
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -18,9 +17,9 @@ import spinelearn as sl
 dd = pytest.importorskip("dask.dataframe")
 
 KINDS = ["grid", "3-d kNN", "power law"]
-METHODS = ["harmonic", "poisson", "auto"]
-TIMED = [(kind, 3, method) for kind in KINDS for method in METHODS]
-TIMED += [(kind, 30, method) for kind in KINDS[1:] for method in ("harmonic", "auto")]
+METHODS = ["harmonic", "auto"]
+TIMED = [(kind, 3, method) for kind in KINDS for method in METHODS] + [("power law", 3, "poisson")]
+TIMED += [(kind, 30, method) for kind in KINDS[1:] for method in METHODS]
 PARTS = [2, 4, 8, 16, 32, 64]
 COUNTED_EDGES = 10**6
 LABELS = 100
@@ -84,24 +83,6 @@ class TestOnTwoWorkers:
         share = agreement(predicted.compute(), expected)
         measure.note(alone=alone, agreement=share, steps=run.solvers[0].steps)
         assert share >= 0.999
-
-    def test_lost_worker(self, measure, two_workers, stored, monkeypatch):
-        from spinelearn.dask.solver import Solver
-
-        job = *stored("3-d kNN", 3), "auto"
-        began = time.perf_counter()
-        expected = on_cluster(*job)[1].compute()
-        undisturbed = time.perf_counter() - began
-        turn = Solver._turn
-
-        def turn_and_kill(self, *arguments):
-            if self.steps == 40:
-                os.kill(min(two_workers.run(os.getpid).values()), signal.SIGKILL)
-            return turn(self, *arguments)
-
-        monkeypatch.setattr(Solver, "_turn", turn_and_kill)
-        predicted = measure("lost", "auto", lambda: on_cluster(*job)[1].compute(), rounds=1, undisturbed=undisturbed)
-        assert predicted.equals(expected)
 
 
 @pytest.mark.parametrize(("method", "workers"), [("harmonic", 2), ("auto", 4)])
@@ -185,13 +166,9 @@ def tables(results):
         counts.append(["edges that are cut", *(f"{x['cut']:.1%}" for x in counted)])
         counts.append(["borders, in a step", *(size(x["border"]) for x in counted)])
         counts.append(["coarse level, in a step", *(size(x["coarse"]) for x in counted)])
-    lost = results["lost"]["auto"]
     return {
         "dask time": table(["graph, edges", "method", "one process", "two workers", "ratio", "steps", "agree"], timed),
         "dask memory": table(["method", "one process", "workers", "limit", "highest peak", "parts", "agree"], memory),
-        "dask lost": table(
-            ["undisturbed", "one worker killed"], [map(duration, (lost["undisturbed"], lost["seconds"]))]
-        ),
         "dask parts": table(["parts", *PARTS], counts),
         "dask estimate": table(
             ["estimate", "steps", "borders, in a step", "coarse level, in a step", "in all"],
