@@ -17,6 +17,7 @@ MODULES = [
     "spinelearn.node_classification",
     "spinelearn.segmentation",
     "spinelearn.river",
+    "spinelearn.dask",
     "spinelearn.study",
     "spinelearn.study.plots",
     "spinelearn.reference",
