@@ -61,7 +61,12 @@ COMMANDS = [
         {"GraphLearning": python("-c", READ + EVALUATE)},
     ),
     command("`stream`, a whole pass", "stream edges.txt", {"reference": (python("-c", STREAM), MEDIUM)}),
-    Job("`stream`, growing from nothing", python("-m", "spinelearn", "stream", stdin="growth.txt"), needs="files"),
+    Job(
+        "`stream`, growing from nothing",
+        python("-m", "spinelearn", "stream", stdin="growth.txt"),
+        limit=MEDIUM,
+        needs="files",
+    ),
     command("`suggest` at the command line", "suggest edges.txt known.txt -n 3", {}),
     command("`suspects` at the command line", "suspects edges.txt known.txt", {}),
     command("`audit` at the command line", "audit edges.txt known.txt -n 50", {}),

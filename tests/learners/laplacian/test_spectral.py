@@ -51,7 +51,7 @@ def test_rough_solves_give_the_same_scores_in_far_fewer_steps(monkeypatch):
     assert steps[-1] < steps[1] / 2  # as the answer settles
     monkeypatch.setattr(spectral, "CHEAP_SIZE", 0)
     rough = sl.label(graph, [3, 77, 900, 1500], [0, 1, 2, 1], "spectral-transducer").scores
-    assert np.allclose(rough, exact, rtol=0, atol=1e-7) and sum(steps) < 1.5 * exact_steps
+    assert np.allclose(rough, exact, rtol=0, atol=1e-5) and sum(steps) < 1.5 * exact_steps
 
 
 def test_a_symmetric_graph_has_symmetric_scores():
@@ -70,4 +70,4 @@ def test_rough_solves_do_not_settle_on_a_local_minimum(monkeypatch):
     problem = sl.generators.power_law(3000)[0], np.arange(100, 118), np.arange(18) % 9, "spectral-transducer"
     exact = sl.label(*problem).scores
     monkeypatch.setattr(spectral, "CHEAP_SIZE", 0)
-    assert np.allclose(sl.label(*problem).scores, exact, rtol=0, atol=1e-5)
+    assert np.allclose(sl.label(*problem).scores, exact, rtol=0, atol=1e-4)

@@ -28,6 +28,7 @@ ROUGHEST = 0.1  # error of a solve
 DELICATE_ROUGHEST = 1e-5  # with uneven weights or a strong pull
 LEAST_CLEARANCE = 1e-14
 SETTLED = 1e-9  # a relative change of the answer
+ROUGH_GOALS = 1e-3, 1e-7  # the same with rough solves; the first finds a wrong minimum before it is polished
 
 
 class SpectralTransducer(ScoredLearner):
@@ -137,7 +138,7 @@ class _Search:
     """The minimum on the sphere within the span of a growing basis V, whose vectors are rows.
 
     `residual` is what to solve for next, or None at the end. Rough solves can settle on a minimum that is only local,
-    whose λ lies above A's least eigenvalue. So after them, the search refines that eigenvalue until it is clear of λ.
+    whose λ lies above A's least eigenvalue. So at each goal, the search refines that eigenvalue until it is clear of λ.
     """
 
     def __init__(self, energy: _Energy, b: Floats) -> None:
@@ -150,6 +151,7 @@ class _Search:
         self._axes = np.empty((0, 0))  # triangular: combinations of V that are orthonormal under A
         self._overlaps = np.empty((0, 0))  # V V'
         self._pulls = np.empty(0)  # V b
+        self._goals = list(ROUGH_GOALS) if energy.is_rough else [SETTLED]  # for `change`
         self._is_checking = False  # whether `residual` is that of the lowest eigenvector
         self._multiplier = 0.0  # λ
         self._lowest = np.empty(0)  # that eigenvector's coordinates
@@ -161,24 +163,24 @@ class _Search:
         image = self._energy.times(correction)
         within = self._axes.T @ (self._basis[: len(self._axes)] @ image)
         size = dot(correction, image)
-        is_small = size < self._clearance if self._is_checking else _norm(correction) < SETTLED / 10 * radius
+        is_small = size < self._clearance if self._is_checking else _norm(correction) < self._goals[0] / 10 * radius
         is_rounding = dot(within, within) >= size / 2  # an exact correction is orthogonal to the basis under A
-        if len(within) and (is_small or is_rounding):
-            self.change = 0
-            is_clear = self._is_checking
-        else:
+        if not len(within) or not (is_small or is_rounding):
             self._widen(correction, within, size)
             self._move()
-            is_clear = False
+        elif self._is_checking:  # the eigenvalue is clear, so on to the next goal
+            self.change = self._goals.pop(0)
+        else:
+            self.change = 0
 
-        self._is_checking = self.change < SETTLED
-        if not self._is_checking:
-            self.residual = self._b - self._energy.times(self.h) + self._multiplier * self.h
-        elif self._energy.is_rough and not is_clear:
+        self._is_checking = bool(self._goals) and self.change < self._goals[0]
+        if not self._goals or (self._is_checking and not self._energy.is_rough):
+            self.residual = None
+        elif self._is_checking:
             lowest = self._lowest @ self._basis[: len(self._axes)]
             self.residual = lowest / dot(lowest, lowest) - self._energy.times(lowest)
         else:
-            self.residual = None
+            self.residual = self._b - self._energy.times(self.h) + self._multiplier * self.h
 
     def _widen(self, vector: Floats, within: Floats, size: float) -> None:
         """`vector` has the energy `size`, and the coordinates `within` on the axes so far."""
