@@ -1,7 +1,11 @@
 """What many classes cost beside few, and what sharing columns loses beside a column for each class."""
 
+import resource
+import time
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from multiprocessing import get_context
 
 import numpy as np
 import pytest
@@ -15,6 +19,7 @@ from spinelearn.learners.base import decision
 METHODS = ["auto", "harmonic", "poisson"]
 FEW = 9
 MANY = 400
+LARGE = 1000, 10_000  # the side of a grid, and its classes
 CASES = {  # the kind of graph, and the labels: so many of each class, or this share of the vertices
     "mesh, 2% labelled": ("mesh", 0.02),
     "mesh, 5 labels a class": ("mesh", 5),
@@ -57,6 +62,24 @@ def peak_bytes(function):
     return peak
 
 
+def in_child(method):
+    predict, truth, _ = job("mesh", 5, *LARGE, method)
+    start = time.perf_counter()
+    labels, _ = predict().top(3)
+    return {
+        "taken": time.perf_counter() - start,
+        "bytes": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
+        "accuracy": float(np.mean(labels[:, 0] == truth)),
+    }
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_ten_thousand(measure, method):
+    """This comes first, so that the child inherits no other graph."""
+    with ProcessPoolExecutor(1, get_context("fork")) as pool:
+        measure.note(measure("large", method, lambda: pool.submit(in_child, method).result(), rounds=1))
+
+
 @pytest.mark.parametrize("k", [FEW, MANY])
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("case", CASES)
@@ -81,14 +104,6 @@ def test_loss(measure, monkeypatch, case, method):
     assert method != "harmonic" or np.array_equal(shared.codes, plain.codes)
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_ten_thousand(measure, method):
-    predict, truth, _ = job("mesh", 5, 1000, 10_000, method)
-    found = []
-    peak = measure("large", method, lambda: peak_bytes(lambda: found.append(predict().top(3))), rounds=1)
-    measure.note(bytes=peak, accuracy=float(np.mean(found[0].labels[:, 0] == truth)))
-
-
 def tables(results):
     costs, losses = [], []
     for case in CASES:
@@ -101,7 +116,7 @@ def tables(results):
             confidence = [f"{100 * share:.1f}" if method == "auto" else "" for share in found["confidence"]]
             losses.append([name, *(f"{100 * share:.1f}" for share in found["accuracy"]), *confidence])
     large = [
-        [f"`{method}`", duration(found["seconds"]), f"{found['bytes'] / 2**30:.1f} GiB", f"{found['accuracy']:.1%}"]
+        [f"`{method}`", duration(found["taken"]), f"{found['bytes'] / 2**30:.1f} GiB", f"{found['accuracy']:.1%}"]
         for method, found in results["large"].items()
     ]
     return {
