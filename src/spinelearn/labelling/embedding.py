@@ -15,7 +15,7 @@ from spinelearn.graph.neighbors.points import unit_rows
 from spinelearn.labelling.diffusion import MOST_CENTRES, Diffusion, leak_factor
 
 ROUNDS = 4  # of smoothing
-LARGE = 5000  # vertices, above which clusters are wider and take half as many rounds more
+LARGE = 5000  # vertices, above which clusters are wider and may take half as many rounds more
 HOPS = 6  # in each, but for meshes
 MESH_REACH = 4  # times the further hops that a mesh needs, as walks there have no clusters to fill
 MOST_HOPS = 40  # beyond which a solve is quicker
@@ -53,7 +53,8 @@ def _embed(graph: Graph, columns: int, rng: np.random.Generator, threads: int) -
     diffusion = Diffusion(graph, 1 / hops, threads)
     points = rng.random((n, columns), np.float32)
     points -= 0.5
-    for done in range(ROUNDS if n <= LARGE else 3 * ROUNDS // 2):
+    rounds = 3 * ROUNDS // 2 if n > LARGE and hops <= 2 * HOPS else ROUNDS  # longer walks reach far enough
+    for done in range(rounds):
         points = _smoothed(_whitened(points) if done else points, diffusion, hops)
         points -= np.full(n, 1 / n, np.float32) @ points
         points = unit_rows(points)  # or a few dense knots would take over the columns
