@@ -24,6 +24,7 @@ cdef class Additions:
     cdef Offsets indptr  # of `base`
     cdef const i32[::1] indices
     cdef double total_weight
+    cdef bint is_weighted  # whether any call has given weights
     cdef object grown
     cdef i64 earlier_ids, earlier_edges  # how many there were before the latest commit
 

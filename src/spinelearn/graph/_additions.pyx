@@ -162,6 +162,7 @@ cdef class Additions:
             self.n += 1
             self.grown = None
         self.total_weight = staged.total_weight
+        self.is_weighted |= staged.weighted
         for edge in staged.edges:
             slot = self.slot_of(edge)
             if not staged.weighted and (slot[0] >= 0 or self.base_has(edge.low, edge.high)):
@@ -232,7 +233,8 @@ cdef class Additions:
             base = self.base
             ends, added = self.arrays()
             low, high, weights = base.edges()
-            weights = np.concatenate([np.full(len(low), base.unit) if weights is None else weights, added])
+            if weights is not None or base.unit != 1 or self.is_weighted:
+                weights = np.concatenate([np.full(len(low), base.unit) if weights is None else weights, added])
             source, target = np.concatenate([low, ends[:, 0]]), np.concatenate([high, ends[:, 1]])
             self.grown = Graph(canonical.from_rows(base.with_vertices(self.new_ids).ids, source, target, weights))
         return self.grown

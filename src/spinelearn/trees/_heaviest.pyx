@@ -433,4 +433,4 @@ def maximum_forest(i32 n, a, b, grade, seed=None, double noise=0, int threads=1)
         for level in range(NOISE_LEVELS):
             boruvka.shift[level] = <u32>(noise * LOG_QUANTILES[level])
         boruvka.run()
-    return np.flatnonzero(chosen.view(bool)).astype(np.int32)
+    return chosen.view(bool).nonzero()[0].astype(np.int32)

@@ -63,9 +63,10 @@ class GradedEdges(NamedTuple):
 
     def forest(self, graph: Graph, draw: Draw, threads: int = 1) -> Forest:
         """The maximum spanning forest, which must span `graph`."""
-        is_forest = len(self.a) == graph.n_vertices - graph.n_components
-        edges = self if is_forest else self.heaviest(graph, draw, threads)
-        return _rooted(graph, edges.a, edges.b, draw.seed)
+        if len(self.a) == graph.n_vertices - graph.n_components:
+            return _rooted(graph, self.a, self.b, draw.seed)
+        chosen = _heaviest.maximum_forest(graph.n_vertices, *self, *draw, threads)
+        return _rooted(graph, self.a.take(chosen), self.b.take(chosen), draw.seed)
 
 
 def by_weight(graph: Graph) -> GradedEdges:

@@ -94,3 +94,14 @@ def test_a_label_that_is_given_twice_in_a_row_is_two_trials():
         ours.learn_one(vertex, label)
         theirs.learn_one(vertex, label)
         assert ours.state().arrays["deficit"] == theirs.state().arrays["deficit"]
+
+
+@pytest.mark.parametrize("noise", [0, 0.02, 0.5])
+def test_blocks_that_share_one_code_change_no_prediction(noise, monkeypatch):
+    graph, truth = sl.generators.grid(40, 41)
+    rng = np.random.default_rng(0)
+    vertices = rng.integers(len(truth), size=4000)
+    labels = truth[vertices] + (rng.random(4000) < noise)
+    plain = sl.Committee(graph).run(vertices, labels)
+    monkeypatch.setattr("spinelearn.learners.spines.committee.CACHED_VERTICES", 0)
+    assert sl.Committee(graph).run(vertices, labels).predictions.tolist() == plain.predictions.tolist()

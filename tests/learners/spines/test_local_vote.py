@@ -105,6 +105,14 @@ def test_a_new_class_on_a_new_vertex_is_safe_in_a_noisy_spine():
     assert learner.predict_one(45) == 45 and sum(learner.predict_proba_one(0).values()) == pytest.approx(1)
 
 
+def test_a_third_class_leaves_a_noisy_spine_the_labels_of_its_waiting_vertices():
+    learner = sl.NoisySpine(sl.generators.path(50)[0])
+    learner.add_edges([50], [51])
+    learner.run([50, 0], ["a", "b"])
+    learner.learn_one(20, "c")
+    assert learner.predict_one(51) == "a"
+
+
 @pytest.mark.parametrize("kind", [sl.Committee, sl.Spine])
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("seed", range(2))

@@ -139,6 +139,8 @@ def test_the_top_classes_are_those_of_the_scores(grown):
     reached = prediction.codes >= 0
     top, scores = prediction.top(4), prediction.scores[reached]
     columns = prediction.classes.searchsorted(top.labels.data[reached])
+    for v, expected in zip(prediction.vertices[reached][:200], scores):
+        assert np.allclose(list(learner.predict_proba_one(v).values()), expected)
     assert np.allclose(top.scores[reached], -np.sort(-scores)[:, :4]) and np.allclose(scores.sum(axis=1), 1)
     assert np.allclose(top.scores[reached], np.take_along_axis(scores, columns, axis=1))
 

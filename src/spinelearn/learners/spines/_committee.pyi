@@ -4,13 +4,15 @@ from spinelearn.learners.base._online import Kernel
 from spinelearn.learners.base._revealed import RevealedLabels
 from spinelearn.learners.spines._labelled_spine import LabelledSpine
 
+class NeighbourVotes:
+    def __init__(self, revealed: RevealedLabels, graph: Graph, scale: Floats, fetches_labels: bool) -> None: ...
+
 class CommitteeKernel(Kernel):
     def __init__(
         self,
         revealed: RevealedLabels,
         spines: list[LabelledSpine],
-        graph: Graph,
-        scale: Floats,
+        neighbours: NeighbourVotes,
         neighbour_share: float,
         regret: Array,
         slack: int,

@@ -63,8 +63,10 @@ cdef class NeighbourVotes:
     cdef vector[Subscription] subscriptions
     cdef i32 coming[DELAY]  # the rows that `look_ahead` was last given, in a ring
     cdef int turn
+    cdef bint fetches_labels
 
-    def __init__(self, RevealedLabels revealed, graph, scale):
+    def __init__(self, RevealedLabels revealed, graph, scale, bint fetches_labels):
+        self.fetches_labels = fetches_labels
         self.revealed = revealed
         self.row_starts = graph.indptr
         self.indptr = offsets(self.row_starts)
@@ -101,6 +103,8 @@ cdef class NeighbourVotes:
         prefetch(&self.scale[near])
         if self.indptr[near] < self.indices.shape[0]:
             prefetch(&self.indices[self.indptr[near]])
+        if not self.fetches_labels:
+            return
         for entry in range(self.indptr[row], min(self.indptr[row + 1], self.indptr[row] + FETCHED_NEIGHBOURS)):
             prefetch(&self.revealed.label[self.indices[entry]])
             prefetch(&self.scale[self.indices[entry]])
@@ -173,15 +177,15 @@ cdef class CommitteeKernel(Kernel):
     cdef vector[Neighbours] near  # on each spine
     cdef ClassScores votes
 
-    def __init__(self, RevealedLabels revealed, list spines, graph, scale, double neighbour_share, regret, i64 slack):
+    def __init__(self, RevealedLabels revealed, list spines, neighbours, double neighbour_share, regret, i64 slack):
         Kernel.__init__(self, revealed, 64)
         self.spines = spines
         for spine in spines:
             self.spine.push_back(<PyObject*><LabelledSpine?>spine)
         self.near.resize(len(spines))
-        self.neighbours = NeighbourVotes(revealed, graph, scale)
+        self.neighbours = neighbours
         self.neighbour_share = neighbour_share
-        self.component = graph.components.of
+        self.component = (<LabelledSpine?>spines[0]).component
         self.regret = regret
         self.slack = slack
         self.voted_row = -1

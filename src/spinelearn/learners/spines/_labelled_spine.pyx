@@ -21,14 +21,17 @@ cdef enum:
 
 @cython.final
 cdef class LabelledSpine:
-    """`order` lists every row once, component after component; `components` is the graph's."""
+    """`order` lists every row once, component after component; `components` is the graph's.
 
-    def __init__(self, const i32[::1] order, components):
+    With `shares_codes`, a block whose labels agree stores one code. That pays where many spines fill the cache.
+    """
+
+    def __init__(self, const i32[::1] order, components, bint shares_codes=False):
         cdef i32 n = len(components.of)
         self.component = components.of
         self.connected = len(components.roots) <= 1
         self.position = np.full(n, -1, np.int32)
-        self.block_code = np.full(n // BLOCK + 1, EMPTY, np.int32)
+        self.block_code = np.full(n // BLOCK + 1, EMPTY if shares_codes else MIXED, np.int32)
         self.own_code = np.empty(BLOCK * (n // BLOCK + <i64>1), np.int32)
         self.start = np.full(len(components.roots) + 1, n, np.int32)
         self.labelled.reset(n)

@@ -15,7 +15,7 @@ cimport cython
 from libc.math cimport INFINITY
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport Offsets, i32, i64, offsets, tick
+from spinelearn._utils._common cimport Offsets, choose, i32, i64, offsets, tick
 from spinelearn.graph._additions cimport Additions, Edge
 from spinelearn.learners.base._online cimport Kernel
 from spinelearn.learners.base._class_scores cimport ClassScores, top_class
@@ -63,7 +63,9 @@ cdef class LocalVote(Kernel):
     cdef vector[i32] leader
     cdef vector[i32] last_labelled  # at a leader, or -1
 
-    # The walk in hand.
+    # The walk in hand. The limits bound `queue` and `steps`, which never grow.
+    cdef i32 n_queued
+    cdef i64 n_steps
     cdef vector[Visit] queue
     cdef vector[i32] place  # of each row in what is left of `queue`, or -1
     cdef vector[Step] steps
@@ -81,11 +83,13 @@ cdef class LocalVote(Kernel):
         self.component, self.roots = graph.components
         self.has_label.resize(self.roots.shape[0])
         self.most_edges, self.most_visits, self.effort = limits
+        self.steps.resize(2 * self.most_edges)
+        self.queue.resize(self.most_visits + self.steps.size() + 1)
         self.least_share, self.most_share, self.share_by_labels = patience
         cdef i32 row
         with nogil:
             self.catch_up()
-            for row in range(self.n_built):
+            for row in range(additions.n):
                 tick(row)
                 if self.revealed.label[row] >= 0:
                     self.note_label(row)
@@ -143,30 +147,33 @@ cdef class LocalVote(Kernel):
 
     # The walk
 
-    cdef double list_steps(self, i32 v, i64 n_waiting, i64 n_built) except -1 nogil:
+    cdef inline double list_steps(self, i32 v, i64 n_waiting, i64 n_built) noexcept nogil:
         """Fill `steps` with at most so many of the edges of `v`. Returns their weight."""
-        cdef i64 arc = self.first_arc[v], entry
-        cdef double total = 0, weight
-        self.steps.clear()
-        while arc >= 0 and <i64>self.steps.size() < n_waiting:
-            weight = self.additions.edges[arc // 2].weight
-            self.steps.push_back(Step(self.arcs[arc].head, weight))
-            total += weight
-            arc = self.arcs[arc].next
-        if n_built:
-            for entry in range(self.indptr[v], self.indptr[v] + n_built):
-                weight = self.unit if self.weights is None else self.weights[entry]
-                self.steps.push_back(Step(self.indices[entry], weight))
-                total += weight
+        cdef Step* steps = self.steps.data()
+        cdef const Arc* arcs = self.arcs.data()
+        cdef const Edge* edges = self.additions.edges.data()
+        cdef i64 arc = self.first_arc[v], count = 0, entry
+        cdef i64 start = self.indptr[v] if n_built else 0
+        cdef double total = 0
+        while arc >= 0 and count < n_waiting:
+            steps[count] = Step(arcs[arc].head, edges[arc // 2].weight)
+            total += steps[count].weight
+            count += 1
+            arc = arcs[arc].next
+        for entry in range(start, start + n_built):
+            steps[count] = Step(self.indices[entry], self.unit if self.weights is None else self.weights[entry])
+            total += steps[count].weight
+            count += 1
+        self.n_steps = count
         return total
 
-    cdef int visit(self, i32 v, double mass) except -1 nogil:
+    cdef inline int visit(self, i32 v, double mass) except -1 nogil:
         """Let `mass` vote at the unlabelled vertex `v`, or move on."""
-        cdef bint is_full = <i64>self.queue.size() >= self.most_visits
+        cdef bint is_full = self.n_queued >= self.most_visits
         cdef i64 allowed = 0 if is_full else <i64>(mass * self.most_edges + TIE)
         cdef i64 n_built = self.indptr[v + 1] - self.indptr[v] if v < self.n_built else 0
         cdef double total
-        cdef Step step
+        cdef i64 i
         if n_built > allowed and self.has_label[self.component[v]]:
             total = self.degrees[v] + self.list_steps(v, allowed, 0)
             self.by_spines.clear()
@@ -177,19 +184,20 @@ cdef class LocalVote(Kernel):
         else:
             allowed = max(allowed, 1)
             total = self.list_steps(v, allowed, min(n_built, allowed))
-        for step in self.steps:
-            self.arrive(step.vertex, mass * (step.weight / total))
+        for i in range(self.n_steps):
+            self.arrive(self.steps[i].vertex, mass * (self.steps[i].weight / total))
         return 0
 
-    cdef inline int arrive(self, i32 v, double mass) except -1 nogil:
+    cdef inline void arrive(self, i32 v, double mass) noexcept nogil:
         if self.revealed.label[v] >= 0:
             self.votes.add(self.revealed.label[v], mass)
-        elif self.place[v] >= 0:
-            self.queue[self.place[v]].mass += mass
-        else:
-            self.queue.push_back(Visit(v, mass))
-            self.place[v] = <i32>self.queue.size() - 1
-        return 0
+            return
+        cdef bint is_new = self.place[v] < 0
+        cdef i32 at = choose(is_new, self.n_queued, self.place[v])
+        self.queue[self.n_queued] = Visit(v, 0)
+        self.queue[at].mass += mass
+        self.place[v] = at
+        self.n_queued += is_new
 
     cdef i32 vote(self, i32 row, double enough) except -2 nogil:
         """The walk ends early if a class has more than `enough` of the mass."""
@@ -202,15 +210,15 @@ cdef class LocalVote(Kernel):
         self.votes.clear()
         if witness == -1:
             return -1
+        self.n_queued = 0
         self.arrive(row, 1)
-        while at < <i64>self.queue.size():
+        while at < self.n_queued:
             visit = self.queue[at]
             self.place[visit.vertex] = -1
             if not is_decided:
                 self.visit(visit.vertex, visit.mass)
                 is_decided = self.votes.top() > enough
             at += 1
-        self.queue.clear()
         if self.votes.positive.empty():
             self.votes.add(self.revealed.label[witness], 1)
         return top_class(&self.votes, self.revealed, TIE).code

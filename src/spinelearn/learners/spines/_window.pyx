@@ -325,6 +325,22 @@ cdef class WindowKernel(Kernel):
             listed.add(self.chains[c].code, self.chains[c].score / total)
         return self.chains[0].score / total
 
+    def dense_posterior(self, i32 row):
+        """`posteriors` for one row, as an array, which takes less time to make than a sparse matrix does."""
+        chances = np.zeros((1, self.revealed.n_classes))
+        cdef double[::1] chance = chances[0]
+        cdef SparseRows listed = SparseRows(1)
+        cdef i32 code
+        cdef i64 i
+        self.open_window(row, EXACT)
+        self.score_by_chance(row)
+        cdef double other = self.share_out(row, listed)
+        for code in self.classes_in[self.spine.component[row]]:
+            chance[code] = other
+        for i in range(listed.size):
+            chance[listed.columns[i]] = listed.values[i]
+        return np.array([self.decide(row)], np.int32), chances
+
     def classes_of(self, const i32[::1] components):
         """A sparse matrix with a 1 for each class that each of `components` has."""
         cdef SparseRows found = SparseRows(components.shape[0])

@@ -14,13 +14,14 @@ from spinelearn.learners.base.components import LabelledComponent, sum_over_comp
 from spinelearn.learners.base.growth import Builds
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.traits import Traits
-from spinelearn.learners.spines._committee import CommitteeKernel
+from spinelearn.learners.spines._committee import CommitteeKernel, NeighbourVotes
 from spinelearn.learners.spines._labelled_spine import LabelledSpine, interleave
 from spinelearn.learners.spines.compiled import CompiledLearner
 from spinelearn.trees.spanning import EDGES_PER_THREAD, Draw, by_strength
 
 NOISE = 1.0  # how far the random trees stray from the strongest
 NEIGHBOUR_SHARE = 2.0  # for each spine, a labelled neighbour casts this times w / sqrt(degree × degree) votes
+CACHED_VERTICES = 2**17  # up to which the labels fit in the cache, and sparing misses costs more than it gains
 
 
 class Committee(CompiledLearner):
@@ -77,13 +78,12 @@ class Committee(CompiledLearner):
             self._regret = np.zeros(graph.n_components, np.int64)
         else:
             orders = saved.array("orders", np.int32, (n_trees, graph.n_vertices))
-            self._spines = [LabelledSpine(order, graph.components) for order in orders]
+            self._spines = [_labelled(graph, order) for order in orders]
             self._regret = saved.array("deficit", np.int64, (graph.n_components,))
         interleave(self._spines, threads)
         inverse_root_degree = np.maximum(graph.degrees / graph.unit, 1e-300) ** -0.5
-        return CommitteeKernel(
-            self._revealed, self._spines, graph, inverse_root_degree, NEIGHBOUR_SHARE, self._regret, COMMITTEE_SLACK
-        )
+        neighbours = NeighbourVotes(self._revealed, graph, inverse_root_degree, graph.n_vertices > CACHED_VERTICES)
+        return CommitteeKernel(self._revealed, self._spines, neighbours, NEIGHBOUR_SHARE, self._regret, COMMITTEE_SLACK)
 
     @property
     def orders(self) -> Rows:
@@ -109,6 +109,10 @@ class Committee(CompiledLearner):
         return {"orders": self.orders, "deficit": self._regret.copy()}
 
 
+def _labelled(graph: Graph, order: Rows) -> LabelledSpine:
+    return LabelledSpine(order, graph.components, shares_codes=graph.n_vertices > CACHED_VERTICES)
+
+
 def _strong_spines(graph: Graph, n_trees: int, seed: int, threads: int) -> list[LabelledSpine]:
     """The spine of the strong tree, and then those of strong trees on randomised weights."""
     seeds = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64).tolist()
@@ -117,6 +121,6 @@ def _strong_spines(graph: Graph, n_trees: int, seed: int, threads: int) -> list[
 
     def spine(index: int) -> LabelledSpine:
         forest = edges[index].forest(graph, draws[index], max(1, threads // n_trees))
-        return LabelledSpine(forest.order, graph.components)
+        return _labelled(graph, forest.order)
 
     return parallel_map(spine, range(n_trees), threads if n_trees * graph.n_edges > EDGES_PER_THREAD else 1)

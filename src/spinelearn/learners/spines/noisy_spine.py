@@ -148,6 +148,8 @@ class NoisySpine(CompiledLearner):
     def _posteriors(self, rows: Rows) -> tuple[Rows, Floats | WindowScores]:
         if isinstance(self._kernel, CombKernel):
             return self._kernel.posteriors(rows)
+        if len(rows) == 1 and self._additions is None:
+            return self._kernel.dense_posterior(rows[0])
         scores = WindowScores.of(self._kernel, rows, self._built.components.of)
         return scores.codes[scores.place], scores
 
