@@ -266,7 +266,7 @@ class Learner:
     def mistake_bound(self, labels: Any) -> Bound:
         """Bound the mistakes that a fresh learner like this one makes, in any order of trials.
 
-        Once the graph has grown, the bound is for one that is given the same additions in the same calls.
+        Once the graph has grown, the bound is for one that is rebuilt at the same additions as this one was.
 
         Parameters
         ----------
