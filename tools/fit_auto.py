@@ -22,7 +22,8 @@ from spinelearn.learners.auto import rule
 OUTPUT = ROOT / "src/spinelearn/learners/auto/constants.py"
 STEPS = 5
 PULL = 1e-3  # of each constant towards its start, beside the share of errors
-TRUST = 3e-3  # of each constant towards its value in the step before
+ODDS_PULL = 1e-4  # the same for log-odds, which are larger
+TRUST = 3.0  # the pull of each constant towards its value in the step before, beside those
 LOG_LOSS = 0.3  # its cost, beside that of a wrong label
 SHARPNESS = 6.0  # of the smooth count of errors, for odds whose root mean square is 1
 REGRET = 3.0  # the further weight of a graph and way of drawing on which a plain method is ahead
@@ -30,82 +31,50 @@ REGRET = 3.0  # the further weight of a graph and way of drawing on which a plai
 # The terms of each linear form, with the values from which the fit starts.
 STARTS = {
     "graph": {
-        "weight of harmonic": {
-            "mesh": 0.6,
-            "very even": 0.3,
-            "even × spread": 0.2,
-            "spread × network": 0.0,
-            "spread × triangles": 0.0,
-        },
-        "weight of contrast": {"network": 0.15, "spread": 0.1, "scarce × spread": 0.6, "even": 0.3},
-        "weight of clusters": {"one": 0.35, "even × spread": -0.7, "very even": -0.2},
-        "weight of clusters at hubs": {"one": 0.15},
-        "weight of two hops": {"network": 0.05, "even": -0.2},
-        "weight of degree": {"network": 1.2, "scarce × network": 1.0, "two on a network": 0.0},
-        "weight of frequency": {"mesh": 0.6, "network": 0.7, "spread × network": -0.3},
-        "log strength of graph": {
-            "clear": 0.4,
-            "two on a network": -0.6,
-            "triangles": 0.4,
-            "two on a network × triangles": 0.0,
-        },
-        "log deviation of graph": {"one": -2.5, "biased": -0.5, "mesh": -0.5, "plenty": 0.5},
+        "weight of harmonic": {"mesh": 0.6, "even × spread": 0.2, "spread × network": 0.0},
+        "weight of contrast": {"network": 0.2, "scarce × spread": 0.3, "even": 0.3},
+        "weight of clusters": {"one": 0.3, "even × spread": -0.6, "very even": -0.1},
+        "weight of clusters at hubs": {"one": 0.12},
+        "weight of two hops": {"network": 0.05, "even": -0.15},
+        "weight of degree": {"network": 1.0, "scarce × network": 0.8},
+        "weight of frequency": {"mesh": 0.8, "network": 0.7, "spread × network": -0.3},
+        "log strength of graph": {"clear": 0.3, "two on a network": -0.3, "triangles": 0.4, "triangles × scarce": 0.0},
+        "log deviation of graph": {"one": -2.7, "biased": -0.5, "plenty": 1.0},
         "log deviation of degree": {"one": 0.0},
-        "log deviation of labels": {"one": -1.5},
-        "doubt of graph": {"one": 0.7, "even": 0.0, "two on a network": 0.3},
-        "log transfer of graph": {
-            "one": 0.1,
-            "scarce": 0.2,
-            "crowded": 0.0,
-            "mesh": 0.0,
-            "scarce × two on a network": 0.0,
-        },
+        "log deviation of labels": {"one": -1.0},
+        "doubt of graph": {"one": 0.5, "even": 0.3},
+        "log odds of silent graph": {"one": 0.0, "clear": -2.0, "two on a network": 1.5, "mesh": -3.0, "even": -4.0},
+        "log odds of surprising graph": {"one": -3.0, "biased": -6.0, "even": -4.0},
+        "log transfer of graph": {"one": 0.1, "scarce": 0.2, "crowded": -0.2, "mesh": 0.1, "plenty": -0.1, "triangles": 0.0},
         "log transfer of degree": {"hubs": -0.6},
-        "correction by frequency": {
-            "shift": -0.5,
-            "shift × mesh": 0.0,
-            "scarce": 0.0,
-            "biased": 0.0,
-            "shift × spread": 0.0,
-        },
-        "correction by mass": {
-            "mesh": 0.0,
-            "mesh × scarce": 0.0,
-            "even": 0.3,
-            "very even": 0.3,
-            "spread × network": 0.0,
-        },
-        "correction by bias": {"plenty": 0.8, "equal": 0.0},
+        "correction by frequency": {"shift": -0.8, "shift × mesh": 0.2, "shift × spread": 0.3},
+        "correction by mass": {"mesh × scarce": 0.1, "even": 0.4, "spread × network": 0.5},
+        "correction by bias": {"plenty": 1.0, "equal": 0.3},
     },
     "priors": {"weight of clusters": {"priors": 0.2}},
     "features": {
-        "weight of own features": {"features alone": 0.3, "features agree": 0.05},
-        "weight of own features, self-trained": {"features agree": 0.1, "features alone": 0.1},
-        "weight of smoothed features": {"features agree": 0.2, "features agree × plenty": 0.4},
-        "weight of smoothed features, self-trained": {
-            "features agree": 0.9,
-            "features agree × plenty": -0.4,
-            "features agree × few columns": -0.4,
-        },
-        "weight of features side by side": {"features agree": 0.05, "features alone": 0.1, "few columns": 0.3},
-        "log strength of features": {"scarce": 0.0, "features redundant": -1.5, "two on a network": -0.3},
-        "log strength of graph": {
-            "features alone": -1.5,
-            "features agree": -1.2,
-            "features redundant": 2.0,
-            "few columns": 0.0,
-        },
-        "log deviation of features": {"one": -3.0, "features agree": 1.0, "features alone": 1.0, "plenty": 1.0},
-        "log deviation of graph": {"features alone": -0.5},
-        "doubt of features": {"one": 0.7},
-        "log transfer of features": {"one": 0.2, "scarce": 0.0},
+        "weight of own features": {"features alone": 0.3, "features alone × uneven texts": 0.3},
+        "weight of own features, self-trained": {"features agree": 0.05, "features alone": 0.2},
+        "weight of smoothed features": {"features agree": 0.3, "features agree × plenty": 0.3},
+        "weight of smoothed features, self-trained": {"features agree × many columns": 1.0, "features agree × plenty": -0.4},
+        "weight of features side by side": {"few columns": 0.3, "features alone": 0.05},
+        "log strength of features": {"features redundant": -1.7, "two on a network": 0.0},
+        "log strength of graph": {"features alone": -1.8, "features agree": -1.3, "features redundant": 2.3},
+        "log deviation of features": {"one": -3.5, "features agree": 1.0, "features alone": 0.5, "plenty": 1.5},
+        "log deviation of graph": {"features alone": -1.0},
+        "doubt of features": {"one": 0.5},
+        "log odds of silent features": {"one": 0.0, "features agree": -3.0},
+        "log odds of surprising features": {"one": -3.0, "biased": -6.0},
+        "log transfer of features": {"one": 0.2, "plenty": -0.2},
     },
     "base scores": {
-        "weight of base scores": {"one": 0.05, "base agrees": 0.0, "base alone": 0.6},
+        "weight of base scores": {"one": 0.05, "base alone": 0.6},
         "weight of smoothed base scores": {"base agrees": 1.0},
         "log strength of graph": {"base agrees": -0.6, "base alone": -1.5},
         "log deviation of base": {"one": -2.0},
         "doubt of base": {"one": 0.7},
+        "log odds of silent base": {"one": -1.0, "base agrees": -2.0},
+        "log odds of surprising base": {"one": -3.0},
     },
 }
 
@@ -127,32 +96,36 @@ class Validation:
         self.context["shift"] = np.zeros(len(cases))
         priors = rule.prior_of(self.kinds, self.context, constants)
         n_sources = len(rule.SOURCES)
-        self.weights, self.surprise, self.gradient = np.zeros((3, *priors.mean.shape))
-        self.parameters = np.zeros((len(cases), n_sources + len(self.kinds)))
-        self.curvature = np.zeros((*priors.mean.shape, len(self.kinds)))
+        shape = priors.mean.shape
+        self.parameters = np.zeros((*shape[:2], n_sources + len(self.kinds)))
+        self.loss = rule.Loss(np.zeros(shape[:2]), np.zeros(shape), np.zeros((*shape, len(self.kinds))))
         self.noise = np.zeros(len(cases), np.float32)
         self.bias = []
         for i, case in enumerate(cases):
             own = np.array([self.kinds.index(kind) for kind in case.kinds])
-            prior = rule.Prior(*(part[i, own] for part in priors))
-            fit = rule.fit_weights(case.hidden, prior, case.kinds, case.context["biased"])
-            self.weights[i, own] = fit.weights
-            self.surprise[i, own] = fit.surprise
-            self.parameters[i, np.r_[:n_sources, n_sources + own]] = fit.parameters
+            mean, deviation, doubt, log_odds = (part[i] for part in priors)
+            fit = rule.fit_weights(case.hidden, rule.Prior(mean[:, own], deviation[:, own], doubt[own], log_odds))
+            self.parameters[i][:, np.r_[:n_sources, n_sources + own]] = fit.parameters
+            self.loss.value[i] = fit.loss.value
+            self.loss.gradient[i][:, own] = fit.loss.gradient
+            self.loss.curvature[i][:, own[:, None], own] = fit.loss.curvature
             self.noise[i] = fit.noise
-            if len(case.hidden.truth):
-                _, self.gradient[i, own], self.curvature[i][np.ix_(own, own)], _ = rule.loss_of(case.hidden, *fit[:2])
             chances = rule.chances_of(rule.odds_of(case.judged.evidence, fit.weights), case.judged.rivals, 0.0)
             bias, self.context["shift"][i] = rule.bias_and_shift(case.hidden, fit, chances.mean(1), chances.var(1))
             self.bias.append(bias)
+        self.weights, _ = priors.weights(self.parameters)
 
     def final_weights(self, constants):
         """A row for each case, with the corrections last: one more step of its validation, from where that ended."""
-        prior = rule.prior_of(self.kinds, self.context, constants).widened(self.surprise)
+        prior = rule.prior_of(self.kinds, self.context, constants)
         weights, derivatives = prior.weights(self.parameters)
-        gradient = self.gradient + np.einsum("cef,cf->ce", self.curvature, weights - self.weights)
-        step, _ = rule.newton_step(self.parameters, derivatives, gradient, self.curvature)
-        weights -= np.einsum("cep,cp->ce", derivatives, step)
+        move = weights - self.weights
+        value, gradient, curvature = self.loss
+        turn = np.einsum("chef,chf->che", curvature, move)
+        loss = rule.Loss(value + ((gradient + turn / 2) * move).sum(axis=-1), gradient + turn, curvature)
+        change, _, chances = rule.newton_step(prior, self.parameters, derivatives, loss)
+        weights += np.einsum("chep,chp->che", derivatives, change)
+        weights = np.einsum("ch,che->ce", chances, weights)
         return np.hstack(rule.for_unlabelled(weights, self.kinds, self.context, constants))
 
 
@@ -235,14 +208,15 @@ def improve(cases, fixed, terms, values, origin, emphases):
     shares = np.array([case.weight for case in cases])
     print(f"errors {np.average(errors, weights=shares):.4f}, log-loss {np.average(log_losses, weights=shares):.4f}")
     shares *= np.mean(emphases, axis=0) / shares.sum()
-    scales = (np.einsum("c,cet,cet->t", shares, jacobian, jacobian) / 20 + PULL + TRUST) ** -0.5
+    pulls = np.array([ODDS_PULL if name.startswith("log odds") else PULL for name, _ in terms])
+    scales = (np.einsum("c,cet,cet->t", shares, jacobian, jacobian) / 20 + pulls * (1 + TRUST)) ** -0.5
 
     def objective(scaled):
         move = scales * scaled
         away = values + move - origin
         losses, gradients, _, _ = judge(here + jacobian @ move)
-        slope = np.tensordot(shares[:, None] * gradients, jacobian) + PULL * away + TRUST * move
-        return shares @ losses + (PULL * away @ away + TRUST * move @ move) / 2, scales * slope
+        slope = np.tensordot(shares[:, None] * gradients, jacobian) + pulls * (away + TRUST * move)
+        return shares @ losses + pulls @ (away**2 + TRUST * move**2) / 2, scales * slope
 
     return values + scales * minimize(objective, 0 * values, jac=True, method="L-BFGS-B", options={"maxfun": 12}).x
 

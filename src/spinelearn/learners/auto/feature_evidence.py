@@ -68,10 +68,13 @@ class Features:
         if np.abs(self.own).max() < 1e-3:  # every vertex has the same features
             return {}
         correlation = _correlation(self.own, self.around)
+        few_columns = float(np.exp(-self.own.shape[1] / 30))
         return {
             "features agree": _agreement(correlation),
             "features smooth": correlation**2,
-            "few columns": float(np.exp(-self.own.shape[1] / 30)),
+            "few columns": few_columns,
+            "many columns": 1 - few_columns,
+            "uneven texts": min(float(np.square(self._lengths).sum()) / len(self.own), 1.0),
         }
 
 

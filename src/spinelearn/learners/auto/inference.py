@@ -112,8 +112,7 @@ class Inference:
         return rule.Examples(evidence, np.ascontiguousarray(rivals.T), truth)
 
     def _fit(self, context: rule.Context) -> rule.Fit:
-        prior = rule.prior_of(self.kinds, context, CONSTANTS)
-        return rule.fit_weights(self.examples, prior, self.kinds, context["biased"])
+        return rule.fit_weights(self.examples, rule.prior_of(self.kinds, context, CONSTANTS))
 
     def _moments(self, fit: rule.Fit) -> tuple[Array, Array]:
         """The mean and the variance of each class's chance, over the vertices that have any."""

@@ -2,6 +2,7 @@
 
 The prior comes from the context, through the fitted constants. The hidden labels then move the weights as far as
 they have the power to: all those of one source by a common positive factor, and each by a small step of its own.
+They also weigh the hypotheses that a source is as usual, silent or surprising, and the result is the mean over those.
 A share of the labels, the noise, is taken to follow no evidence at all.
 """
 
@@ -9,7 +10,6 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from spinelearn._utils.arrays import Array, Floats
 
@@ -30,16 +30,15 @@ SOURCES = {
     "base": ["base scores", "smoothed base scores"],
 }
 SOURCE_OF = {kind: source for source, kinds in SOURCES.items() for kind in kinds}
-SURPRISING = "graph", "features", "base"  # the sources that can be nothing like what was expected
+DOUBTED = "graph", "features", "base"
+UNUSUAL = "silent", "surprising"  # what those sources may be: useless, or nothing like what was expected
 CORRECTIONS = "frequency", "mass", "bias"  # which the hidden labels cannot weigh
 USUAL_NOISE = 0.02
 NOISE_LABELS = 30  # that the usual noise counts for
-SURPRISE_LOG_ODDS = -4.0
-BIASED_LOG_ODDS = -10.0  # more, where the labels are no random sample, and so can surprise by their own fault
 SURPRISE_VARIANCE = 0.25
-NO_SURPRISE = 1e-4
 BIAS_PRECISION = 3.0  # of the prior on each class's bias
 NEWTON_STEPS = 30
+CLOSE = 0.01  # a gain in log-likelihood that is worth no further step
 
 
 class Examples(NamedTuple):
@@ -51,41 +50,47 @@ class Examples(NamedTuple):
 
 
 class Prior(NamedTuple):
-    """The weights as a function of parameters with a standard normal prior: one for each source, then for each kind.
+    """A row of weights for each hypothesis, as a function of parameters that are standard normal.
 
-    Kinds lie along the last axis, and many problems may lie along the first.
+    There is a parameter for each source, and then one for each kind. Many problems may lie along a first axis.
     """
 
     mean: Floats
     deviation: Floats  # of each weight's own step
     doubt: Floats  # of shape (kinds, sources): the deviation of the logarithm of each source's factor
+    log_odds: Floats  # of each hypothesis
 
     def weights(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The weights, and their derivatives."""
-        n_sources = self.doubt.shape[-1]
-        scaled = self.mean * np.exp(_times(self.doubt, parameters[..., :n_sources]))
+        doubt = self.doubt[..., None, :, :]
+        n_sources = doubt.shape[-1]
+        scaled = self.mean * np.exp(_times(doubt, parameters[..., :n_sources]))
         own = self.deviation[..., None] * np.eye(self.mean.shape[-1])
-        derivatives = np.concatenate([scaled[..., None] * self.doubt, own], axis=-1)
+        derivatives = np.concatenate([scaled[..., None] * doubt, own], axis=-1)
         return scaled + self.deviation * parameters[..., n_sources:], derivatives
-
-    def widened(self, variances: Floats) -> "Prior":
-        return self._replace(deviation=np.sqrt(self.deviation**2 + variances))
-
-
-class Fit(NamedTuple):
-    weights: Floats
-    noise: float
-    parameters: Floats
-    surprise: Floats  # the variance that was added to each weight's prior
 
 
 class Loss(NamedTuple):
-    """Minus the log-likelihood of some examples, around some weights."""
+    """Minus the log-likelihood of some examples, around each row of some weights."""
 
-    value: float
+    value: Floats
     gradient: Floats
     curvature: Floats  # never negative
-    unexplained: float  # the expected number of examples that are noise
+
+
+class Step(NamedTuple):
+    """A step of Gauss and Newton's method for each hypothesis."""
+
+    change: Floats  # of the parameters
+    gain: Floats  # in the logarithm of the posterior
+    chances: Floats  # of the hypotheses, by Laplace's approximation
+
+
+class Fit(NamedTuple):
+    weights: Floats  # this and the next are means over the hypotheses
+    noise: float
+    parameters: Floats
+    loss: Loss
 
 
 def forms(names: list[str], context: Context, constants: Constants) -> Floats:
@@ -106,7 +111,15 @@ def prior_of(kinds: list[str], context: Context, constants: Constants) -> Prior:
     mean *= np.exp(forms([f"log strength of {source}" for source in sources], context, constants))
     deviation = np.exp(forms([f"log deviation of {source}" for source in sources], context, constants))
     doubt = forms([f"doubt of {source}" for source in SOURCES], context, constants)
-    return Prior(mean, deviation, doubt[..., None, :] * np.equal.outer(sources, list(SOURCES)))
+    doubted = [source for source in DOUBTED if source in sources]
+    # After the usual hypothesis, each of those sources may be silent, and each may be surprising.
+    members = np.equal.outer(doubted, sources)
+    none = np.zeros((1 + len(doubted), len(kinds)), bool)
+    heard = ~np.concatenate([none[:1], members, none[1:]])
+    variance = deviation[..., None, :] ** 2 * heard + SURPRISE_VARIANCE * np.concatenate([none, members])
+    names = ["log odds of the usual", *(f"log odds of {way} {source}" for way in UNUSUAL for source in doubted)]
+    doubt = doubt[..., None, :] * np.equal.outer(sources, list(SOURCES))
+    return Prior(mean[..., None, :] * heard, np.sqrt(variance), doubt, forms(names, context, constants))
 
 
 def for_unlabelled(weights: Floats, kinds: list[str], context: Context, constants: Constants) -> tuple[Floats, Floats]:
@@ -115,68 +128,40 @@ def for_unlabelled(weights: Floats, kinds: list[str], context: Context, constant
     return weights * np.exp(transfer), forms([f"correction by {name}" for name in CORRECTIONS], context, constants)
 
 
-def fit_weights(examples: Examples, prior: Prior, kinds: list[str], biased: float = 0.0) -> Fit:
-    """The likeliest weights and noise, under a prior with heavy tails. The labels are `biased` from 0 to 1.
+def fit_weights(examples: Examples, prior: Prior) -> Fit:
+    """The likeliest weights and noise under each hypothesis, by damped steps until they gain nothing."""
+    count = len(examples.truth)
+    parameters = np.zeros((len(prior.mean), sum(prior.doubt.shape)))
+    noise = np.full(len(parameters), USUAL_NOISE)
 
-    With a small chance, the weights of a source are nothing like those expected. Their variance grows by the chance
-    of that, given the examples, which Laplace's approximation finds.
-    """
-    surprise = np.zeros(len(kinds))
-    parameters = np.zeros(sum(prior.doubt.shape))
-    if not len(examples.truth):
-        return Fit(prior.mean, USUAL_NOISE, parameters, surprise)
-    parameters, noise, loss = _newton(examples, prior, parameters, USUAL_NOISE)
-    weights, derivatives = prior.weights(parameters)
-    covariance = derivatives @ derivatives.T
-    pull = loss.curvature @ (derivatives @ parameters) - loss.gradient
+    def falls_short(trial: Floats, bar: Floats) -> Array:
+        _, _, likelihood = _likelihoods(examples, prior.weights(trial)[0], noise)
+        return ~(_halved_squares(trial) - np.log(likelihood).sum(axis=-1) <= bar)
 
-    def log_evidence(covariance: Floats) -> float:
-        matrix = np.eye(len(kinds)) + covariance @ loss.curvature
-        return float(pull @ np.linalg.solve(matrix, covariance @ pull) - np.linalg.slogdet(matrix)[1]) / 2
-
-    log_odds = SURPRISE_LOG_ODDS + BIASED_LOG_ODDS * biased - log_evidence(covariance)
-    for source in SURPRISING:
-        wide = SURPRISE_VARIANCE * np.array([SOURCE_OF[kind] == source for kind in kinds])
-        if wide.any():
-            surprise += wide * expit(log_odds + log_evidence(covariance + np.diag(wide)))
-    if surprise.max() < NO_SURPRISE:
-        return Fit(weights, noise, parameters, 0 * surprise)
-    wider = prior.widened(surprise)
-    parameters[-len(kinds) :] *= prior.deviation / wider.deviation
-    parameters, noise, _ = _newton(examples, wider, parameters, noise)
-    return Fit(wider.weights(parameters)[0], noise, parameters, surprise)
-
-
-def newton_step(parameters: Floats, derivatives: Floats, gradient: Floats, curvature: Floats) -> tuple[Floats, Floats]:
-    """What to subtract from the parameters, and the slope, from the gradient and curvature in the weights."""
-    transposed = derivatives.swapaxes(-1, -2)
-    slope = _times(transposed, gradient) + parameters
-    matrix = transposed @ curvature @ derivatives + np.eye(parameters.shape[-1])
-    return np.linalg.solve(matrix, slope[..., None])[..., 0], slope
-
-
-def _newton(examples: Examples, prior: Prior, parameters: Floats, noise: float) -> tuple[Floats, float, Loss]:
-    """Damped steps of Gauss and Newton's method, until they gain nothing. The loss is that at the result."""
-
-    def posterior(trial: Floats) -> float:
-        likelihood = _likelihoods(examples, prior.weights(trial)[0], noise)[2]
-        return float(trial @ trial / 2 - np.log(likelihood).sum())
-
-    for _ in range(NEWTON_STEPS):
+    for turn in range(NEWTON_STEPS):
         weights, derivatives = prior.weights(parameters)
-        loss = loss_of(examples, weights, noise)
-        step, slope = newton_step(parameters, derivatives, loss.gradient, loss.curvature)
-        gain = float(step @ slope)
-        next_noise = (loss.unexplained + NOISE_LABELS * USUAL_NOISE) / (len(examples.truth) + NOISE_LABELS)
-        if gain < 3e-3 and abs(next_noise - noise) < 1e-3:
+        loss, unexplained = loss_of(examples, weights, noise)
+        change, gain, chances = newton_step(prior, parameters, derivatives, loss)
+        next_noise = (unexplained + NOISE_LABELS * USUAL_NOISE) / (count + NOISE_LABELS)
+        if chances @ (gain + 10 * np.abs(next_noise - noise)) < CLOSE and (turn or not count):
             break
-        bar = loss.value + parameters @ parameters / 2 + 1e-3
-        while gain > 0.5 and not posterior(parameters - step) <= bar:
-            step /= 2
-            gain /= 2
-        parameters = parameters - step
+        bar = loss.value + _halved_squares(parameters) + CLOSE
+        while (gain > 1).any() and (too_long := (gain > 1) & falls_short(parameters + change, bar)).any():
+            change[too_long] /= 2
+            gain = np.where(too_long, gain / 2, 0)
+        parameters = parameters + change
         noise = next_noise
-    return parameters, noise, loss
+    return Fit(chances @ (weights + _times(derivatives, change)), float(chances @ next_noise), parameters, loss)
+
+
+def newton_step(prior: Prior, parameters: Floats, derivatives: Floats, loss: Loss) -> Step:
+    transposed = derivatives.swapaxes(-1, -2)
+    slope = _times(transposed, loss.gradient) + parameters
+    matrix = transposed @ loss.curvature @ derivatives + np.eye(parameters.shape[-1])
+    change = -np.linalg.solve(matrix, slope[..., None])[..., 0]
+    gain = -(change * slope).sum(axis=-1) / 2
+    odds = prior.log_odds + gain - loss.value - _halved_squares(parameters) - np.linalg.slogdet(matrix)[1] / 2
+    return Step(change, gain, chances_of(odds.T, None, 0.0).T)
 
 
 def bias_and_shift(examples: Examples, fit: Fit, means: Array, variances: Array) -> tuple[Floats, float]:
@@ -201,40 +186,49 @@ def alarm(chi_squared: float) -> float:
     return float(1 - 1 / (1 + (chi_squared / 3) ** 3))
 
 
-def chances_of(odds: Array, rivals: Array | None, noise: float) -> Array:
-    """Probabilities from log-odds with a row for each class. Works in place."""
+def chances_of(odds: Array, rivals: Array | None, noise: float, axis: int = 0) -> Array:
+    """Probabilities from log-odds, whose classes lie along `axis`, as do those of `rivals`. Works in place."""
     if rivals is not None:
         np.copyto(odds, -1e30, where=~rivals)
-    odds -= odds.max(axis=0)
+    odds -= odds.max(axis, keepdims=True)
     chances = np.exp(odds, out=odds)
-    chances *= (1 - noise) / chances.sum(axis=0)
+    chances *= (1 - noise) / chances.sum(axis, keepdims=True)
     if noise:
         chances += noise / len(odds) if rivals is None else noise * rivals / np.maximum(rivals.sum(axis=0), 1)
     return chances
 
 
 def odds_of(evidence: Array, weights: Floats) -> Array:
-    return (weights.astype(evidence.dtype) @ evidence.reshape(len(weights), -1)).reshape(evidence.shape[1:])
+    """For one row of weights, or for each of several."""
+    odds = weights.astype(evidence.dtype) @ evidence.reshape(len(evidence), -1)
+    return odds.reshape(weights.shape[:-1] + evidence.shape[1:])
 
 
-def loss_of(examples: Examples, weights: Floats, noise: float) -> Loss:
-    evidence = examples.evidence
+def loss_of(examples: Examples, weights: Floats, noise: Floats) -> tuple[Loss, Floats]:
+    """For each row of weights: the loss, and the expected number of examples that are noise."""
+    evidence, _, truth = examples
+    n_kinds, k, count = evidence.shape
     chances, explained, likelihood = _likelihoods(examples, weights, noise)
-    share = explained / likelihood
-    deviations = evidence - np.einsum("ekm,km->em", evidence, chances)[:, None]
-    gradient = -deviations[:, examples.truth, np.arange(len(share))] @ share
-    deviations *= np.sqrt(chances * share.astype(chances.dtype))
-    flat = deviations.reshape(len(weights), -1)
-    curvature = (flat @ flat.T).astype(np.float64)
-    return Loss(-float(np.log(likelihood).sum()), gradient, curvature, float((1 - share).sum()))
+    share = (explained / likelihood).astype(evidence.dtype)
+    means = np.einsum("ekm,hkm->hem", evidence, chances)
+    gradient = _times(means - evidence[:, truth, np.arange(count)], share)
+    roots = np.sqrt(chances * share[:, None])
+    flat = ((evidence - means[:, :, None]) * roots[:, None]).reshape(len(weights), n_kinds, k * count)
+    curvature = (flat @ flat.swapaxes(1, 2)).astype(np.float64)
+    return Loss(-np.log(likelihood).sum(axis=1), gradient, curvature), count - share.sum(axis=1, dtype=np.float64)
 
 
-def _likelihoods(examples: Examples, weights: Floats, noise: float) -> tuple[Array, Floats, Floats]:
+def _likelihoods(examples: Examples, weights: Floats, noise: Floats) -> tuple[Array, Floats, Floats]:
     """The softmax; and each true class's chance by the evidence alone, and with the noise."""
-    chances = chances_of(odds_of(examples.evidence, weights), examples.rivals, 0.0)
-    explained = (1 - noise) * chances[examples.truth, np.arange(len(examples.truth))].astype(np.float64)
-    return chances, explained, explained + noise / examples.rivals.sum(axis=0)
+    evidence, rivals, truth = examples
+    chances = chances_of(odds_of(evidence, weights), rivals, 0.0, axis=1)
+    explained = (1 - noise[:, None]) * chances[:, truth, np.arange(len(truth))]
+    return chances, explained, explained + noise[:, None] / rivals.sum(axis=0)
 
 
-def _times(matrices: Floats, vectors: Floats) -> Floats:
+def _times(matrices: Array, vectors: Array) -> Array:
     return (matrices @ vectors[..., None])[..., 0]
+
+
+def _halved_squares(parameters: Floats) -> Floats:
+    return np.square(parameters).sum(axis=-1) / 2
