@@ -14,7 +14,7 @@ from collections import defaultdict
 
 import numpy as np
 from auto_cases import ROOT, gather
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit, softmax
 
 from spinelearn.learners.auto import rule
@@ -45,7 +45,14 @@ STARTS = {
         "doubt of graph": {"one": 0.5, "even": 0.3},
         "log odds of silent graph": {"one": 0.0, "clear": -2.0, "two on a network": 1.5, "mesh": -3.0, "even": -4.0},
         "log odds of surprising graph": {"one": -3.0, "biased": -6.0, "even": -4.0},
-        "log transfer of graph": {"one": 0.1, "scarce": 0.2, "crowded": -0.2, "mesh": 0.1, "plenty": -0.1, "triangles": 0.0},
+        "log transfer of graph": {
+            "one": 0.1,
+            "scarce": 0.2,
+            "crowded": -0.2,
+            "mesh": 0.1,
+            "plenty": -0.1,
+            "triangles": 0.0,
+        },
         "log transfer of degree": {"hubs": -0.6},
         "correction by frequency": {"shift": -0.8, "shift × mesh": 0.2, "shift × spread": 0.3},
         "correction by mass": {"mesh × scarce": 0.1, "even": 0.4, "spread × network": 0.5},
@@ -53,11 +60,14 @@ STARTS = {
     },
     "priors": {"weight of clusters": {"priors": 0.2}},
     "features": {
-        "weight of own features": {"features alone": 0.3, "features alone × uneven texts": 0.3},
-        "weight of own features, self-trained": {"features agree": 0.05, "features alone": 0.2},
-        "weight of smoothed features": {"features agree": 0.3, "features agree × plenty": 0.3},
-        "weight of smoothed features, self-trained": {"features agree × many columns": 1.0, "features agree × plenty": -0.4},
-        "weight of features side by side": {"few columns": 0.3, "features alone": 0.05},
+        "weight of own features": {"features alone": 0.05, "features alone × uneven texts": 0.4},
+        "weight of own features, self-trained": {"features alone": 0.2},
+        "weight of smoothed features": {"features agree": 0.25},
+        "weight of smoothed features, self-trained": {
+            "features agree × many columns": 0.3,
+            "features agree × many columns × wanting": 0.9,
+        },
+        "weight of features side by side": {"few columns": 0.3, "features alone × plenty": 0.2},
         "log strength of features": {"features redundant": -1.7, "two on a network": 0.0},
         "log strength of graph": {"features alone": -1.8, "features agree": -1.3, "features redundant": 2.3},
         "log deviation of features": {"one": -3.5, "features agree": 1.0, "features alone": 0.5, "plenty": 1.5},
@@ -218,7 +228,10 @@ def improve(cases, fixed, terms, values, origin, emphases):
         slope = np.tensordot(shares[:, None] * gradients, jacobian) + pulls * (away + TRUST * move)
         return shares @ losses + pulls @ (away**2 + TRUST * move**2) / 2, scales * slope
 
-    return values + scales * minimize(objective, 0 * values, jac=True, method="L-BFGS-B", options={"maxfun": 12}).x
+    # A negative weight of features would only cancel another, on the graphs that happen to be here.
+    positive = [name.startswith("weight of") and "features" in name for name, _ in terms]
+    bounds = Bounds(np.where(positive, -values / scales, -np.inf))
+    return values + scales * minimize(objective, 0 * values, jac=True, bounds=bounds, options={"maxfun": 12}).x
 
 
 def fit(cases, fixed, start, steps=STEPS, guess=None):

@@ -104,9 +104,6 @@ class PartedWalk(rules.Walk):
             field = self._tasks.map(_product, self._graph.parts, self._chances, field, self._graph.borders(field))
         return field
 
-    def step_at(self, field: Field, rows: Array) -> Array:
-        return self.gather(self.step(field), rows)
-
     def extend(self, rows: Rows, values: Array, error: float) -> Field:
         free = self._tasks.map(_unmarked, self._reached_by(rows), self.scatter(rows, np.ones(len(rows), bool)))
         solver = self._problem.solver(self._graph, None, free)

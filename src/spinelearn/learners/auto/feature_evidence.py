@@ -1,12 +1,14 @@
 """The kinds of evidence that come from the vertices' features, or from another model's scores."""
 
+from collections.abc import Callable
+from operator import call
 from typing import Any
 
 import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.native import native_call
-from spinelearn._utils.parallel import cached_property
+from spinelearn._utils.parallel import cached_property, parallel_map
 from spinelearn.learners.auto.embedding import embed, unit_rows
 from spinelearn.learners.auto.folds import Evidence, Folds, soft_labels
 from spinelearn.learners.auto.kernel_ridge import kernel_ridge, solve_ridge
@@ -19,6 +21,7 @@ SHARPNESS = 2.0  # of its soft labels
 LABEL_SHARE = 0.3  # the weight of all labels in it, beside 1 for all vertices
 SELF_RIDGE = 0.03
 FAINT_AGREEMENT = 0.02  # the correlation along edges at which features count as half agreeing with the graph
+WORTH_A_THREAD = 10**5  # entries of the embedding
 FLOOR = 0.02  # the share of base scores that is spread evenly, so that none is infinitely sure
 
 
@@ -50,18 +53,22 @@ class Features:
         return unit_rows(columns)
 
     def evidence(self, folds: Folds) -> dict[str, Evidence]:
+        smoothed = self.smoothed
         alone = np.hstack([self.own, self._lengths / 2])
         popularity = self.walk.popularity[:, None].astype(np.float32) / 2
-        side_by_side = np.hstack([alone, _standardised(self.around.copy()), popularity])
-        own = kernel_ridge(alone, folds, 1.0)
-        smoothed = kernel_ridge(self.smoothed, folds, 0.5)
-        fields = {
-            "own features": own,
-            "own features, self-trained": _self_trained(self.own, own, folds),
-            "smoothed features": smoothed,
-            "smoothed features, self-trained": _self_trained(self.smoothed, smoothed, folds),
-            "features side by side": kernel_ridge(side_by_side, folds, 2.0),
-        }
+        around = _standardised(self.around.copy())
+        side_by_side = np.hstack([alone, around, _standardised(self.walk.step(around)), popularity])
+
+        def with_self_training(name: str, columns: Array, scores: Array) -> dict[str, Array]:
+            return {name: scores, f"{name}, self-trained": _self_trained(columns, scores, folds)}
+
+        jobs: list[Callable[[], dict[str, Array]]] = [
+            lambda: with_self_training("smoothed features", smoothed, kernel_ridge(smoothed, folds, 0.5, 0.5)),
+            lambda: with_self_training("own features", self.own, kernel_ridge(alone, folds, 1.0, 0.5)),
+            lambda: {"features side by side": kernel_ridge(side_by_side, folds, 4.0, 0.2)},
+        ]
+        threads = self.walk.threads if self.own.size > WORTH_A_THREAD else 1
+        fields = {name: field for made in parallel_map(call, jobs, threads) for name, field in made.items()}
         return {name: folds.evidence(np.asarray, field / _spreads(field)) for name, field in fields.items()}
 
     def context(self) -> dict[str, float]:

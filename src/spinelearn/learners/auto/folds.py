@@ -1,7 +1,7 @@
 """Labels dealt into folds, so that all evidence is computed at once with and without each fold."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -150,9 +150,13 @@ def class_sums(field: Array) -> Array:
     _, n_views, k = field.shape
     if n_views * k > NARROW:
         return np.einsum("ivk->iv", field)[..., None]
+    return (field.reshape(len(field), n_views * k) @ _same_view(n_views, k, field.dtype)).reshape(field.shape)
+
+
+@cache
+def _same_view(n_views: int, k: int, dtype: np.dtype) -> Array:
     view = np.arange(n_views * k) // k
-    same_view = (view[:, None] == view).astype(field.dtype)
-    return (field.reshape(len(field), n_views * k) @ same_view).reshape(field.shape)
+    return (view[:, None] == view).astype(dtype)
 
 
 def soft_labels(scores: Array, scale: Array | float, allowed: Array | None = None) -> Array:

@@ -15,8 +15,9 @@ from spinelearn.learners.auto.folds import Evidence, Folds, class_sums, soft_lab
 from spinelearn.learners.auto.rule import alarm
 from spinelearn.learners.auto.walk import Field
 
-ERROR_BY_SHARE = 0.1  # of a solve, for the share of labelled vertices: the fewer they are, the flatter the scores
-ERROR_RANGE = 1e-9, 2e-3
+ERROR_BY_SHARE = 0.15  # of a solve, for the share of labelled vertices: the fewer they are, the flatter the scores
+ERROR_BY_SIZE = 1e-7  # the same for each vertex: on a small graph, steps are cheap and single labels count
+ERROR_RANGE = 1e-9, 3e-3
 ERROR_ON_MESH = 1e-4
 FLAT = 1e-3  # the share of labelled vertices below which the scores differ only in double precision
 HOLD = 2.0  # of a label on its vertex, in edges, beside the edges of a vertex that has few
@@ -91,10 +92,10 @@ class GraphEvidence:
         members, shows = folds.groups()
         if walk.is_mesh:  # without validation, a long border lies exactly where `Harmonic` has it
             meetings = walk.extend(folds.rows, members.astype(walk.dtype), ERROR_ON_MESH if len(folds.held) else 0.0)
+            if len(folds.held):
+                meetings = walk.with_rows(meetings, folds.rows, walk.gather(walk.step(meetings), folds.rows))
         else:
             meetings = self._loosely_extended(members)
-        if len(folds.held):
-            meetings = walk.with_rows(meetings, folds.rows, walk.step_at(meetings, folds.rows))
         shows *= folds.counts / folds.one_hot.sum(axis=0)  # makes up for the hidden labels
         return folds.clamp(walk.map(partial(_sum_groups, shows=shows), meetings))
 
@@ -114,13 +115,14 @@ class GraphEvidence:
         excess = walk.degrees * ~self._reached[walk.component]
         excess[rows] = holds
         sources = (values * holds[:, None]).astype(np.float64 if labelled < FLAT else walk.dtype)
-        return walk.solve(excess, rows, sources, float(np.clip(ERROR_BY_SHARE * labelled, *ERROR_RANGE)))
+        error = np.clip(min(ERROR_BY_SHARE * labelled, ERROR_BY_SIZE * walk.n), *ERROR_RANGE)
+        return walk.solve(excess, rows, sources, float(error))
 
     def _crowding(self) -> float:
         """How much likelier than by chance a step from a label meets another, from 0 to 1."""
         walk = self.walk
         rows = self.folds.rows
-        meeting = walk.step_at(walk.scatter(rows, np.ones(len(rows), walk.dtype)), rows).mean()
+        meeting = walk.gather(walk.step(walk.scatter(rows, np.ones(len(rows), walk.dtype))), rows).mean()
         by_chance = walk.degrees[rows].sum() / walk.degrees.sum()
         return float(max(meeting - by_chance, 0) / max(1 - by_chance, 1e-3))
 

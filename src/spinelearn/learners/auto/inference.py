@@ -147,6 +147,7 @@ class Inference:
         context["triangles"] = float(self.walk.has_triangles)
         context["scarce"] = len(counts) / counts.sum()
         context["plenty"] = counts.sum() / (counts.sum() + 30 * len(counts))
+        context["wanting"] = 1 - context["plenty"]
         context["equal"] = float(counts.min() == counts.max())
         context["biased"] = max(context["crowded"], context["hubs"])
         context["even"] *= 1 - mesh

@@ -6,16 +6,15 @@ import scipy.linalg
 from spinelearn._utils.arrays import Array
 from spinelearn.learners.auto.folds import Folds
 
-RIDGE = 0.5
-MOST_EXACT = 1500  # labels
+MOST_EXACT = 1200  # labels
 CENTRES = 640  # among more labels than that, at which the kernel is read (Nyström's method)
 BLOCK = 2**19  # entries of the kernel that are held at a time
 
 
-def kernel_ridge(columns: Array, folds: Folds, width: float) -> Array:
+def kernel_ridge(columns: Array, folds: Folds, width: float, ridge: float) -> Array:
     """A field of scores, under the kernel 1 + exp(-|x - y|² / (2 `width`)). All classes weigh the same."""
     counts = folds.one_hot.sum(axis=0)
-    weights = folds.shown * (counts.mean(axis=1, keepdims=True) / counts)[:, folds.classes].T
+    weights = folds.shown * (counts.mean(axis=1, keepdims=True) / counts / ridge)[:, folds.classes].T
     targets = (folds.one_hot[:, -1] - 1 / folds.k).astype(np.float32)
     labelled = columns[folds.rows]
     if len(labelled) <= MOST_EXACT:
@@ -64,7 +63,8 @@ def _exact(gram: Array, weights: Array, targets: Array) -> Array:
     coefficients = np.zeros((*weights.shape, targets.shape[1]), np.float32)
     for view, weight in enumerate(weights.T):
         shown = np.flatnonzero(weight)
-        coefficients[shown, view] = solve_ridge(gram[shown][:, shown], RIDGE / weight[shown], targets[shown])
+        among = gram.take(shown, axis=0).take(shown, axis=1)
+        coefficients[shown, view] = solve_ridge(among, 1 / weight[shown], targets[shown])
     return coefficients
 
 
@@ -94,6 +94,6 @@ def _nystroem(kernel: _Kernel, labelled: Array, weights: Array, targets: Array) 
             rights[view] += design.T @ (targets[rows] * roots[rows])
     gram = grams.sum(axis=0)
     right = rights.sum(axis=0)
-    solutions = [solve_ridge(gram - grams[view], RIDGE, right - rights[view]) for view in range(n_views - 1)]
-    solutions.append(solve_ridge(gram, RIDGE, right))
+    solutions = [solve_ridge(gram - grams[view], 1.0, right - rights[view]) for view in range(n_views - 1)]
+    solutions.append(solve_ridge(gram, 1.0, right))
     return np.stack([whitening @ solution for solution in solutions], axis=1)

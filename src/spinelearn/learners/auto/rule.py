@@ -38,7 +38,7 @@ NOISE_LABELS = 30  # that the usual noise counts for
 SURPRISE_VARIANCE = 0.25
 BIAS_PRECISION = 3.0  # of the prior on each class's bias
 NEWTON_STEPS = 30
-CLOSE = 0.01  # a gain in log-likelihood that is worth no further step
+CLOSE = 0.1  # a gain in log-likelihood after which one more step will do
 
 
 class Examples(NamedTuple):
@@ -138,12 +138,12 @@ def fit_weights(examples: Examples, prior: Prior) -> Fit:
         _, _, likelihood = _likelihoods(examples, prior.weights(trial)[0], noise)
         return ~(_halved_squares(trial) - np.log(likelihood).sum(axis=-1) <= bar)
 
-    for turn in range(NEWTON_STEPS):
+    for _ in range(NEWTON_STEPS):
         weights, derivatives = prior.weights(parameters)
         loss, unexplained = loss_of(examples, weights, noise)
         change, gain, chances = newton_step(prior, parameters, derivatives, loss)
         next_noise = (unexplained + NOISE_LABELS * USUAL_NOISE) / (count + NOISE_LABELS)
-        if chances @ (gain + 10 * np.abs(next_noise - noise)) < CLOSE and (turn or not count):
+        if chances @ (gain + 50 * np.abs(next_noise - noise)) < CLOSE:
             break
         bar = loss.value + _halved_squares(parameters) + CLOSE
         while (gain > 1).any() and (too_long := (gain > 1) & falls_short(parameters + change, bar)).any():

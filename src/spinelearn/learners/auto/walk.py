@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from spinelearn._utils.arrays import Array, Floats, Rows, sums_by
 from spinelearn._utils.parallel import cached_property, parallel_map
 from spinelearn.graph.canonical import from_canonical
-from spinelearn.graph.core import Graph
+from spinelearn.graph.core import Graph, row_sums
 from spinelearn.graph.products import neighbour_sums
 from spinelearn.learners.auto._triangles import count_triangles, counting_steps
 from spinelearn.learners.laplacian.precision import Effort
@@ -123,10 +123,14 @@ class Walk:
         graph = self.weighted
         if graph.weights is None or graph.weights.min() >= FAINTEST * graph.unit:
             return graph
-        component = np.repeat(self.component, self.neighbours)
         weights = graph.weights / graph.unit
-        means = sums_by(component, weights) / np.maximum(np.bincount(component), 1)
-        return _with_weights(graph, floored_weights(weights, means[component]))
+        if self.n_components == 1:
+            means = weights.mean()
+        else:
+            totals = sums_by(self.component, row_sums(graph.indptr, weights))
+            means = totals / np.maximum(sums_by(self.component, self.neighbours), 1)
+            means = np.repeat(means[self.component], self.neighbours)
+        return _with_weights(graph, floored_weights(weights, means))
 
     @cached_property
     def degrees(self) -> Floats:
@@ -186,17 +190,6 @@ class Walk:
             field = neighbour_sums(self.graph, transitions, field, self.threads)
         return field
 
-    def step_at(self, field: Field, rows: Array) -> Array:
-        """Some rows of `step(field)`, at the cost of their edges."""
-        graph = self.floored
-        counts = self.neighbours[rows]
-        starts = np.concatenate([[0], counts.cumsum()])
-        entries = np.arange(starts[-1]) + np.repeat(graph.indptr[rows] - starts[:-1], counts)
-        chances = 1 / np.repeat(self.degrees[rows], counts)
-        if graph.weights is not None:
-            chances *= graph.weights[entries] / graph.unit
-        return sp.csr_array((chances.astype(field.dtype), graph.indices[entries], starts), (len(rows), self.n)) @ field
-
     def extend(self, rows: Rows, values: Array, error: float) -> Field:
         """The harmonic extension of `values` from `rows`, in their type, and 0 where none of them reaches.
 
@@ -230,7 +223,7 @@ class Walk:
         graph = self.floored
         chances: Array = np.repeat((1 / self.degrees).astype(self.dtype), self.neighbours)
         if graph.weights is not None:
-            chances *= graph.weights / graph.unit
+            chances *= (graph.weights / graph.unit).astype(self.dtype, copy=False)
         return chances
 
     def smoothed(self, columns: Array, hops: int, restart: float) -> Array:
@@ -275,7 +268,7 @@ def triangle_weights(neighbours: Array, n: int, indices: Rows, triangles: Rows) 
     """For the entries of the first `n` rows, the factors that their triangles give them; and their total overlap."""
     inverse_roots = np.maximum(neighbours, 1) ** -0.5
     weights = np.repeat(inverse_roots[:n], neighbours[:n])
-    weights *= inverse_roots[indices]
+    weights *= inverse_roots.take(indices)
     overlap = float(np.einsum("i,i->", weights, triangles))
     weights *= triangles + 1
     return weights, overlap
@@ -283,7 +276,8 @@ def triangle_weights(neighbours: Array, n: int, indices: Rows, triangles: Rows) 
 
 def floored_weights(weights: Floats, means: Floats) -> Floats:
     """`weights` in units of the `means` of their components, with none too faint."""
-    return np.maximum(weights / np.maximum(means, 1e-300), FAINTEST)
+    scaled = weights / np.maximum(means, 1e-300)
+    return np.maximum(scaled, FAINTEST, out=scaled)
 
 
 def _with_weights(graph: Graph, weights: Floats) -> Graph:
