@@ -9,6 +9,7 @@ import networkx as nx
 import numpy as np
 import scipy.sparse as sp
 from scipy.ndimage import gaussian_filter
+from scipy.spatial import KDTree
 from shared_data import points, real_graph, shared
 from sklearn import datasets
 from sklearn.cluster import KMeans
@@ -84,6 +85,18 @@ def of_cube(n, dimension):
     """Uniform points, in three slabs of unequal width: no gap marks a border."""
     X = np.random.default_rng(0).random((n, dimension))
     return of_points(X, np.digitize(X[:, 0], [0.55, 0.85]))
+
+
+def of_cells(n, dimension, k):
+    """Uniform points, each in the class of the nearest of the first k."""
+    X = np.random.default_rng(0).random((n, dimension))
+    return of_points(X, KDTree(X[:k]).query(X)[1])
+
+
+def of_tiles(side, k):
+    """A square grid, with each vertex in the class of the nearest of k random points."""
+    pixels = np.indices((side, side)).reshape(2, -1).T
+    return sl.generators.grid(side, side)[0], KDTree(np.random.default_rng(0).random((k, 2)) * side).query(pixels)[1]
 
 
 def of_blobs(sizes, dimension, spread):
@@ -195,6 +208,9 @@ FITTED = real("cora", "citeseer", "pubmed", "polblogs", "email_eu_core", "twitch
     "photo_grid": partial(of_photo, "flower.jpg"),
     "actor": lambda: attributed("actor")[:2],
     "cube_3d": partial(of_cube, 4000, 3),
+    "cells_2d": partial(of_cells, 3000, 2, 40),
+    "cells_4d": partial(of_cells, 2000, 4, 15),
+    "tiles": partial(of_tiles, 50, 40),
     "cancer_10nn": partial(of_table, datasets.load_breast_cancer),
     "iris_10nn": partial(of_table, datasets.load_iris),
     "brazil_airports": partial(of_files, "brazil-airports.edgelist", "labels-brazil-airports.txt"),
@@ -255,8 +271,20 @@ RANDOM = {"1 a class": 1, "3 a class": 3, "5 a class": 5, "20 a class": 20, "2%"
 HABITS = ["hubs first", "one neighbourhood", "mostly one class", "10% wrong"]
 
 
+def suggested(matrix, labels, order, rounds):
+    """Some rounds of `suggest` among the first nine tenths of `order`, and the first of each class that they miss."""
+    learner = sl.Harmonic(matrix)
+    batches = []
+    for _ in range(rounds):
+        batches.append(learner.suggest(labels.max() + 1, among=order[: 9 * len(order) // 10]))
+        learner.learn_many(batches[-1], labels[batches[-1]])
+    known = np.concatenate(batches)
+    firsts = order[np.unique(labels[order], return_index=True)[1]]
+    return np.union1d(known, firsts[~np.isin(labels[firsts], labels[known])])
+
+
 def draw(matrix, labels, way, seed):
-    """(vertices, the labels given for them) in one of the ways of `RANDOM` or `HABITS`.
+    """(vertices, the labels given for them) in one of the ways of `RANDOM` or `HABITS`, or as "suggested".
 
     A habit gives 5, 10 or 25 labels for each class, by turns, but at most a fifth of the graph. Every class gets one.
     """
@@ -266,6 +294,9 @@ def draw(matrix, labels, way, seed):
     rng = np.random.default_rng(seed)
     k = labels.max() + 1
     order = rng.permutation(np.flatnonzero(labels >= 0))
+    if way == "suggested":
+        known = suggested(matrix, labels, order, 2 + seed % 3)
+        return known, labels[known]
     count = min((5, 10, 25)[seed % 3] * k, len(order) // 5)
     if way == "hubs first":  # as people would, they miss some
         fame = np.diff(matrix.indptr)[order] * rng.lognormal(0, 0.2, len(order))

@@ -20,7 +20,7 @@ from scipy.special import expit, softmax
 from spinelearn.learners.auto import rule
 
 OUTPUT = ROOT / "src/spinelearn/learners/auto/constants.py"
-STEPS = 5
+STEPS = 4
 PULL = 1e-3  # of each constant towards its start, beside the share of errors
 ODDS_PULL = 1e-4  # the same for log-odds, which are larger
 TRUST = 3.0  # the pull of each constant towards its value in the step before, beside those
@@ -31,49 +31,61 @@ REGRET = 3.0  # the further weight of a graph and way of drawing on which a plai
 # The terms of each linear form, with the values from which the fit starts.
 STARTS = {
     "graph": {
-        "weight of harmonic": {"mesh": 0.6, "even × spread": 0.2, "spread × network": 0.0},
-        "weight of contrast": {"network": 0.2, "scarce × spread": 0.3, "even": 0.3},
-        "weight of clusters": {"one": 0.3, "even × spread": -0.6, "very even": -0.1},
-        "weight of clusters at hubs": {"one": 0.12},
-        "weight of two hops": {"network": 0.05, "even": -0.15},
-        "weight of degree": {"network": 1.0, "scarce × network": 0.8},
-        "weight of frequency": {"mesh": 0.8, "network": 0.7, "spread × network": -0.3},
-        "log strength of graph": {"clear": 0.3, "two on a network": -0.3, "triangles": 0.4, "triangles × scarce": 0.0},
-        "log deviation of graph": {"one": -2.7, "biased": -0.5, "plenty": 1.0},
+        "weight of harmonic": {"mesh": 0.5, "mesh × many classes": 0.7},
+        "weight of contrast": {"uneven": 0.1, "scarce × spread": 0.4, "even": 0.2},
+        "weight of clusters": {
+            "uneven": 0.1,
+            "even × flat": 0.2,
+            "uneven × flat": 0.2,
+            "even × flat × no triangles": 0.8,
+        },
+        "weight of clusters at hubs": {"one": 0.1},
+        "weight of two hops": {"uneven": 0.05},
+        "weight of degree": {"network": 0.4, "scarce × network": 0.6},
+        "weight of degree on a faint graph": {"one": 0.9},
+        "weight of frequency": {"mesh": 1.3, "network": 0.6, "scarce": 0.0},
+        "log strength of graph": {"clear": 0.3, "few classes × uneven": -0.5, "triangles": 0.8},
+        "log deviation of graph": {"one": -2.3, "biased": -0.5, "plenty": 1.0, "triangles": 0.5},
         "log deviation of degree": {"one": 0.0},
         "log deviation of labels": {"one": -1.0},
-        "doubt of graph": {"one": 0.5, "even": 0.3},
-        "log odds of silent graph": {"one": 0.0, "clear": -2.0, "two on a network": 1.5, "mesh": -3.0, "even": -4.0},
+        "log odds of faint graph": {
+            "one": 1.0,
+            "clear": -3.5,
+            "few classes × uneven": 1.5,
+            "biased": -1.5,
+            "mesh": -4.0,
+        },
         "log odds of surprising graph": {"one": -3.0, "biased": -6.0, "even": -4.0},
         "log transfer of graph": {
-            "one": 0.1,
+            "one": 0.2,
             "scarce": 0.2,
             "crowded": -0.2,
-            "mesh": 0.1,
-            "plenty": -0.1,
-            "triangles": 0.0,
+            "uneven": -0.1,
+            "many classes": -0.2,
+            "even × flat × scarce": 0.5,
         },
-        "log transfer of degree": {"hubs": -0.6},
-        "correction by frequency": {"shift": -0.8, "shift × mesh": 0.2, "shift × spread": 0.3},
-        "correction by mass": {"mesh × scarce": 0.1, "even": 0.4, "spread × network": 0.5},
-        "correction by bias": {"plenty": 1.0, "equal": 0.3},
+        "log transfer of degree": {"hubs": -0.9},
+        "correction by frequency": {"shift": -0.8, "shift × mesh": 0.3, "shift × spread": 0.3},
+        "correction by mass": {"even": 0.2, "spread × network": 0.7},
+        "correction by bias": {"plenty": 1.0, "equal × network": 0.8},
     },
     "priors": {"weight of clusters": {"priors": 0.2}},
     "features": {
-        "weight of own features": {"features alone": 0.05, "features alone × uneven texts": 0.4},
+        "weight of own features": {"features alone × uneven texts": 0.4},
         "weight of own features, self-trained": {"features alone": 0.2},
         "weight of smoothed features": {"features agree": 0.25},
         "weight of smoothed features, self-trained": {
             "features agree × many columns": 0.3,
             "features agree × many columns × wanting": 0.9,
         },
-        "weight of features side by side": {"few columns": 0.3, "features alone × plenty": 0.2},
-        "log strength of features": {"features redundant": -1.7, "two on a network": 0.0},
+        "weight of features side by side": {"few columns": 0.3},
+        "weight of own features, self-trained on a faint graph": {"one": 0.1},
+        "weight of features side by side on a faint graph": {"one": 0.1},
+        "log strength of features": {"features redundant": -1.7, "few classes × uneven": 0.0},
         "log strength of graph": {"features alone": -1.8, "features agree": -1.3, "features redundant": 2.3},
         "log deviation of features": {"one": -3.5, "features agree": 1.0, "features alone": 0.5, "plenty": 1.5},
         "log deviation of graph": {"features alone": -1.0},
-        "doubt of features": {"one": 0.5},
-        "log odds of silent features": {"one": 0.0, "features agree": -3.0},
+        "log odds of faint features": {"one": 0.0, "features agree": -3.0},
         "log odds of surprising features": {"one": -3.0, "biased": -6.0},
         "log transfer of features": {"one": 0.2, "plenty": -0.2},
     },
@@ -82,8 +94,7 @@ STARTS = {
         "weight of smoothed base scores": {"base agrees": 1.0},
         "log strength of graph": {"base agrees": -0.6, "base alone": -1.5},
         "log deviation of base": {"one": -2.0},
-        "doubt of base": {"one": 0.7},
-        "log odds of silent base": {"one": -1.0, "base agrees": -2.0},
+        "log odds of faint base": {"one": -1.0, "base agrees": -2.0},
         "log odds of surprising base": {"one": -3.0},
     },
 }
@@ -105,7 +116,7 @@ class Validation:
         self.context = {term: np.array([case.context.get(term, 0.0) for case in cases]) for term in terms}
         self.context["shift"] = np.zeros(len(cases))
         priors = rule.prior_of(self.kinds, self.context, constants)
-        n_sources = len(rule.SOURCES)
+        _, n_sources = priors.doubt.shape
         shape = priors.mean.shape
         self.parameters = np.zeros((*shape[:2], n_sources + len(self.kinds)))
         self.loss = rule.Loss(np.zeros(shape[:2]), np.zeros(shape), np.zeros((*shape, len(self.kinds))))
@@ -113,8 +124,9 @@ class Validation:
         self.bias = []
         for i, case in enumerate(cases):
             own = np.array([self.kinds.index(kind) for kind in case.kinds])
-            mean, deviation, doubt, log_odds = (part[i] for part in priors)
-            fit = rule.fit_weights(case.hidden, rule.Prior(mean[:, own], deviation[:, own], doubt[own], log_odds))
+            mean, deviation, doubt, log_odds, noise = priors
+            prior = rule.Prior(mean[i][:, own], deviation[i][:, own], doubt[own], log_odds[i], noise[i])
+            fit = rule.fit_weights(case.hidden, prior)
             self.parameters[i][:, np.r_[:n_sources, n_sources + own]] = fit.parameters
             self.loss.value[i] = fit.loss.value
             self.loss.gradient[i][:, own] = fit.loss.gradient
@@ -228,8 +240,8 @@ def improve(cases, fixed, terms, values, origin, emphases):
         slope = np.tensordot(shares[:, None] * gradients, jacobian) + pulls * (away + TRUST * move)
         return shares @ losses + pulls @ (away**2 + TRUST * move**2) / 2, scales * slope
 
-    # A negative weight of features would only cancel another, on the graphs that happen to be here.
-    positive = [name.startswith("weight of") and "features" in name for name, _ in terms]
+    # A negative weight would cancel another on the graphs that happen to be here, and mislead on others.
+    positive = [name.startswith("weight of") and name != "weight of frequency" for name, _ in terms]
     bounds = Bounds(np.where(positive, -values / scales, -np.inf))
     return values + scales * minimize(objective, 0 * values, jac=True, bounds=bounds, options={"maxfun": 12}).x
 

@@ -158,12 +158,8 @@ def losses(kind, monkeypatch):
 
     def silenced(kinds, context, constants):
         kept = np.array(kinds) != kind
-        mean, deviation, doubt = prior_of(kinds, context, constants)
-        return Silenced(mean * kept, deviation * kept + 1e-9, doubt)
-
-    class Silenced(rule.Prior):
-        def widened(self, variances):
-            return super().widened(variances * (self.deviation > 1e-9))
+        prior = prior_of(kinds, context, constants)
+        return prior._replace(mean=prior.mean * kept, deviation=prior.deviation * kept)
 
     found = []
     for seed in range(draws):
@@ -186,4 +182,4 @@ def losses(kind, monkeypatch):
 @pytest.mark.parametrize("kind", sorted({*PROBLEMS, *rule.SOURCE_OF, *rule.CORRECTIONS}))
 def test_auto_is_worse_without(kind, monkeypatch):
     whole, without = losses(kind, monkeypatch)
-    assert whole < 0.98 * without
+    assert whole < 0.98 * without, kind

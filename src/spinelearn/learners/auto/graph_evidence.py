@@ -22,7 +22,7 @@ ERROR_ON_MESH = 1e-4
 FLAT = 1e-3  # the share of labelled vertices below which the scores differ only in double precision
 HOLD = 2.0  # of a label on its vertex, in edges, beside the edges of a vertex that has few
 HOLD_BY_SHARE = 40.0
-RARE = 1e-3  # a chance below which a harmonic score says no more
+RARE = 5e-3  # of an equal share: a chance below which a harmonic score says no more
 SHARPNESS = (0.8, 1.2, 1.6, 2.0)  # of the soft labels in each round of diffusion
 MOST_HOPS = 3  # in a round
 SHARED_ROUNDS = 6  # where the shares of the classes are known
@@ -157,12 +157,12 @@ class GraphEvidence:
         left alone, and find their own sizes.
         """
         walk = self.walk
-        uneven = max(1 - 2.4 * self.context["even"], 0.0)
+        uneven = self.context["uneven"]
         scale = np.ones_like(self._shares)
         for sharpness in SHARPNESS:
             scores = walk.step(self.folds.clamp(self._soft(scores, sharpness * scale)), hops)
             shares = walk.means(scores)
-            gain = self._present * (shares + RARE) ** (-0.3 * uneven)
+            gain = self._present * (shares + RARE / self.folds.k) ** (-0.3 * uneven)
             scores, scale = self._centred(scores, gain, 0.6 * uneven * shares * gain)
         return scores, scale
 
@@ -227,6 +227,7 @@ class GraphEvidence:
         likelihood = partial(_normal_likelihood, weight=min(deviation, 1))
         self.kinds["degree"] = folds.evidence(likelihood, walk.field(standard), means=usual)
         self.context["even"] = float(np.exp(-4 * deviation))
+        self.context["uneven"] = max(1 - 2.4 * self.context["even"], 0.0)
         self.context["hubs"] = alarm(float(given.mean()) ** 2 / (1 / len(given) + 0.01) / 2)
 
 
@@ -246,7 +247,8 @@ def _sum_groups(meetings: Array, shows: Array) -> Array:
 
 
 def _log_ratio(chances: Array, shares: Array) -> Array:
-    return (np.log(chances + RARE) - np.log(shares + RARE)).astype(shares.dtype, copy=False)
+    rare = RARE / chances.shape[1]
+    return (np.log(chances + rare) - np.log(shares + rare)).astype(shares.dtype, copy=False)
 
 
 def _deviations(chances: Array, mean: Array, dtype: type) -> Array:

@@ -145,18 +145,21 @@ class Inference:
         context["mesh"] = mesh
         context["network"] = 1 - mesh
         context["triangles"] = float(self.walk.has_triangles)
+        context["no triangles"] = 1 - context["triangles"]
         context["scarce"] = len(counts) / counts.sum()
         context["plenty"] = counts.sum() / (counts.sum() + 30 * len(counts))
         context["wanting"] = 1 - context["plenty"]
         context["equal"] = float(counts.min() == counts.max())
         context["biased"] = max(context["crowded"], context["hubs"])
         context["even"] *= 1 - mesh
-        context["very even"] = context["even"] ** 4 * 4
-        context["two on a network"] = (1 - mesh) * max(1 - 2.4 * context["even"], 0) / (len(counts) - 1)
+        context["uneven"] *= 1 - mesh
+        context["few classes"] = 1 / (len(counts) - 1)
+        context["many classes"] = len(counts) / (len(counts) + 20)
+        context["flat"] = (1 - context["spread"]) ** 2
         # Where degrees are even and neighbours nearly equal, the edges were made from the features, and say it all.
         context["features redundant"] = context.get("features smooth", 0.0) * min(3 * context["even"], 1.0)
         # Without triangles or sparse cuts, edges seldom tell classes, and what does not agree with them may.
-        murky = (1 - context["triangles"]) * float(expit((MURKY - context.get("clear", np.inf)) / 0.08))
+        murky = context["no triangles"] * float(expit((MURKY - context.get("clear", np.inf)) / 0.08))
         context |= self._alone(murky)
 
     def _alone(self, murky: float) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 The prior comes from the context, through the fitted constants. The hidden labels then move the weights as far as
 they have the power to: all those of one source by a common positive factor, and each by a small step of its own.
-They also weigh the hypotheses that a source is as usual, silent or surprising, and the result is the mean over those.
+They also weigh the hypotheses that a source is as usual, faint or surprising, and the result is the mean over those.
 A share of the labels, the noise, is taken to follow no evidence at all.
 """
 
@@ -31,10 +31,13 @@ SOURCES = {
 }
 SOURCE_OF = {kind: source for source, kinds in SOURCES.items() for kind in kinds}
 DOUBTED = "graph", "features", "base"
-UNUSUAL = "silent", "surprising"  # what those sources may be: useless, or nothing like what was expected
+UNUSUAL = "faint", "surprising"  # what those sources may be: nearly useless, or nothing like what was expected
 CORRECTIONS = "frequency", "mass", "bias"  # which the hidden labels cannot weigh
 USUAL_NOISE = 0.02
+NOISE_OF_HUBS = 0.07  # more, where degrees are uneven: in real networks, many vertices are unlike all around them
 NOISE_LABELS = 30  # that the usual noise counts for
+DOUBT = 0.8  # in the logarithm of a source's factor. A fit would find less, as it knows its own graphs too well.
+FAINT = 0.15  # what is left of a faint source's weights
 SURPRISE_VARIANCE = 0.25
 BIAS_PRECISION = 3.0  # of the prior on each class's bias
 NEWTON_STEPS = 30
@@ -52,21 +55,21 @@ class Examples(NamedTuple):
 class Prior(NamedTuple):
     """A row of weights for each hypothesis, as a function of parameters that are standard normal.
 
-    There is a parameter for each source, and then one for each kind. Many problems may lie along a first axis.
+    There is a parameter for each doubted source, and then one for each kind. Many problems may lie along a first axis.
     """
 
     mean: Floats
     deviation: Floats  # of each weight's own step
     doubt: Floats  # of shape (kinds, sources): the deviation of the logarithm of each source's factor
     log_odds: Floats  # of each hypothesis
+    noise: Any
 
     def weights(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The weights, and their derivatives."""
-        doubt = self.doubt[..., None, :, :]
-        n_sources = doubt.shape[-1]
-        scaled = self.mean * np.exp(_times(doubt, parameters[..., :n_sources]))
+        _, n_sources = self.doubt.shape
+        scaled = self.mean * np.exp(parameters[..., :n_sources] @ self.doubt.T)
         own = self.deviation[..., None] * np.eye(self.mean.shape[-1])
-        derivatives = np.concatenate([scaled[..., None] * doubt, own], axis=-1)
+        derivatives = np.concatenate([scaled[..., None] * self.doubt, own], axis=-1)
         return scaled + self.deviation * parameters[..., n_sources:], derivatives
 
 
@@ -110,16 +113,18 @@ def prior_of(kinds: list[str], context: Context, constants: Constants) -> Prior:
     mean = forms([f"weight of {kind}" for kind in kinds], context, constants)
     mean *= np.exp(forms([f"log strength of {source}" for source in sources], context, constants))
     deviation = np.exp(forms([f"log deviation of {source}" for source in sources], context, constants))
-    doubt = forms([f"doubt of {source}" for source in SOURCES], context, constants)
     doubted = [source for source in DOUBTED if source in sources]
-    # After the usual hypothesis, each of those sources may be silent, and each may be surprising.
+    # After the usual hypothesis, each of those sources may be faint, the graph first, or surprising.
     members = np.equal.outer(doubted, sources)
     none = np.zeros((1 + len(doubted), len(kinds)), bool)
-    heard = ~np.concatenate([none[:1], members, none[1:]])
-    variance = deviation[..., None, :] ** 2 * heard + SURPRISE_VARIANCE * np.concatenate([none, members])
+    heard = np.where(np.concatenate([none[:1], members, none[1:]]), FAINT, 1.0)
+    variance = (deviation[..., None, :] * heard) ** 2 + SURPRISE_VARIANCE * np.concatenate([none, members])
     names = ["log odds of the usual", *(f"log odds of {way} {source}" for way in UNUSUAL for source in doubted)]
-    doubt = doubt[..., None, :] * np.equal.outer(sources, list(SOURCES))
-    return Prior(mean[..., None, :] * heard, np.sqrt(variance), doubt, forms(names, context, constants))
+    doubt = DOUBT * np.equal.outer(sources, doubted)
+    noise = USUAL_NOISE + NOISE_OF_HUBS * context.get("uneven", 0.0)
+    mean = mean[..., None, :] * heard
+    mean[..., 1, :] += forms([f"weight of {kind} on a faint graph" for kind in kinds], context, constants)
+    return Prior(mean, np.sqrt(variance), doubt, forms(names, context, constants), noise)
 
 
 def for_unlabelled(weights: Floats, kinds: list[str], context: Context, constants: Constants) -> tuple[Floats, Floats]:
@@ -132,7 +137,7 @@ def fit_weights(examples: Examples, prior: Prior) -> Fit:
     """The likeliest weights and noise under each hypothesis, by damped steps until they gain nothing."""
     count = len(examples.truth)
     parameters = np.zeros((len(prior.mean), sum(prior.doubt.shape)))
-    noise = np.full(len(parameters), USUAL_NOISE)
+    noise = np.full(len(parameters), prior.noise)
 
     def falls_short(trial: Floats, bar: Floats) -> Array:
         _, _, likelihood = _likelihoods(examples, prior.weights(trial)[0], noise)
@@ -142,7 +147,7 @@ def fit_weights(examples: Examples, prior: Prior) -> Fit:
         weights, derivatives = prior.weights(parameters)
         loss, unexplained = loss_of(examples, weights, noise)
         change, gain, chances = newton_step(prior, parameters, derivatives, loss)
-        next_noise = (unexplained + NOISE_LABELS * USUAL_NOISE) / (count + NOISE_LABELS)
+        next_noise = (unexplained + NOISE_LABELS * prior.noise) / (count + NOISE_LABELS)
         if chances @ (gain + 50 * np.abs(next_noise - noise)) < CLOSE:
             break
         bar = loss.value + _halved_squares(parameters) + CLOSE
