@@ -16,19 +16,20 @@ DiffusionClassifier = pytest.importorskip("sknetwork.classification").DiffusionC
 GROUPS = {
     "fitted on": [
         *["cora", "citeseer", "pubmed", "polblogs", "email_eu_core", "twitch_engb", "tolokers", "us_counties"],
-        *["usps_10nn", "digits_10nn", "photo_grid"],
+        *["deezer_europe", "usps_10nn", "digits_10nn", "photo_grid"],
     ],
-    "held out": ["facebook_pages", "deezer_europe", "mnist_10nn", "pavia_grid", "mnist_test_10nn", "photo_grid_2"],
-    "fitted on, small": ["cancer_10nn", "brazil_airports", "iris_10nn"],
-    "held out, small": ["polbooks", "quakers", "wine_10nn", "karate"],
+    "held out": ["facebook_pages", "mnist_10nn", "pavia_grid", "mnist_test_10nn", "photo_grid_2"],
+    "fitted on, small": ["cancer_10nn", "brazil_airports", "iris_10nn", "polbooks"],
+    "held out, small": ["quakers", "wine_10nn", "karate"],
 }
 NAMES = [name for names in GROUPS.values() for name in names]
-LARGE = ["pubmed", "twitch_engb", "tolokers", "usps_10nn", "photo_grid", *GROUPS["held out"]]  # 7,000 vertices or more
+# Those with 7,000 vertices or more.
+LARGE = ["pubmed", "twitch_engb", "tolokers", "deezer_europe", "usps_10nn", "photo_grid", *GROUPS["held out"]]
 BUDGETS = ["1 a class", "5 a class", "2%", "20%"]
 HABIT_GROUPS = {
-    "fitted on": GROUPS["fitted on"],
-    "held out": ["facebook_pages", "deezer_europe", "mnist_test_10nn", "mnist_unequal", "photo_grid_2"],
-    "held out, small": ["mnist_500", "facebook_500", "polbooks", "wine_10nn"],
+    "fitted on": [*GROUPS["fitted on"], "polbooks"],
+    "held out": ["facebook_pages", "mnist_test_10nn", "mnist_unequal", "photo_grid_2"],
+    "held out, small": ["mnist_500", "facebook_500", "wine_10nn"],
 }
 
 

@@ -77,8 +77,8 @@ def unequal_slabs(rng):
 
 @needs("frequency")
 def edges_that_say_nothing(rng):
-    graph, truth = blocks([240, 60], 0.03, 0.03, rng)
-    return graph, truth, np.arange(0, 300, 5), {}
+    graph, truth = blocks([270, 30], 0.03, 0.03, rng)
+    return graph, truth, np.arange(0, 300, 15), {}
 
 
 @needs("degree")
@@ -92,9 +92,10 @@ def normal_features(truth, columns, distance, rng):
 
 
 @needs("own features")
-def features_on_random_edges(rng):
-    graph, truth = blocks([100] * 3, 0.02, 0.02, rng)
-    return graph, truth, each(truth, 2, rng), {"features": normal_features(truth, 5, 3, rng)}
+def texts_whose_length_tells(rng):
+    graph, truth = blocks([200] * 2, 0.015, 0.015, rng)
+    words = rng.random((400, 300)) < np.array([0.01, 0.06])[truth, None]
+    return graph, truth, each(truth, 10, rng), {"features": words.astype(float)}
 
 
 @needs("own features, self-trained")
@@ -110,28 +111,28 @@ def weak_features_on_sparse_blocks(rng):
 
 
 @needs("smoothed features")
-def classes_of_several_communities(rng):
-    graph, community = blocks([40] * 24, 0.15, 0.001, rng)
-    truth = community % 3
-    return (
-        graph,
-        truth,
-        each(truth, 60, rng),
-        {"features": normal_features(community, 24, 2, rng) @ rng.normal(size=(24, 6))},
-    )
+def classes_of_several_clusters(rng):
+    cluster = np.arange(1500) % 60
+    features = rng.normal(size=(60, 100))[cluster] + 3 * rng.normal(size=(1500, 100))
+    source = rng.integers(1500, size=2500)
+    target = np.where(rng.random(2500) < 0.9, source + 60 * rng.integers(25, size=2500), rng.integers(1500, size=2500))
+    graph = sl.Graph.from_edges(source, target % 1500, vertices=range(1500))
+    return graph, cluster % 3, each(cluster % 3, 100, rng), {"features": features}
 
 
 @needs("bias")
-def a_small_class_with_weak_features(rng):
-    graph, truth = blocks([1700, 300], 0.003, 0.002, rng)
-    return graph, truth, np.arange(0, 2000, 4), {"features": normal_features(truth, 40, 1, rng)}
+def one_class_that_is_much_tighter(rng):
+    graph, truth = blocks([400] * 3, 0.004, 0.004, rng)
+    features = rng.normal(size=(1200, 60)) * np.array([0.3, 1, 1])[truth, None] + 1.5 * np.eye(3, 60)[truth]
+    return graph, truth, each(truth, 60, rng), {"features": features}
 
 
 @needs("features side by side")
-def a_class_that_no_plane_cuts_off(rng):
-    features = rng.normal(size=(600, 2))
-    truth = (features.prod(axis=1) > 0).astype(int)
-    return blocks([600], 0.01, 0.01, rng)[0], truth, each(truth, 100, rng), {"features": features}
+def a_class_that_only_the_neighbours_show(rng):
+    graph, _ = blocks([600], 0.01, 0.01, rng)
+    features = rng.normal(size=(600, 3))
+    truth = (graph.adjacency @ features[:, 0] > 0).astype(int)
+    return graph, truth, each(truth, 30, rng), {"features": features}
 
 
 def chances_for(truth, distance, rng):

@@ -58,9 +58,9 @@ class Auto(ScoredLearner):
 
     Notes
     -----
-    The evidence includes harmonic scores (thesis 4.2), Poisson scores (Calder, Cook, Thorpe and Slepčev 2020) sharpened
-    by diffusion, and ridge regression on plain and smoothed features. Each kind is computed with all labels, and
-    without each of five folds of them. A softmax of the weighted sum is fitted to the hidden labels, starting from
+    The evidence includes harmonic scores (thesis 4.2), the same sharpened by diffusion as in Poisson MBO (Calder, Cook,
+    Thorpe and Slepčev 2020), and kernel ridge regression on plain and smoothed features. Each kind is computed with all
+    labels, and without each fold of them. A softmax of the weighted sum is fitted to the hidden labels, starting from
     weights that suited other graphs.
 
     Among many classes, and without features, base scores or priors, those that lie far apart are weighed as one.

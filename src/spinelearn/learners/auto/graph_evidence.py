@@ -51,9 +51,9 @@ class GraphEvidence:
         volumes = sums_by(self.walk.component, self.walk.degrees) * self._reached
         self._volume_shares = volumes / volumes.sum()
 
+        potentials = self._add_harmonic()
         self.context["crowded"] = self._crowding()
         self._add_degree()
-        potentials = self._add_harmonic()
         if potentials is not None:
             self._add_clusters(potentials, priors)
             self._add_two_hops()

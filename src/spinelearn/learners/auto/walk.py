@@ -28,6 +28,7 @@ MESH_REACH = 0.7  # a component whose reach is this times the root of its size h
 SMALL = 512  # vertices, up to which double precision and exact solves cost little
 EXACT = 1e-12
 STRETCH = 2**14  # rows that are added up in single precision
+AT_A_TIME = 2**25  # unknowns of a solve
 HUGE = 2**20  # vertices, beyond which memory counts for more than ties
 
 Field = Any  # a row for each vertex, which only the methods of a `Walk` may touch: here an array
@@ -199,11 +200,9 @@ class Walk:
         if error and self.n > SMALL and not is_multiscale(graph):
             problem = Dirichlet(SDDM.of(graph), rows, reach_of(self.component, rows), self.threads)
             if not problem.engine.uneven:
-                free = problem.free
-                inside = problem.extend(values.astype(np.float64), Accuracy(error=error))
-                del problem  # with its factor
                 field = self.scatter(rows, values)
-                field[free] = inside
+                for block in self._blocks(values.shape[1]):
+                    field[problem.free, block] = problem.extend(values[:, block].astype(float), Accuracy(error=error))
                 return field
         effort = Effort.PLAIN if error else Effort.DECISIVE
         scores, _ = harmonic_scores(graph, rows, values.astype(np.float64), self.threads, effort)
@@ -216,7 +215,15 @@ class Walk:
         """
         engine = Engine(SDDM.of(self.floored, excess), self.threads)
         accuracy = Accuracy(error=error if self.n > SMALL else EXACT)
-        return engine.solve(self.scatter(rows, sources.astype(np.float64)), accuracy).astype(sources.dtype, copy=False)
+        field = np.empty((self.n, sources.shape[1]), sources.dtype)
+        for block in self._blocks(sources.shape[1]):
+            field[:, block] = engine.solve(self.scatter(rows, sources[:, block].astype(float)), accuracy)
+        return field
+
+    def _blocks(self, count: int) -> list[slice]:
+        """The columns to solve for at a time. The solver holds each many times over."""
+        width = max(AT_A_TIME // self.n, 1)
+        return [slice(first, first + width) for first in range(0, count, width)]
 
     @cached_property
     def _transitions(self) -> Array:
