@@ -39,13 +39,14 @@ def build(path):
 
 def play(path):
     graph = sl.load(path, mmap=True)
-    assert graph.n_edges > 1.1e9 * SHARE or SHARE < 1
+    assert SHARE < 1 or graph.n_edges > 1.1e9
     yield "`load(mmap=True)`, with its checks", f"{graph.n_vertices:,} vertices, {graph.n_edges:,} edges"
-    learner = sl.Spine(graph)
-    yield "`Spine(graph)`", "the default, strong tree"
-    order = np.random.default_rng(0).permutation(graph.n_vertices)
-    trials = learner.run(order, order // COMMUNITY % CLASSES)
-    yield "`run` over every vertex", f"{trials.mistakes:,} mistakes"
+    for tree in "dfs", "strong":
+        learner = sl.Spine(graph, tree)
+        yield f'`Spine(graph, "{tree}")`', ""
+        order = np.random.default_rng(0).permutation(graph.n_vertices)
+        trials = learner.run(order, order // COMMUNITY % CLASSES)
+        yield "`run` over every vertex", f"{trials.mistakes:,} mistakes"
 
 
 def timed(steps, path):

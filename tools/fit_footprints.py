@@ -1,6 +1,7 @@
 """Measure the memory of every method, and write learners/base/footprints.py: `python tools/fit_footprints.py`.
 
-A footprint is the linear form that comes closest to the measured peaks from below, less a margin. It needs Linux.
+A footprint is the linear form that comes closest to the measured peaks from below, less a margin. It needs Linux, and
+NUMPY_MADVISE_HUGEPAGE=0 makes the peaks finer.
 """
 
 import ctypes
@@ -24,11 +25,8 @@ SHAPES = {name: FAMILIES[name] for name in ("tree", "grid", "power-law")} | {
     "dense": lambda m, seed: sl.generators.block_model([m // 80] * 4, 2800 / m, 130 / m, seed)
 }
 VARIANTS = [(False, 2), (True, 2), (False, footprints.MOST_COLUMNS)]  # whether weighted, and the classes
-EDGES = dict.fromkeys(
-    ("p-seminorm", "p-projection", "spectral-transducer", "poisson-mbo", "pounce", "perceptron"), 100_000
-)
-USUAL_EDGES = 400_000
-IN_BATCHES = ("spine", "noisy-spine", "committee", "shazoo")  # large graphs cost these nothing for an edge
+QUICK = ("auto", "harmonic", "support-tree", "poisson", "poisson-mbo", "regularized", *footprints.IN_BATCHES)
+SLOW = ("p-projection", "p-seminorm")
 
 
 @cache
@@ -65,8 +63,7 @@ def footprint(method, samples):
     sizes = np.array([size for size, _ in samples], float)
     measured = np.array([max(peak, 1) for _, peak in samples])
     shares = sizes / measured[:, None]
-    is_used = sizes.any(axis=0) & [True, method not in IN_BATCHES, method not in IN_BATCHES, True]
-    bounds = [(0, None if used else 0) for used in is_used]
+    bounds = [(0, None if used else 0) for used in sizes.any(axis=0)]
     found = np.floor(MARGIN * linprog(-shares.sum(axis=0), shares, np.ones(len(shares)), bounds=bounds).x)
     print(f"{method:15}{found} is {min(shares @ found):.0%} to {max(shares @ found):.0%} of the peak", flush=True)
     return tuple(map(int, found))
@@ -76,7 +73,7 @@ if __name__ == "__main__":
     path = Path(footprints.__file__)
     tables = footprints.PREPARING, footprints.PREDICTING
     for method in sys.argv[1:] or sl.METHODS:
-        m = EDGES.get(method, USUAL_EDGES)
+        m = 400_000 if method in QUICK else 20_000 if method in SLOW else 100_000
         runs = [in_child(method, graph_of(shape, m, weighted), k) for shape in SHAPES for weighted, k in VARIANTS]
         for table, samples in zip(tables, zip(*runs)):
             table[method] = footprint(method, samples)

@@ -143,7 +143,9 @@ cdef class Strengths:
                     tick(i)
                     if i + 2 * AHEAD < m:
                         prefetch(indptr.address(b[i + 2 * AHEAD]))
-                        prefetch(&indices[indptr[b[i + AHEAD]]])
+                        if self.samples.shape[0]:
+                            prefetch(&self.sample_of[b[i + 2 * AHEAD]])
+                        self.look_ahead(b[i + AHEAD])
                     score = 1 + self.marked_neighbours(b[i], &adjacent[0])
                     score /= sqrt(<double>self.degree(v) * self.degree(b[i]))
                     if self.weights is not None:
@@ -153,6 +155,15 @@ cdef class Strengths:
                 for e in range(indptr[v], indptr[v + 1]):
                     adjacent[indices[e]] = False
         return 0
+
+    cdef inline void look_ahead(self, i32 v) noexcept nogil:
+        """Fetch what `marked_neighbours` will read."""
+        cdef int i
+        if self.degree(v) <= HUB_SAMPLE:
+            prefetch(&self.indices[self.indptr[v]])
+            return
+        for i in range(HUB_SAMPLE // 16 + 1):  # a cache line holds 16, and a sample may start within one
+            prefetch(&self.samples[self.sample_of[v], min(16 * i, HUB_SAMPLE - 1)])
 
     cdef inline double marked_neighbours(self, i32 v, const u8* marked) noexcept nogil:
         cdef i32 i, count = 0

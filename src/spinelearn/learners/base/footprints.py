@@ -9,17 +9,53 @@ from spinelearn._utils import memory
 from spinelearn._utils.arrays import Array, Rows
 from spinelearn.graph.core import Graph
 from spinelearn.learners.base.problem import Problem
+from spinelearn.trees.spanning import BATCH_ENTRIES
 
 if TYPE_CHECKING:
     from spinelearn.learners.base.learner import Learner
 
 # Bytes for each vertex, for each edge, for each edge's weight, and for each class at each vertex, with the default
 # parameters. The second table includes the first. tools/fit_footprints.py writes both.
-PREPARING: dict[str, tuple[float, ...]] = {}
-PREDICTING: dict[str, tuple[float, ...]] = {}
+PREPARING: dict[str, tuple[float, ...]] = {
+    "auto": (6, 0, 0, 0),
+    "committee": (139, 25, 0, 0),
+    "spine": (5, 27, 0, 0),
+    "noisy-spine": (6, 27, 0, 0),
+    "harmonic": (3, 0, 0, 0),
+    "support-tree": (5, 27, 0, 0),
+    "poisson": (3, 0, 0, 0),
+    "poisson-mbo": (3, 0, 0, 0),
+    "regularized": (3, 0, 0, 0),
+    "shazoo": (37, 24, 0, 0),
+    "mincut": (3, 0, 0, 0),
+    "gaussian-field": (3, 0, 0, 0),
+    "perceptron": (2, 0, 0, 0),
+    "pounce": (9, 0, 0, 0),
+    "consistency": (2, 0, 0, 0),
+    "spectral-transducer": (2, 0, 0, 0),
+}
+PREDICTING: dict[str, tuple[float, ...]] = {
+    "auto": (145, 19, 17, 36),
+    "committee": (170, 17, 0, 8),
+    "spine": (5, 27, 0, 0),
+    "noisy-spine": (38, 24, 0, 1),
+    "harmonic": (59, 9, 44, 35),
+    "support-tree": (323, 50, 3, 63),
+    "poisson": (66, 6, 23, 40),
+    "poisson-mbo": (116, 11, 19, 62),
+    "regularized": (61, 6, 23, 35),
+    "shazoo": (42, 23, 0, 0),
+    "mincut": (34, 9, 0, 0),
+    "gaussian-field": (53, 7, 30, 35),
+    "perceptron": (118, 42, 25, 42),
+    "pounce": (20, 49, 21, 62),
+    "consistency": (59, 0, 19, 45),
+    "spectral-transducer": (0, 94, 6, 89),
+}
 
 MOST_COLUMNS = 8  # further classes may share columns, or take turns
 NEVER_LIGHTER = ("seed", "n_jobs", "priors", "features", "base_scores")  # parameters that spare no memory
+IN_BATCHES = ("spine", "noisy-spine", "committee", "shazoo")  # these hold only so many edges at a time
 LEANER = ("harmonic", "poisson", "committee", "spine")
 ON_DASK = ("auto", "harmonic", "poisson")
 
@@ -40,6 +76,8 @@ def open_terms(problem: Problem) -> tuple[float, ...]:
 
 
 def least_bytes(footprints: dict[str, tuple[float, ...]], method: str, size: tuple[float, ...]) -> float:
+    if method in IN_BATCHES:
+        size = (size[0], *(min(count, BATCH_ENTRIES // 2) for count in size[1:3]), size[3])
     return sum(bytes_each * count for bytes_each, count in zip(footprints.get(method, ()), size))
 
 
