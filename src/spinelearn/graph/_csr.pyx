@@ -120,6 +120,20 @@ cdef inline void move(Row old, i64 old_place, Row new, i64 new_place) noexcept n
         new.weight[new_place] = old.weight[old_place]
 
 
+cdef inline Row sorted_by_insertion(Row row, i32 length) noexcept nogil:
+    """For a few keys without weights. Each insertion rewrites every place, so no branch depends on the keys."""
+    cdef i32 i, j
+    cdef u32 carried, kept
+    for i in range(1, length):
+        carried = row.key[i]
+        for j in range(i):
+            kept = min(row.key[j], carried)
+            carried = max(row.key[j], carried)
+            row.key[j] = kept
+        row.key[i] = carried
+    return row
+
+
 cdef inline Row sorted_by_ranks(Row row, i32 length, Row spare) noexcept nogil:
     """A key's place is the number of smaller ones. No branch depends on the keys."""
     cdef i32 key[SHORT_ROW]  # shifted into the range of signed integers, which every processor compares in vectors
@@ -224,7 +238,9 @@ def merge_blocks(u32[::1] keys, const uint16_t[::1] rows, double[::1] weights, c
                 own = from_place(by_row, start)
                 length = end[row] - start
                 if not is_sorted(own.key, own.key + length):
-                    if length <= SHORT_ROW:
+                    if length <= 8 and own.weight == NULL:
+                        own = sorted_by_insertion(own, <i32>length)
+                    elif length <= SHORT_ROW:
                         own = sorted_by_ranks(own, <i32>length, spare)
                     else:
                         own = sorted_by_bytes(own, length, spare)
