@@ -46,6 +46,8 @@ cdef enum:
     TILES = 32  # in a share
     TURNS = 8  # in which the shares choose vertices
     NEVER = 0xFFFF  # the turn of a vertex that stays, and the tile of one that goes
+    SURE = 0  # verdicts on a chosen vertex, besides NEVER
+    DOUBTFUL = 1
     ROW_COST = 6  # of a vertex, in entries
     LEAST_COST = 6000  # of a share of a round
     WINDOW = 1024  # vertices whose columns are sorted by length together
@@ -54,8 +56,8 @@ cdef enum:
     CHUNK = 85  # new edges that are allocated together
     GROUND = -1
 
-# The share of a vertex's weight that may lead to those chosen before it. Over twice as much may lead to all of them.
-cdef double LIGHT = 0.035
+cdef double LIGHT = 0.035  # the share of a vertex's weight that may lead to those chosen before it
+cdef double TOLERATED = 0.08  # and to all that go with it; more than twice LIGHT, so that the last choice holds
 
 
 cdef struct Edge:
@@ -182,7 +184,7 @@ cdef class Elimination:
     cdef i32 limit  # on the degree of those that go
     cdef int turns, turn_now
     cdef Buffer[u16] turn  # in which each vertex was chosen, times `shares`, plus its share
-    cdef Buffer[u16] tile_of  # until the vertices are numbered, this holds the turns that remain after `give_way`
+    cdef Buffer[u16] tile_of  # until the vertices are numbered, this holds the verdicts of `check`
     cdef Buffer[Fate] fate
     cdef vector[i64] costs  # of each tile, in the step that is being planned
     cdef i32 turn_cuts[MOST_SHARES * TURNS + 1]  # the tiles at which each share's turns begin
@@ -325,13 +327,12 @@ cdef class Elimination:
         self.limit = (self.total_cost + self.n - 1) // self.n - ROW_COST  # the mean degree
         self.turns = TURNS if self.shares > 1 else 1
         for t in range(self.tiles.size()):
-            self.costs[t] = self.tiles[t].cost
+            self.costs[t] = self.tiles[t].last - self.tiles[t].first  # hubs are passed over
         self.cut(self.turn_cuts, self.shares * self.turns)
         for turn in range(self.turns):
             self.turn_now = turn
             self.run(choose_greedily)
-        if self.shares > 1:
-            self.run(give_way)
+        self.run(check)
         return self.run(confirm)
 
     cdef int eliminate(self) except -1 nogil:
@@ -515,40 +516,44 @@ cdef void choose_greedily(Elimination self, int share) noexcept nogil:
             start = stop
 
 
-cdef void give_way(Elimination self, int share) noexcept nogil:
-    """Of neighbours that were chosen at the same time, the one in the lower share goes."""
+cdef void check(Elimination self, int share) noexcept nogil:
+    """Neighbours may have been chosen later, or at the same time. If too many were, the lower share has precedence."""
     cdef const u16* turn = self.turn.data
-    cdef u16* remaining = self.tile_of.data
+    cdef u16* verdict = self.tile_of.data
     cdef i32 t, v
-    for t in range(self.turn_cuts[share * self.turns], self.turn_cuts[(share + 1) * self.turns]):
-        for v in range(self.tiles[t].first, self.tiles[t].last):
-            remaining[v] = turn[v]
-            if turn[v] != NEVER and not is_light(self.row_of(share, v), turn, turn[v], NEVER + 1, LIGHT):
-                remaining[v] = NEVER
-
-
-cdef void confirm(Elimination self, int share) noexcept nogil:
-    """Let a vertex stay after all if too many of its neighbours were chosen after it. Add up each tile's costs."""
-    cdef const u16* turn = self.tile_of.data if self.shares > 1 else self.turn.data
-    cdef Fate* fate = self.fate.data
-    cdef i32 t, v
-    cdef i64 degree, extra_samples = 2 * <i64>(self.splits + 3)
-    cdef Tile tile
     cdef Row row
     for t in range(self.turn_cuts[share * self.turns], self.turn_cuts[(share + 1) * self.turns]):
-        tile = self.tiles[t]
-        for v in range(tile.first, tile.last):
-            fate[v] = Fate(0, 0)
+        for v in range(self.tiles[t].first, self.tiles[t].last):
+            verdict[v] = NEVER
             if turn[v] == NEVER:
                 continue
             row = self.row_of(share, v)
-            if is_light(row, turn, NEVER, 0, 2.25 * LIGHT):
-                fate[v].next = -1
-                degree = row.degree
-                tile.going += 1
-                tile.going_cost += degree + ROW_COST
-                tile.most_new_edges += min(degree * (degree - 1) // 2 + 1, degree + extra_samples)
-                tile.largest_degree = max(tile.largest_degree, degree)
+            if is_light(row, turn, NEVER, 0, TOLERATED):
+                verdict[v] = SURE
+            elif self.shares > 1 and is_light(row, turn, turn[v], NEVER + 1, LIGHT):
+                verdict[v] = DOUBTFUL
+
+
+cdef void confirm(Elimination self, int share) noexcept nogil:
+    """Settle the doubtful vertices, now that others have given way, and add up each tile's costs."""
+    cdef const u16* verdict = self.tile_of.data
+    cdef Fate* fate = self.fate.data
+    cdef i32 t, v
+    cdef i64 degree, extra_samples = 2 * <i64>(self.splits + 3)
+    cdef bint goes
+    cdef Tile tile
+    for t in range(self.turn_cuts[share * self.turns], self.turn_cuts[(share + 1) * self.turns]):
+        tile = self.tiles[t]
+        for v in range(tile.first, tile.last):
+            goes = verdict[v] == SURE
+            if verdict[v] == DOUBTFUL:
+                goes = is_light(self.row_of(share, v), verdict, NEVER, 0, TOLERATED)
+            fate[v] = Fate(-<i32>goes, 0)
+            degree = goes * self.degree_of(v)
+            tile.going += goes
+            tile.going_cost += degree + goes * ROW_COST
+            tile.most_new_edges += min(degree * (degree + 1) // 2, degree + extra_samples)
+            tile.largest_degree = max(tile.largest_degree, degree)
         self.tiles[t] = tile
 
 
