@@ -15,7 +15,8 @@ def work_and_chain(job, cores=8):
 
     The job is cut up as for `cores`, but the tasks of each `parallel_map`, and the shares of each step of a kernel's
     team, run in turn, and each is timed. The chain is all that lies outside those, plus the busiest thread of each.
-    Contention for memory is not counted, and tasks are taken to release the GIL.
+    Contention for memory and the cost of waiting are not counted, and tasks are taken to release the GIL. A team's
+    shares are timed by the wall clock, so the machine should be idle.
     """
     spared = np.zeros(1)  # seconds that other threads would take off the chain
 

@@ -24,7 +24,8 @@ from libc.string cimport memchr, memcpy, memset
 from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport (
-    Offsets, Random, bits_of, check_signals, choose, from_bits, i32, i64, mix, offsets, signal_check_due, u32, u64, u8
+    Offsets, Random, bits_of, check_signals, choose, from_bits, i32, i64, mix, offsets, prefetch, signal_check_due, u32,
+    u64, u8
 )
 from spinelearn._utils._team cimport Team, new_team
 
@@ -736,8 +737,16 @@ cdef inline void put(Worker* worker, u32 tile, NewEdge edge) noexcept nogil:
         worker.fresh.next = box.chunk
         box[0] = Outbox(worker.fresh, CHUNK, box.chunks + 1)
         worker.fresh += 1
+        prefetch_chunk(worker.fresh)
     box.room -= 1
     box.chunk.edge[box.room] = edge
+
+
+cdef inline void prefetch_chunk(const Chunk* chunk) noexcept nogil:
+    """It may well lie in another core's cache."""
+    cdef size_t line
+    for line in range(sizeof(Chunk) // 64 if chunk else 0):
+        prefetch(<const char*>chunk + 64 * line)
 
 
 cdef void move_edges_between(Elimination self, int share) noexcept nogil:
@@ -826,6 +835,7 @@ cdef inline void sort_incoming(Elimination self, Worker* worker, i32 t) noexcept
     for source in range(self.shares):
         box = self.worker[source].outbox.data[t]
         while box.chunk:
+            prefetch_chunk(box.chunk.next)
             for e in range(box.room, CHUNK):
                 cursor[box.chunk.edge[e].a - first + 2] += 1
                 cursor[min(<u32>box.chunk.edge[e].b - first, size) + 2] += 1
