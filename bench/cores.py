@@ -54,5 +54,5 @@ def scaling(job, rounds=3):
         return time.perf_counter() - start
 
     one, two = map(min, zip(*[(seconds(1), seconds(2)) for _ in range(rounds)]))
-    work, chain = min(work_and_chain(job) for _ in range(rounds))
+    work, chain = min((work_and_chain(job) for _ in range(rounds)), key=lambda count: count[1])
     return {"one": one, "two": two, "work": work, "chain": chain}

@@ -103,7 +103,7 @@ public:
     void measure(const Strided& source) override {
         over_rows<double>([=](auto width, int64_t i, auto& totals) {
             totals.largest = totals.largest.max(row_of<width()>(source, i).abs());
-        });
+        }, true);
     }
 
     void load(const Strided& source, const Strided* guess, const double* unit) override {
@@ -120,12 +120,12 @@ public:
             D{}.store(p + i * width());
             D{}.store(z + i * width());
             totals.dot = totals.dot + side * side;
-        });
+        }, true);
     }
 
     void store(const Strided& target, const double* unit) override {
         team_.run([&](int share) {
-            for (int64_t i = cuts_[share]; i < cuts_[share + 1]; ++i) {
+            for (int64_t i = even_cut(share), last = even_cut(share + 1); i < last; ++i) {
                 double* row = target.data + callers_row(target, i) * target.row_stride;
                 const double* x = system_.x + i * system_.width;
                 for (int c = 0; c < target.columns; ++c)
@@ -272,6 +272,9 @@ private:
 
     static Real* real(const void* pointer) { return static_cast<Real*>(const_cast<void*>(pointer)); }
 
+    // The first row of a share, in a sweep whose rows all cost the same.
+    int64_t even_cut(int share) const { return int64_t(system_.n) * share / team_.size(); }
+
     // The caller's row for row i. Asks for one that is soon to come.
     int64_t callers_row(const Strided& block, int64_t i) const {
         if (!system_.order) return i;
@@ -401,11 +404,12 @@ private:
         }
     }
 
-    // `on_rows` for all rows, shared among the team.
+    // `on_rows` for all rows, shared among the team by their entries, or else `evenly`.
     template <class T, class Body>
-    void over_rows(const Body& body) {
+    void over_rows(const Body& body, bool evenly = false) {
+        const auto cut = [&](int share) { return evenly ? even_cut(share) : cuts_[share]; };
         clear();
-        team_.run([&](int share) { on_rows<T>(share, cuts_[share], cuts_[share + 1], body); });
+        team_.run([&](int share) { on_rows<T>(share, cut(share), cut(share + 1), body); });
         collect();
     }
 
@@ -415,7 +419,7 @@ private:
     void over_numbers(const Body& body) {
         clear();
         team_.run([&](int share) {
-            const int64_t first = cuts_[share], last = cuts_[share + 1];
+            const int64_t first = even_cut(share), last = even_cut(share + 1);
             const int64_t packs = system_.width == 1 ? (last - first) / LANES : 0;
             const auto on_pack = [=](auto count, int64_t pack, auto& totals) {
                 const int64_t i = first + pack * LANES;

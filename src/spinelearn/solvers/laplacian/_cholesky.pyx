@@ -44,7 +44,7 @@ ctypedef unsigned short u16
 
 cdef enum:
     MOST_SHARES = 32
-    TILES = 32  # in a share
+    TILES = 48  # in a share
     TURNS = 8  # in which the shares choose vertices
     NEVER = 0xFFFF  # the turn of a vertex that stays, and the tile of one that goes
     SURE = 0  # verdicts on a chosen vertex, besides NEVER
@@ -100,6 +100,7 @@ cdef struct Tile:  # a range of vertices, the unit in which work is shared out
     i32 largest_degree  # among those
     i64 going_cost
     i64 most_new_edges  # that those can make
+    i64 incoming  # new edges that were sent to it
     i32 next  # the number, in the next round, of the first that stays
 
 
@@ -188,7 +189,6 @@ cdef class Elimination:
     cdef Buffer[u16] tile_of  # until the vertices are numbered, this holds the verdicts of `check`
     cdef Buffer[Fate] fate
     cdef vector[i64] costs  # of each tile, in the step that is being planned
-    cdef i32 turn_cuts[MOST_SHARES * TURNS + 1]  # the tiles at which each share's turns begin
     cdef i32 cuts[MOST_SHARES + 1]  # the tiles at which the shares begin; in `load`, the rows
 
     cdef i32[::1] order, rank, length, row, ghost_of
@@ -235,19 +235,19 @@ cdef class Elimination:
     cdef inline Stage* stage_of(self, int share) noexcept nogil:
         return &self.worker[share].stage if self.shares > 1 else &self.last_stage
 
-    cdef void cut(self, i32* cuts, int parts) noexcept nogil:
-        """Split the tiles into ranges of about equal `costs`."""
+    cdef void cut(self) noexcept nogil:
+        """Split the tiles into shares of about equal `costs`."""
         cdef i64 total = 0, before = 0
-        cdef i32 t, part, count = self.tiles.size()
+        cdef i32 t, part, count = self.tiles.size(), parts = self.shares
         for t in range(count):
             total += self.costs[t]
         t = 0
         for part in range(parts):
-            cuts[part] = t
+            self.cuts[part] = t
             while t < count and (2 * before + self.costs[t]) * parts < 2 * total * (part + 1):
                 before += self.costs[t]
                 t += 1
-        cuts[parts] = count
+        self.cuts[parts] = count
 
     cdef int make_room_for_tiles(self, const i64* most_cost) except -1 nogil:
         """For the next round's graph, of which each share writes a part of at most this cost."""
@@ -266,7 +266,7 @@ cdef class Elimination:
         """Add vertex `v` to the next round's tiles."""
         self.next_name.data[v] = name
         if worker.tile_count == 0 or worker.next_tiles.data[worker.tile_count - 1].cost >= self.tile_cost:
-            worker.next_tiles.data[worker.tile_count] = Tile(v, v, 0, 0, 0, 0, 0, 0)
+            worker.next_tiles.data[worker.tile_count] = Tile(v, v, 0, 0, 0, 0, 0, 0, 0)
             worker.tile_count += 1
         worker.next_tiles.data[worker.tile_count - 1].last = v + 1
         worker.next_tiles.data[worker.tile_count - 1].cost += degree + ROW_COST
@@ -329,7 +329,7 @@ cdef class Elimination:
         self.turns = TURNS if self.shares > 1 else 1
         for t in range(self.tiles.size()):
             self.costs[t] = self.tiles[t].last - self.tiles[t].first  # hubs are passed over
-        self.cut(self.turn_cuts, self.shares * self.turns)
+        self.cut()
         for turn in range(self.turns):
             self.turn_now = turn
             self.run(choose_greedily)
@@ -344,10 +344,10 @@ cdef class Elimination:
             self.tiles[t].next = self.next_n
             self.next_n += self.tiles[t].last - self.tiles[t].first - self.tiles[t].going
             self.costs[t] = self.tiles[t].going_cost
-        self.cut(self.cuts, self.shares)
+        self.run(number_vertices)
+        self.cut()
         for share in range(self.shares):
             self.make_room_for_columns(share)
-        self.run(number_vertices)
         self.run(write_columns)
         return self.run(move_edges_between)
 
@@ -380,28 +380,25 @@ cdef class Elimination:
         worker.outbox.fit(self.tiles.size())
         return 0
 
-    cdef i64 incoming_to(self, i32 t) noexcept nogil:
-        """The number of new edges that were sent to a tile."""
-        cdef i64 total = 0
-        cdef int share
-        for share in range(self.shares):
-            total += CHUNK * <i64>self.worker[share].outbox.data[t].chunks - self.worker[share].outbox.data[t].room
-        return total
-
     cdef int merge(self) except -1 nogil:
         cdef i64 cost[MOST_SHARES]
         cdef i64 kept, most_incoming
         cdef i32 t, longest
         cdef int share
+        cdef Outbox* outbox
+        for share in range(self.shares):
+            outbox = self.worker[share].outbox.data
+            for t in range(<i32>self.tiles.size()):
+                self.tiles[t].incoming += CHUNK * <i64>outbox[t].chunks - outbox[t].room
         for t in range(<i32>self.tiles.size()):
-            self.costs[t] = self.tiles[t].cost - self.tiles[t].going_cost + 3 * self.incoming_to(t)
-        self.cut(self.cuts, self.shares)
+            self.costs[t] = self.tiles[t].cost - self.tiles[t].going_cost + 5 * self.tiles[t].incoming
+        self.cut()
         for share in range(self.shares):
             cost[share] = most_incoming = longest = 0
             for t in range(self.cuts[share], self.cuts[share + 1]):
                 kept = self.tiles[t].cost - self.tiles[t].going_cost
-                cost[share] += kept + 2 * self.incoming_to(t)
-                most_incoming = max(most_incoming, 2 * self.incoming_to(t))
+                cost[share] += kept + 2 * self.tiles[t].incoming
+                most_incoming = max(most_incoming, 2 * self.tiles[t].incoming)
                 longest = max(longest, self.tiles[t].last - self.tiles[t].first)
             self.worker[share].incoming.fit(most_incoming)
             self.worker[share].cursor.fit(longest + <i64>3)
@@ -500,21 +497,19 @@ cdef void choose_greedily(Elimination self, int share) noexcept nogil:
     """One turn. What other shares choose meanwhile counts as not chosen, whether it is seen or not."""
     cdef u16* turn = self.turn.data
     cdef u32 before = self.turn_now * self.shares, own = before + share
-    cdef const i32* cuts = &self.turn_cuts[share * self.turns + self.turn_now]
-    cdef i32 t, v, start, stop, count
+    cdef i64 part = share * self.turns + self.turn_now, parts = self.shares * self.turns
+    cdef i32 start = self.n * part // parts, last = self.n * (part + 1) // parts, stop, v, count
     cdef i32 candidates[WINDOW]
-    for t in range(cuts[0], cuts[1]):
-        start = self.tiles[t].first
-        while start < self.tiles[t].last:
-            count = 0
-            stop = start + min(WINDOW, self.tiles[t].last - start)
-            for v in range(start, stop):  # list the candidates first, which takes no branch
-                candidates[count] = v
-                count += self.degree_of(v) <= self.limit
-            for v in candidates[:count]:
-                if is_light(self.row_of(share, v), turn, before, own, LIGHT):
-                    turn[v] = own
-            start = stop
+    while start < last:
+        count = 0
+        stop = start + min(WINDOW, last - start)
+        for v in range(start, stop):  # list the candidates first, which takes no branch
+            candidates[count] = v
+            count += self.degree_of(v) <= self.limit
+        for v in candidates[:count]:
+            if is_light(self.row_of(share, v), turn, before, own, LIGHT):
+                turn[v] = own
+        start = stop
 
 
 cdef void check(Elimination self, int share) noexcept nogil:
@@ -523,7 +518,7 @@ cdef void check(Elimination self, int share) noexcept nogil:
     cdef u16* verdict = self.tile_of.data
     cdef i32 t, v
     cdef Row row
-    for t in range(self.turn_cuts[share * self.turns], self.turn_cuts[(share + 1) * self.turns]):
+    for t in range(self.cuts[share], self.cuts[share + 1]):
         for v in range(self.tiles[t].first, self.tiles[t].last):
             verdict[v] = NEVER
             if turn[v] == NEVER:
@@ -543,7 +538,7 @@ cdef void confirm(Elimination self, int share) noexcept nogil:
     cdef i64 degree, extra_samples = 2 * <i64>(self.splits + 3)
     cdef bint goes
     cdef Tile tile
-    for t in range(self.turn_cuts[share * self.turns], self.turn_cuts[(share + 1) * self.turns]):
+    for t in range(self.cuts[share], self.cuts[share + 1]):
         tile = self.tiles[t]
         for v in range(tile.first, tile.last):
             goes = verdict[v] == SURE
@@ -565,7 +560,7 @@ cdef void number_vertices(Elimination self, int share) noexcept nogil:
     cdef u16* turn = self.turn.data
     cdef i32 t, v, number
     cdef bint goes
-    for t in range(self.turn_cuts[share * self.turns], self.turn_cuts[(share + 1) * self.turns]):
+    for t in range(self.cuts[share], self.cuts[share + 1]):
         number = self.tiles[t].next
         for v in range(self.tiles[t].first, self.tiles[t].last):
             goes = fate[v].next < 0

@@ -7,6 +7,7 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.memory import require_memory
+from spinelearn._utils.ranges import copied
 from spinelearn.solvers.laplacian import _sddm
 from spinelearn.solvers.laplacian._cholesky import factorise
 from spinelearn.solvers.laplacian.sddm import SDDM, over_rows
@@ -92,7 +93,7 @@ def jacobi(ordered: Ordered, float64: bool, coarse: bool, threads: int) -> Preco
     trace = sum(over_rows(invert, matrix.indptr, threads))
     excess = matrix.excess.sum()  # 1'A1
     coarse_scale = 1 / excess if coarse and 0 < excess < LITTLE_EXCESS * trace else 0.0
-    return _in_working_precision(ordered, scale, float64)._replace(coarse_scale=coarse_scale)
+    return _in_working_precision(ordered, scale, float64, threads)._replace(coarse_scale=coarse_scale)
 
 
 def cholesky(
@@ -107,15 +108,14 @@ def cholesky(
     require_memory(f"factoring a Laplacian of {len(matrix.indices) // 2:,} edges", needed, SMALLER_JOBS)
     splits = SPLITS * (samples - 0.5 if sparing else samples)
     arrays, rows, rank, scale = factorise(matrix, splits, float64, seed % 2**64, matrix.threads(threads))
-    system = _in_working_precision(ordered.renumbered(rows, threads, rank), scale, float64)
+    system = _in_working_precision(ordered.renumbered(rows, threads, rank), scale, float64, threads)
     return system._replace(factor=Factor(*arrays), samples=samples)
 
 
-def _in_working_precision(ordered: Ordered, scale: Floats, float64: bool) -> Preconditioned:
-    def working(array: Floats) -> Array:
-        with np.errstate(over="ignore"):  # the solve then fails, and the next attempt is in float64
-            return np.ascontiguousarray(array, np.float64 if float64 else np.float32)
-
+def _in_working_precision(ordered: Ordered, scale: Floats, float64: bool, threads: int) -> Preconditioned:
     matrix = ordered.matrix
-    weights = None if matrix.weights is None else working(matrix.weights)
-    return Preconditioned(ordered, working(scale), weights, working(matrix.excess))
+    if float64:
+        return Preconditioned(ordered, scale, matrix.weights, np.ascontiguousarray(matrix.excess))
+    weights = None if matrix.weights is None else copied(matrix.weights, np.float32, threads)
+    with np.errstate(over="ignore"):  # the solve then fails, and the next attempt is in float64
+        return Preconditioned(ordered, scale.astype(np.float32), weights, matrix.excess.astype(np.float32))

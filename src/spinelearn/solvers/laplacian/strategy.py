@@ -84,6 +84,10 @@ class Strategy:
     def factored(self) -> bool:
         return self._system is not None and self._system.samples > 0
 
+    @property
+    def is_mesh(self) -> bool:
+        return self._depth >= MESH_DEPTH
+
     def factor(self) -> Preconditioned:
         """The latest factor, or the first if there is none."""
         system = self._system
@@ -136,8 +140,7 @@ class Strategy:
         float64 = not float32 and (self._needs_float64 or attempt > 0)
         ordered = self.ordered = self._localised(self.ordered)
         seed = self._seed + 1000 * attempt
-        sparing = self._depth >= MESH_DEPTH
-        return self._keep(preconditioners.cholesky(ordered, samples, float64, seed, self._threads, sparing))
+        return self._keep(preconditioners.cholesky(ordered, samples, float64, seed, self._threads, self.is_mesh))
 
     def _keep(self, system: Preconditioned) -> Preconditioned:
         self._system = system
@@ -146,8 +149,8 @@ class Strategy:
         return system
 
     def _localised(self, ordered: Ordered) -> Ordered:
-        """In breadth-first order, unless a sample of the edges shows that neighbours are near each other already."""
-        if self._local or self._depth <= (MESH_DEPTH if self._n < IN_CACHE else EXPANDER_DEPTH):
+        """In breadth-first order, unless that cannot help, or a sample shows that neighbours are near already."""
+        if self._local or not (self.is_mesh or (self._n > IN_CACHE and self._depth > EXPANDER_DEPTH)):
             return ordered
         self._local = True
         matrix = ordered.matrix
@@ -185,7 +188,7 @@ class Strategy:
 
     @property
     def _factors_cheaply(self) -> bool:
-        return self._entries < 6 * self._n or self._depth >= MESH_DEPTH
+        return self._entries < 6 * self._n or self.is_mesh
 
     @property
     def _seldom_grounded(self) -> bool:
