@@ -12,7 +12,7 @@ SUMMARIES = {  # guarantee, and the cost of a batch and of a trial
     "auto": ("", "2 solves, of up to 5 k columns", "a batch"),
     "committee": ("2 × spine + 9", "16 trees", "16 log n + degree"),
     "spine": ("O(cut log(n / cut))", "a tree", "log n"),
-    "noisy-spine": ("as spine, plus O(label errors)", "a tree", "k log n"),
+    "noisy-spine": ("as spine, plus O(label errors)", "a tree", "log n; a window of labels for k > 2"),
     "harmonic": (COVER, "a solve", "local, or a solve"),
     "support-tree": (f"about {COVER}, and O(cut log² n (log log n)²)", "a solve", "local, or a solve"),
     "poisson": ("", "a solve", "a batch"),
