@@ -4,7 +4,7 @@ Only the depth-first forest follows row numbers. The others break every tie by a
 by class tell a learner nothing.
 """
 
-import operator
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -89,8 +89,9 @@ def by_strength(graph: Graph, seed: int, draws: list[Draw], threads: int) -> lis
 
     def graded(index: int) -> GradedEdges:
         # Every forest needs the components, and one thread finds them while the others begin to grade.
-        tasks = [partial(strengths.edges, *rows) for rows in stretches[index * n_parts : (index + 1) * n_parts]]
-        _, *parts = parallel_map(operator.call, [lambda: graph.components, *tasks], min(threads, n_parts))
+        tasks: list[Callable[[], Any]] = [lambda: graph.components]
+        tasks += [partial(strengths.edges, *rows) for rows in stretches[index * n_parts : (index + 1) * n_parts]]
+        _, *parts = parallel_map(lambda task: task(), tasks, min(threads, n_parts))
         return _joined(parts, threads)
 
     def merged(batch: GradedEdges, index: int) -> GradedEdges:
