@@ -23,7 +23,8 @@ PLAIN = "harmonic", "poisson"
 
 # The ways of drawing labels for each part of the constants, with their weights.
 WAYS = {
-    "graph": {"1 a class": 2, "5 a class": 3, "2%": 3, "20%": 2} | dict.fromkeys([*data.HABITS, "suggested"], 1),
+    "graph": {"1 a class": 2, "5 a class": 3, "20 a class": 1, "2%": 3, "20%": 2}
+    | dict.fromkeys([*data.HABITS, "suggested"], 1),
     "priors": {"1 a class": 1, "5 a class": 1},
     "features": {"1 a class": 1, "3 a class": 3, "20 a class": 3, "30%": 3, "hubs first": 1, "mostly one class": 1},
     "base scores": {"3 a class": 1, "20 a class": 1, "20%": 1},

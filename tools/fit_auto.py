@@ -5,7 +5,7 @@
 Labels are drawn many times on the graphs of `FITTED` and `FITTED_WITH_FEATURES` in bench/labelled_graphs.py. The
 constants minimise the loss that the whole rule, validation included, has on the vertices that were not labelled.
 Those of the graph are fitted first, and then those that priors, features and base scores add. The evidence is kept
-in the folder CACHE, if one is given. It takes about ten minutes.
+in the folder CACHE, if one is given. It takes about five minutes.
 """
 
 import subprocess
@@ -67,7 +67,7 @@ STARTS = {
         "log transfer of degree": {"hubs": -0.9},
         "correction by frequency": {"shift": -0.8, "shift × mesh": 0.3, "shift × spread": 0.3},
         "correction by mass": {"even": 0.2, "spread × network": 0.7},
-        "correction by bias": {"plenty": 1.0, "equal × network": 0.8},
+        "correction by bias": {"plenty": 1.0, "equal × network × scarce": 3.0, "equal × plenty": -1.0},
     },
     "priors": {"weight of clusters": {"priors": 0.2}},
     "features": {
@@ -79,8 +79,8 @@ STARTS = {
             "features agree × many columns × wanting": 0.9,
         },
         "weight of features side by side": {"few columns": 0.3},
-        "weight of own features, self-trained on a faint graph": {"one": 0.1},
-        "weight of features side by side on a faint graph": {"one": 0.1},
+        "correction by bias": {"equal × features agree": 0.0},
+        "correction by mass": {"features agree": 0.0},
         "log strength of features": {"features redundant": -1.7, "few classes × uneven": 0.0},
         "log strength of graph": {"features alone": -1.8, "features agree": -1.3, "features redundant": 2.3},
         "log deviation of features": {"one": -3.5, "features agree": 1.0, "features alone": 0.5, "plenty": 1.5},
@@ -90,7 +90,7 @@ STARTS = {
         "log transfer of features": {"one": 0.2, "plenty": -0.2},
     },
     "base scores": {
-        "weight of base scores": {"one": 0.05, "base alone": 0.6},
+        "weight of base scores": {"base alone": 0.6},
         "weight of smoothed base scores": {"base agrees": 1.0},
         "log strength of graph": {"base agrees": -0.6, "base alone": -1.5},
         "log deviation of base": {"one": -2.0},
