@@ -218,7 +218,8 @@ public:
         const Real* z = real(system_.z);
         const int width = system_.width;
         const PerColumn step(alpha, width), keep(beta ? beta : alpha, width), shift(shift_, width);
-        over_numbers<double>([=, x = system_.x, p = real(system_.p)](auto count, int64_t, int64_t at, auto, auto& totals) {
+        Real* p = real(system_.p);
+        over_numbers<double>([=, x = system_.x](auto count, int64_t, int64_t at, auto, auto& totals) {
             using D = Pack<double, count()>;
             using P = Pack<Real, count()>;
             const D moved = D::load(x + at) + D::load(step.at) * D::load(p + at);

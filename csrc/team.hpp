@@ -18,8 +18,8 @@
 
 namespace spinelearn {
 
-// Linux starts a thread beside its maker if the other cores look busy, as BLAS's idle threads make them look for a tenth
-// of a second after each call. It may then take longer than a whole job to move it. So we move it, or this thread.
+// Linux starts a thread beside its maker if the other cores look busy, as BLAS's idle threads make them look for a
+// while after each call. It may then take longer than a whole job to move it. This moves `thread`, or else the caller.
 #ifdef __linux__
 inline int core_now() { return sched_getcpu(); }
 
