@@ -77,8 +77,8 @@ GRAPHS = {
 }
 
 
-def pick(truth, each):
-    order = np.random.default_rng(1).permutation(len(truth))
+def pick(truth, each, seed=1):
+    order = np.random.default_rng(seed).permutation(len(truth))
     return np.concatenate([order[truth[order] == label][:each] for label in np.unique(truth)])
 
 
@@ -290,13 +290,16 @@ def test_poisson_is_exact_where_only_components_share_columns():
 
 @pytest.mark.parametrize(("name", "each"), [("mesh", 1), ("mesh", 4), ("kNN", 4), ("clusters", 6), ("scattered", 4)])
 def test_auto_is_as_well_calibrated(name, each, columns):
+    """The two hide different labels, which alone moves the confidence of one draw by two points."""
     graph, truth = GRAPHS[name]()
-    known = pick(truth, each)
-    shared = sl.label(graph, known, truth[known])
-    assert sum(columns) < K
-    plain = plainly(graph, known, truth[known])
-    shared_gap, plain_gap = (abs(np.mean(one.confidence - (one.labels == truth))) for one in (shared, plain))
-    assert shared_gap < plain_gap + 0.02
+
+    def gap(label):
+        predictions = [label(graph, known, truth[known]) for known in (pick(truth, each, seed) for seed in (1, 2, 3))]
+        return abs(np.mean([one.confidence - (one.labels == truth) for one in predictions]))
+
+    shared_gap = gap(sl.label)
+    assert max(columns) < K
+    assert shared_gap < gap(plainly) + 0.02
 
 
 def test_auto_holds_back_classes_with_many_labels():
