@@ -65,7 +65,7 @@ class Poisson(ScoredLearner):
 
     Among 48 classes or more, on a graph with over a million pairs of a vertex and a class, those that lie far apart
     share a column of the solve. The current then also leaks to the ground, so that it reaches about as far as a class
-    does. Labels and scores differ from those of the formula, and are as accurate or more so.
+    does. Labels and scores differ from those of the formula, and are mostly more accurate.
 
     Examples
     --------
