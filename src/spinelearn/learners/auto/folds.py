@@ -64,6 +64,7 @@ class Folds:
         self.shown[:, -1] = True
         self.one_hot = (self.shown[:, :, None] & (classes[:, None, None] == np.arange(self.k))).astype(walk.dtype)
         self.local_counts = self._by_component(self.one_hot)
+        self.reached = np.asarray(self.local_counts[:, -1].any(axis=1))  # for each component
         self.merging = 1.0
         self._label_weights = np.ones(len(rows))
         if unmerged is not classes and n_folds:  # without validation, a correction would only make it too sure

@@ -47,8 +47,7 @@ class GraphEvidence:
         self._present: Array = folds.local_counts > 0
         self._n_present = np.maximum(class_sums(self._present.astype(self.walk.dtype)), 1)
         self._shares = folds.local_counts / np.maximum(class_sums(folds.local_counts), 1)
-        self._reached = self._present[:, -1].any(axis=1)
-        volumes = sums_by(self.walk.component, self.walk.degrees) * self._reached
+        volumes = sums_by(self.walk.component, self.walk.degrees) * self.folds.reached
         self._volume_shares = volumes / volumes.sum()
 
         potentials = self._add_harmonic()
@@ -81,7 +80,7 @@ class GraphEvidence:
         sizes = walk.means(walk.map(np.abs, deviations))
         self.kinds["contrast"] = folds.evidence(_compressed, deviations, scale=folds.merging * _reciprocal(sizes))
         # With the root of its count, every class is about equally noisy.
-        weights = (np.sqrt(folds.local_counts) * _reciprocal(mass)).astype(walk.dtype)
+        weights: Array = (np.sqrt(folds.local_counts) * _reciprocal(mass)).astype(walk.dtype)
         weights *= folds.merging * self._n_present * _reciprocal(class_sums(sizes * weights))
         return walk.map(_potentials, deviations, scale=weights)
 
@@ -112,7 +111,7 @@ class GraphEvidence:
         holds = (
             (HOLD + HOLD_BY_SHARE * labelled) * few_edges * walk.degrees[rows] / np.maximum(walk.neighbours[rows], 1)
         )
-        excess = walk.degrees * ~self._reached[walk.component]
+        excess = walk.degrees * ~self.folds.reached[walk.component]
         excess[rows] = holds
         sources = (values * holds[:, None]).astype(np.float64 if labelled < FLAT else walk.dtype)
         error = np.clip(min(ERROR_BY_SHARE * labelled, ERROR_BY_SIZE * walk.n), *ERROR_RANGE)
@@ -130,7 +129,7 @@ class GraphEvidence:
         """Turn scores into soft labels and diffuse them, a few times: class borders then settle on sparse cuts."""
         walk = self.walk
         # Diffusion must not reach across a whole class.
-        neighbours = walk.neighbours[self._reached[walk.component]]
+        neighbours = walk.neighbours[self.folds.reached[walk.component]]
         class_size = max(len(neighbours) / len(self.folds.unmerged_counts), 1)
         hops = int(np.clip(np.log(class_size) / np.log(max(neighbours.mean(), 2)), 1, MOST_HOPS))
         if priors is None:

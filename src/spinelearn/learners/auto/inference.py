@@ -61,7 +61,6 @@ class Inference:
 
         # Rows for each component. Every view counts all labels, or a hidden one would count against itself.
         counts = folds.local_counts
-        self._reached = counts[:, -1].any(axis=1)
         self._rivals: Array = np.ones(counts.shape, bool) if self._joined else counts > 0
         counts = np.broadcast_to(folds.counts, counts[:, -1].shape) if self._joined else counts[:, -1]
         self.frequency = np.log(counts + PRIOR_COUNT, dtype=walk.dtype)
@@ -75,10 +74,10 @@ class Inference:
             bias, shift = rule.bias_and_shift(self.examples, fit, *self._moments(fit))
             context = self.context | {"shift": shift}
             weights, offsets = self._for_unlabelled(fit, bias, context)
-            if self._joined and not self._reached.all():  # there the edges cannot tell the class, however good they are
+            if self._joined and not folds.reached.all():  # there the edges cannot tell the class, however good they are
                 context |= self._alone(1.0)
                 alone = self._for_unlabelled(self._fit(context), bias, context)
-                weights, offsets = (np.where(self._reached[:, None], *pair) for pair in zip((weights, offsets), alone))
+                weights, offsets = (np.where(folds.reached[:, None], *pair) for pair in zip((weights, offsets), alone))
             chances = self._weigh(self.walk.map, partial(_chances, noise=fit.noise), weights, offsets)
         return self.walk.with_rows(chances, folds.rows, folds.one_hot[:, -1])
 

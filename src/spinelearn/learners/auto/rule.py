@@ -37,7 +37,7 @@ USUAL_NOISE = 0.02
 NOISE_OF_HUBS = 0.07  # more, where degrees are uneven: in real networks, many vertices are unlike all around them
 NOISE_LABELS = 30  # that the usual noise counts for
 DOUBT = 0.8  # in the logarithm of a source's factor. A fit would find less, as it knows its own graphs too well.
-FAINT = 0.15  # what is left of a faint source's weights
+FAINT = 0.1  # what is left of a faint source's weights
 SURPRISE_VARIANCE = 0.25
 BIAS_PRECISION = 3.0  # of the prior on each class's bias
 NEWTON_STEPS = 30
@@ -163,7 +163,7 @@ def newton_step(prior: Prior, parameters: Floats, derivatives: Floats, loss: Los
     transposed = derivatives.swapaxes(-1, -2)
     slope = _times(transposed, loss.gradient) + parameters
     matrix = transposed @ loss.curvature @ derivatives + np.eye(parameters.shape[-1])
-    change = -np.linalg.solve(matrix, slope[..., None])[..., 0]
+    change: Array = -np.linalg.solve(matrix, slope[..., None])[..., 0]
     gain = -(change * slope).sum(axis=-1) / 2
     odds = prior.log_odds + gain - loss.value - _halved_squares(parameters) - np.linalg.slogdet(matrix)[1] / 2
     return Step(change, gain, chances_of(odds.T, None, 0.0).T)
