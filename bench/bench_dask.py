@@ -21,7 +21,7 @@ METHODS = ["harmonic", "auto"]
 TIMED = [(kind, 3, method) for kind in KINDS for method in METHODS] + [("power law", 3, "poisson")]
 TIMED += [(kind, 30, method) for kind in KINDS[1:] for method in METHODS]
 PARTS = [2, 4, 8, 16, 32, 64]
-COUNTED_EDGES = 10**6
+COUNTED_EDGES = 300_000
 LABELS = 100
 
 
@@ -32,14 +32,15 @@ def stored(tmp_path_factory):
 
     def store(kind, millions):
         folder = root / f"{kind} {millions}"
-        if not folder.with_suffix(".npy").exists():
-            edges, *known = shuffled(*family(kind, millions * 10**6), LABELS)
+        label_file = Path(f"{folder}.npy")
+        if not label_file.exists():
+            edges, *known = shuffled(*family(kind, int(millions * 10**6)), LABELS)
             folder.mkdir(parents=True, exist_ok=True)
             size = -(-len(edges) // 16)
             for i in range(16):
                 edges[i * size : (i + 1) * size].to_parquet(folder / f"part.{i}.parquet", index=False)
-            np.save(folder.with_suffix(".npy"), known)
-        return str(folder), *np.load(folder.with_suffix(".npy"))
+            np.save(label_file, known)
+        return str(folder), *np.load(label_file)
 
     return store
 
@@ -116,7 +117,7 @@ def test_parts(measure, stored, monkeypatch, kind, parts):
         return turn(correction, part, system, iterate, old, halo)
 
     monkeypatch.setattr(solver, "_turn", counted_turn)
-    job = *stored(kind, COUNTED_EDGES // 10**6), "harmonic", parts
+    job = *stored(kind, COUNTED_EDGES / 10**6), "harmonic", parts
     run, _ = measure(f"parts {kind}", str(parts), lambda: on_cluster(*job), rounds=1)
     steps = run.solvers[0].steps
     cut = sum(outline.cut for outline in run.graph.outlines) / run.graph.entries

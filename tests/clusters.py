@@ -56,5 +56,5 @@ def scattered(edges, n_labels):
 def agreement(predicted, prediction):
     """The share of the vertices whose label in a table, or lack of one, is that in a `Prediction`."""
     predicted = predicted.sort_values("vertex")
-    assert predicted["vertex"].tolist() == prediction.vertices.tolist()
+    assert np.array_equal(predicted["vertex"], prediction.vertices)
     return np.mean(pd.Index(prediction.classes).get_indexer(predicted["label"]) == prediction.codes)

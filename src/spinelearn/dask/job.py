@@ -107,8 +107,9 @@ class Run:
         checked = tasks.submit(0, known.checked_labels, self._ids, vertices, labels)
         n, self.labels = tasks.gather([tasks.submit(0, operator.attrgetter("n"), self._ids), checked])
         _warn_of_one_class(self.labels.classes)
-        self._job = job = job._replace(vertices=n, scores=score_bytes * len(self.labels.classes))
-        job.require_fit(tasks)
+        k = len(self.labels.classes)
+        job._replace(vertices=n, scores=8 * k).require_fit(tasks)  # Dask can spill all other fields to disk
+        self._job = job = job._replace(vertices=n, scores=score_bytes * k)
         if method == "auto":
             what = f"the client of the method 'auto' on {n:,} vertices"
             require_memory(what, CLIENT_VECTORS * n, "the methods 'harmonic' and 'poisson' keep nothing there")
@@ -123,7 +124,7 @@ class Run:
 
         self.solvers: list[Solver] = []
         if tally.contested.any():
-            problem = methods.Problem(graph, self.labels, positions, tally, group, given, self._solver)
+            problem = methods.Problem(graph, self.labels, tally, group, given, self._solver)
             scores, scales = score(problem)
         else:
             scores = [np.zeros((1, 1))] * n_parts

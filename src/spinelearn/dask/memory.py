@@ -1,4 +1,4 @@
-"""Fit a job into the workers' memory, or refuse it. The sizes are rough peaks, from bench/bench_dask.py."""
+"""Fit a job into the workers' memory, or refuse it. The sizes are rough counts of its arrays."""
 
 import math
 from typing import NamedTuple
@@ -35,15 +35,17 @@ class Job(NamedTuple):
 
     def require_fit(self, tasks: Tasks) -> None:
         """Raise unless the leanest way fits: with no factors, and a column at a time."""
-        shared = max(3 * self.edge_bytes, self.lasting + ITERATES * self.vertices)
-        on_each = VERTEX_TABLES * self.vertices
-        needed = on_each + shared / tasks.n_places
-        if needed <= _room(tasks):
+        tables = VERTEX_TABLES * self.vertices
+        dealing = 3 * self.edge_bytes
+        solving = self.lasting + ITERATES * self.vertices
+        needed = max(tables + dealing / tasks.n_places, solving / tasks.n_places)
+        room = _room(tasks)
+        if needed <= room:
             return
-        limit = (needed + IDLE) / USABLE
+        limit = (needed + IDLE / tasks.threads) / USABLE
         advice = "raise their memory_limit"
-        if _room(tasks) > on_each:
-            advice += f", or use {math.ceil(shared / (_room(tasks) - on_each)):,} of them"
+        if room > tables:
+            advice += f", or use {math.ceil(max(dealing / (room - tables), solving / room)):,} of them"
         raise TooLargeError(
             f"labelling {self.edges:,} edges needs at least {limit / 2**30:,.2f} GiB of memory for each of the "
             f"{tasks.n_places:,} workers' threads, but they have {tasks.memory / 2**30:,.2f} GiB: {advice}; "

@@ -25,7 +25,6 @@ class Problem(NamedTuple):
 
     graph: PartedGraph
     labels: Labels
-    positions: Array  # of the labels
     tally: Tally
     group: Field
     given: list[Given]

@@ -66,10 +66,10 @@ class Solver:
         self._uneven = graph.lightest < 1 / UNEVEN
         self._least_eigenvalue = 1.0  # of the preconditioned matrix, as far as the steps have shown it
         aggregate = tasks.map(schwarz.free_aggregates, graph.aggregate, free)
-        self.systems = tasks.map(schwarz.system_of, excess or [None] * len(free), aggregate, graph.borders(aggregate))
-        self._coarse = tasks.submit(0, schwarz.coarse_of, tasks.map(schwarz.coarse_share, graph.parts, self.systems))
+        self._systems = tasks.map(schwarz.system_of, excess or [None] * len(free), aggregate, graph.borders(aggregate))
+        self._coarse = tasks.submit(0, schwarz.coarse_of, tasks.map(schwarz.coarse_share, graph.parts, self._systems))
         dtype = np.float64 if self._uneven else np.float32
-        self._local = tasks.map(schwarz.diagonal_of, graph.parts, self.systems, dtype=dtype)
+        self._local = tasks.map(schwarz.diagonal_of, graph.parts, self._systems, dtype=dtype)
 
     def solve(self, sources: Field | None, start: Field, k: int, error: float) -> Field:
         """Improve the free rows of the `k` columns of `start`, until their error is `error` times the largest entry."""
@@ -89,7 +89,7 @@ class Solver:
         """Let the factors take over from the diagonals, if they may."""
         if self._may_factor and not self.factored:
             self.factored = True
-            self._local = self.tasks.map(schwarz.factor_of, self._graph.parts, self.systems)
+            self._local = self.tasks.map(schwarz.factor_of, self._graph.parts, self._systems)
             self._least_eigenvalue = 1.0
 
     def _converge(self, sources: Field | None, x: Field, error: float) -> Field:
@@ -110,14 +110,14 @@ class Solver:
         most_steps = DIAGONAL_STEPS if self._may_factor and not self.factored else MOST_STEPS
         directions: list[Future] = [None] * len(x)
         halos = self._graph.borders(x)
-        iterates = tasks.map(_begin, self._graph.parts, self.systems, self._local, sources or directions, x, halos)
+        iterates = tasks.map(_begin, self._graph.parts, self._systems, self._local, sources or directions, x, halos)
         history: list[Report] = []
         converged = False
         waiting = None
         for _ in range(most_steps):
             directions = self._turn(iterates, directions)
             reports = tasks.map(operator.getitem, directions, item=2)
-            iterates = tasks.map(_descend, self.systems, self._local, iterates, directions, reports=reports)
+            iterates = tasks.map(_descend, self._systems, self._local, iterates, directions, reports=reports)
             self.steps += 1
             if waiting is not None:
                 history.append(_combined(tasks.gather(waiting)))
@@ -133,7 +133,7 @@ class Solver:
         tasks = self.tasks
         places = range(len(iterates))
         residuals = tasks.map(operator.getitem, iterates, item=3)
-        arguments = self._graph.parts, self.systems, iterates, directions, self._graph.borders(iterates, _local_border)
+        arguments = self._graph.parts, self._systems, iterates, directions, self._graph.borders(iterates, _local_border)
         if len(places) <= min(
             FAN_IN, tasks.n_places
         ):  # a few parts each correct for themselves, which spares two trips
