@@ -33,7 +33,8 @@ class Tasks:
             self.memory = usable_bytes()
             return
         self.client.wait_for_workers(1)
-        workers = self.client.sync(self.client.scheduler.identity)["workers"]
+        scheduler: Any = self.client.scheduler
+        workers = self.client.sync(scheduler.identity)["workers"]  # `scheduler_info` lists only the first few
         self.threads = max(worker["nthreads"] for worker in workers.values())
         self._addresses = [
             address for thread in range(self.threads) for address in workers if thread < workers[address]["nthreads"]
