@@ -96,7 +96,7 @@ public:
                 if (work_before(middle) * threads < work_before(system_.n) * share) low = middle + 1;
                 else high = middle;
             }
-            cuts_.push_back(low);
+            cuts_.push_back(int32_t(aligned(low)));
         }
     }
 
@@ -274,7 +274,10 @@ private:
     static Real* real(const void* pointer) { return static_cast<Real*>(const_cast<void*>(pointer)); }
 
     // The first row of a share, in a sweep whose rows all cost the same.
-    int64_t even_cut(int share) const { return int64_t(system_.n) * share / team_.size(); }
+    int64_t even_cut(int share) const { return aligned(int64_t(system_.n) * share / team_.size()); }
+
+    // Shares begin where runs do, so their sums are rounded alike for any number of threads.
+    int64_t aligned(int64_t row) const { return row == system_.n ? row : row - row % RUN; }
 
     // The caller's row for row i. Asks for one that is soon to come.
     int64_t callers_row(const Strided& block, int64_t i) const {

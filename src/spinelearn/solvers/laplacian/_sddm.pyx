@@ -88,13 +88,14 @@ def inverse_diagonal(row_starts, const double[::1] weights, const double[::1] ex
 
 
 def group_by_degree(row_starts, i32[::1] order, i32[::1] rank, i32 first, i32 last):
-    """Sort each stretch of rows by length, by counting. Gives the new order, and its inverse."""
+    """Sort each stretch that begins in these rows by length, by counting. Gives the new order, and its inverse."""
     cdef Offsets indptr = offsets(row_starts)
     cdef i32 place[LONG_ROW + 2]
-    cdef i64 start = first, stop, v, length
+    cdef i64 start = (<i64>first + STRETCH - 1) // STRETCH * STRETCH
+    cdef i64 stop, v, length
     with nogil:
         while start < last:
-            stop = min(start + STRETCH, <i64>last)
+            stop = min(start + STRETCH, <i64>order.shape[0])
             memset(place, 0, sizeof(place))
             place[0] = start
             for v in range(start, stop):
