@@ -21,12 +21,12 @@ from spinelearn.learners.base.problem import Problem
 from spinelearn.study.families import FAMILIES
 
 MARGIN = 0.8
+LABELLED = 0.03
 SHAPES = {name: FAMILIES[name] for name in ("tree", "grid", "power-law")} | {
     "dense": lambda m, seed: sl.generators.block_model([m // 80] * 4, 2800 / m, 130 / m, seed)
 }
 VARIANTS = [(False, 2), (True, 2), (False, footprints.MOST_COLUMNS)]  # whether weighted, and the classes
 QUICK = ("auto", "harmonic", "support-tree", "poisson", "poisson-mbo", "regularized", *footprints.IN_BATCHES)
-SLOW = ("p-projection", "p-seminorm")
 
 
 @cache
@@ -40,7 +40,9 @@ def graph_of(shape, m, weighted):
 def peaks(method, graph, n_classes):
     """The bytes that building the learner takes, and that predicting takes with it; and the `terms` of each."""
     sl.label(graph_of("grid", 2000, True), [0, 9], [0, 1], method)  # so that imports do not count
-    known = np.random.default_rng(0).choice(graph.n_vertices, 2 * n_classes, replace=False)
+    # With many labels, systems need no factor. A method that trains as it learns grows with them instead.
+    n_known = n_classes if sl.METHODS[method].traits.depends_on_order else int(LABELLED * graph.n_vertices)
+    known = np.random.default_rng(0).choice(graph.n_vertices, n_known, replace=False)
     graph.components, graph.degrees  # noqa: B018 (an earlier job may have paid for these)
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
@@ -72,8 +74,8 @@ def footprint(method, samples):
 if __name__ == "__main__":
     path = Path(footprints.__file__)
     tables = footprints.PREPARING, footprints.PREDICTING
-    for method in sys.argv[1:] or sl.METHODS:
-        m = 400_000 if method in QUICK else 20_000 if method in SLOW else 100_000
+    for method in sys.argv[1:] or list(footprints.PREDICTING):
+        m = 400_000 if method in QUICK else 20_000 if method == "p-seminorm" else 100_000
         runs = [in_child(method, graph_of(shape, m, weighted), k) for shape in SHAPES for weighted, k in VARIANTS]
         for table, samples in zip(tables, zip(*runs)):
             table[method] = footprint(method, samples)

@@ -1,0 +1,104 @@
+"""A job that cannot fit is refused before it starts, and no other is."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import spinelearn as sl
+from spinelearn._utils import memory
+from spinelearn.learners.base import footprints
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return sl.generators.grid(60, 60)[0]
+
+
+@pytest.fixture
+def leave(monkeypatch):
+    """Sets the bytes that are free."""
+    monkeypatch.setattr(memory, "TRIFLE", 0)
+    return lambda size: monkeypatch.setattr(memory, "free_bytes", lambda: size)
+
+
+@pytest.mark.parametrize("method", footprints.PREDICTING)
+def test_every_method_is_refused_with_its_need_and_a_way_out(method, graph, leave):
+    leave(1000)
+    with pytest.raises(MemoryError, match=rf"'{method}' on 7,080 edges needs at least .* of memory.*'spine'"):
+        sl.label(graph, [0, 3599], ["a", "b"], method)
+
+
+def test_the_way_out_fits(graph, leave):
+    leave(0.9 * footprints.least_bytes(footprints.PREDICTING, "auto", footprints.terms(3598, 7076, False, 2)))
+    with pytest.raises(MemoryError, match=r"use the method .*'spine'.*dask"):
+        sl.label(graph, [0, 3599], ["a", "b"])
+    assert len(sl.label(graph, [0, 3599], ["a", "b"], "spine")) == 3600
+
+
+def test_a_job_with_little_left_to_solve_goes_ahead(graph, leave):
+    leave(200_000)
+    with pytest.raises(MemoryError):
+        sl.label(graph, [0, 3599], ["a", "b"], "harmonic")
+    known = np.arange(10, 3600)
+    assert len(sl.label(graph, known, known // 1800, "harmonic")) == 3600
+
+
+def test_other_parameters_get_the_benefit_of_the_doubt(graph, leave):
+    leave(1000)
+    assert len(sl.Spine(graph, tree="dfs").order) == 3600
+    with pytest.raises(MemoryError):
+        sl.Spine(graph, seed=1)
+
+
+def test_what_a_learner_holds_is_not_counted_twice(graph, leave):
+    leave(10**9)
+    learner = sl.Spine(graph)
+    learner.learn_many([0, 3599], ["a", "b"])
+    leave(1000)
+    assert len(learner.predict_many()) == 3600
+
+
+def test_building_reading_and_loading_are_refused(graph, leave, tmp_path):
+    edges = graph.edges()[:2]
+    np.savetxt(tmp_path / "edges.txt", np.transpose(edges), "%d")
+    sl.save(tmp_path / "graph.spl", graph)
+    leave(50_000)
+    for job in (lambda: sl.Graph.from_edges(*edges), lambda: sl.read_graph(tmp_path / "edges.txt")):
+        with pytest.raises(MemoryError, match=r"needs at least .*build_graph_file"):
+            job()
+    with pytest.raises(MemoryError, match="give mmap=True"):
+        sl.load(tmp_path / "graph.spl")
+    assert sl.load(tmp_path / "graph.spl", mmap=True).n_edges == 7080
+
+
+@linux
+def test_ulimit_counts():
+    program = """if True:
+        import resource, spinelearn as sl
+        from spinelearn._utils import memory
+        graph = sl.generators.grid(1000, 1000)[0]
+        limit = memory._status("VmSize") + 2**26
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+        sl.label(graph, [0, 9], [0, 1])
+    """
+    complaint = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    assert "'auto' on 1,998,000 edges needs at least" in complaint
+
+
+@linux
+def test_footprints_are_below_what_methods_take():
+    """If this fails, a method has become leaner: run tools/fit_footprints.py."""
+    program = """if True:
+        import sys; sys.path.append(sys.argv[1])
+        from fit_footprints import footprints, graph_of, in_child
+        for method in ("auto", "harmonic", "poisson", "committee", "spine"):
+            runs = in_child(method, graph_of("knn", 150_000, False), 3)
+            for table, (size, peak) in zip((footprints.PREPARING, footprints.PREDICTING), runs):
+                assert footprints.least_bytes(table, method, size) <= peak + 2**18, method
+    """
+    subprocess.run([sys.executable, "-c", program, Path(__file__).parents[3] / "tools"], check=True)
