@@ -40,6 +40,14 @@ def test_the_way_out_fits(graph, leave):
     assert len(sl.label(graph, [0, 3599], ["a", "b"], "spine")) == 3600
 
 
+def test_large_graphs_cost_less_for_each_edge():
+    def each_edge(method, m):
+        return footprints.least_bytes(footprints.PREDICTING, method, footprints.terms(m / 2, m, False, 2)) / m
+
+    assert each_edge("auto", 10**8) <= each_edge("harmonic", 10**8) < each_edge("auto", 10**6)
+    assert each_edge("spine", 10**9) < each_edge("spine", 10**6) / 2
+
+
 def test_a_job_with_little_left_to_solve_goes_ahead(graph, leave):
     leave(200_000)
     with pytest.raises(MemoryError):

@@ -58,6 +58,7 @@ PREDICTING: dict[str, tuple[float, ...]] = {
 MOST_COLUMNS = 8  # further classes may share columns, or take turns
 NEVER_LIGHTER = ("seed", "n_jobs", "priors", "features", "base_scores")  # parameters that spare no memory
 IN_BATCHES = ("spine", "noisy-spine", "committee", "shazoo")  # these hold only so many edges at a time
+AUTO_ECONOMISES = 4 * 10**6  # vertices and edges, past which it solves for fewer columns at once than were measured
 LEANER = ("harmonic", "poisson", "committee", "spine")
 ON_DASK = ("auto", "harmonic", "poisson")
 
@@ -78,9 +79,12 @@ def open_terms(problem: Problem) -> tuple[float, ...]:
 
 
 def least_bytes(footprints: dict[str, tuple[float, ...]], method: str, size: tuple[float, ...]) -> float:
+    footprint = footprints.get(method, ())
+    if method == "auto" and size[0] + size[1] > AUTO_ECONOMISES:
+        footprint = tuple(map(min, footprint, footprints["harmonic"]))
     if method in IN_BATCHES:
         size = (size[0], *(min(count, BATCH_ENTRIES // 2) for count in size[1:3]), size[3])
-    return sum(bytes_each * count for bytes_each, count in zip(footprints.get(method, ()), size))
+    return sum(bytes_each * count for bytes_each, count in zip(footprint, size))
 
 
 def require_preparing_fits(learner: "Learner", graph: Graph) -> float:
