@@ -47,4 +47,9 @@ cdef inline value_of(data, attribute, default):
 
 
 cdef as_array(vector[i32]& rows):
-    return np.array(<i32[:rows.size()]>rows.data()) if rows.size() else np.empty(0, np.int32)
+    array = np.empty(rows.size(), np.int32)
+    cdef i32[::1] view = array
+    cdef size_t i
+    for i in range(rows.size()):
+        view[i] = rows[i]
+    return array
