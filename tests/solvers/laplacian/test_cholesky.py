@@ -1,6 +1,7 @@
 """The quality and the size of the approximate Cholesky factor, and how its work is shared among threads."""
 
 import pickle
+import time
 from functools import cache
 
 import numpy as np
@@ -10,7 +11,9 @@ from scipy.linalg import eigvalsh
 
 import spinelearn as sl
 from spinelearn import generators
+from spinelearn._utils import parallel
 from spinelearn.solvers.laplacian import _cg
+from spinelearn.solvers.laplacian._cholesky import factorise
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.laplacian.preconditioners import Ordered, cholesky
 from spinelearn.solvers.laplacian.sddm import SDDM
@@ -122,3 +125,25 @@ def test_any_number_of_threads_can_sweep_a_shared_factor(threads):
     _cg.apply_factor(system, b, x, threads)
     order = system.ordered.order
     np.testing.assert_allclose(lower @ (lower.T @ x[order] / system.scale[:, None]), b[order], atol=1e-6)
+
+
+def test_a_row_may_repeat_its_neighbours():
+    matrix = grounded(generators.cliques(5, 30)[0])
+    repeated = SDDM(9 * matrix.indptr, matrix.indices.repeat(9), None, 9 * matrix.excess)
+    b = np.random.default_rng(0).normal(size=(150, 1))
+    plain, ninefold = (Engine(each) for each in (matrix, repeated))
+    ninefold.factor()
+    accuracy = Accuracy(residual=1e-10)
+    np.testing.assert_allclose(9 * ninefold.solve(b, accuracy), plain.solve(b, accuracy), atol=1e-6)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_an_interrupt_ends_the_factorisation(monkeypatch, threads):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    matrix = grounded(large("mesh"))
+    monkeypatch.setattr(parallel, "raise_if_cancelled", interrupt)
+    time.sleep(0.06)  # a look for Ctrl-C is then due
+    with pytest.raises(KeyboardInterrupt):
+        factorise(matrix, 5.5, False, 0, threads)

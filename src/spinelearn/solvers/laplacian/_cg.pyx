@@ -118,6 +118,7 @@ cdef Factor factor_view(factor) except *:
     )
 
 
+@cython.boundscheck(False)  # the block may be empty
 cdef Strided strided(const double[:, :] block) noexcept nogil:
     cdef i64 item = sizeof(double)
     return Strided(<double*>&block[0, 0], block.strides[0] // item, block.strides[1] // item, block.shape[1])

@@ -117,6 +117,7 @@ cdef cppclass Worker:  # one share's workspace
     Stage stage
     Buffer[Edge] edges, next_edges
     Buffer[Edge] given  # one row of the matrix
+    i32 longest_row  # among those that it loaded
     Buffer[Tile] next_tiles
     i32 tile_count
     Buffer[Edge] star, sorted_star  # the edges of the vertex that is being eliminated
@@ -286,15 +287,20 @@ cdef class Elimination:
         return Row(edge, degree, packed(self.excess[v]))
 
     cdef int load(self) except -1 nogil:
+        cdef i32 longest_row = 0
         cdef i64 cost[MOST_SHARES]
         cdef int share
         for share in range(self.shares):
             cost[share] = self.indptr[self.cuts[share + 1]] - self.indptr[self.cuts[share]]
             cost[share] += ROW_COST * <i64>(self.cuts[share + 1] - self.cuts[share])
-            self.worker[share].given.fit(self.next_n)
         self.make_room_for_tiles(cost)
         self.turn.fit(self.next_n)
-        return self.run(make_first_tiles)
+        self.run(make_first_tiles)
+        for share in range(self.shares):
+            longest_row = max(longest_row, self.worker[share].longest_row)
+        for share in range(self.shares):
+            self.worker[share].given.fit(longest_row)
+        return 0
 
     cdef int begin_round(self) except -1 nogil:
         cdef Worker* worker
@@ -473,10 +479,12 @@ cdef inline double unpacked(u32 weight) noexcept nogil:
 
 
 cdef void make_first_tiles(Elimination self, int share) noexcept nogil:
-    cdef i32 v
+    cdef i32 v, longest_row = 0
     for v in range(self.cuts[share], self.cuts[share + 1]):
+        longest_row = max(longest_row, self.degree_of(v))
         self.turn.data[v] = NEVER
         self.add_vertex(&self.worker[share], v, v, self.degree_of(v))
+    self.worker[share].longest_row = longest_row
 
 
 # Choosing the vertices that go.
@@ -720,7 +728,9 @@ cdef inline void sample_clique(Worker* worker, const u16* tile_of, i32 count, do
 
 
 cdef inline void send(Worker* worker, const u16* tile_of, i32 a, i32 b, u32 weight) noexcept nogil:
-    """Put a new edge in the outboxes for the tiles of its ends."""
+    """Put a new edge in the outboxes for the tiles of its ends. Parallel edges in the matrix can make it a loop."""
+    if a == b:
+        return
     put(worker, tile_of[a], NewEdge(a, b, weight))
     if tile_of[b] != tile_of[a]:
         put(worker, tile_of[b], NewEdge(b, a, weight))
