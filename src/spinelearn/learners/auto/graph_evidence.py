@@ -16,7 +16,7 @@ from spinelearn.learners.auto.rule import alarm
 from spinelearn.learners.auto.walk import Field
 
 ERROR_BY_SHARE = 0.15  # of a solve, for the share of labelled vertices: the fewer they are, the flatter the scores
-ERROR_BY_SIZE = 1e-7  # the same for each vertex: on a small graph, steps are cheap and single labels count
+ERROR_BY_PAIR = 3e-8  # the same for each pair of labels: among few, diffusion magnifies an error most
 ERROR_RANGE = 1e-9, 3e-3
 ERROR_ON_MESH = 1e-4
 FLAT = 1e-3  # the share of labelled vertices below which the scores differ only in double precision
@@ -114,7 +114,7 @@ class GraphEvidence:
         excess = walk.degrees * ~self.folds.reached[walk.component]
         excess[rows] = holds
         sources = (values * holds[:, None]).astype(np.float64 if labelled < FLAT else walk.dtype)
-        error = np.clip(min(ERROR_BY_SHARE * labelled, ERROR_BY_SIZE * walk.n), *ERROR_RANGE)
+        error = np.clip(min(ERROR_BY_SHARE * labelled, ERROR_BY_PAIR * len(rows) ** 2), *ERROR_RANGE)
         return walk.solve(excess, rows, sources, float(error))
 
     def _crowding(self) -> float:
