@@ -329,7 +329,8 @@ cdef class Iteration:
             column.peak_rr = column.rr
             if self.steps and column.rr > 4 * old_rr[c]:
                 column.floor = 2 * (noise[c] + DBL_EPSILON * column.b_norm)
-            column.limit = max(column.asked - noise[c], column.asked / 2, column.floor)
+            # A caller's own check adds up whole rows, so with hundreds of entries it rounds many times as much.
+            column.limit = max(column.asked - 16 * noise[c], column.asked / 2, column.floor)
 
     cdef bint has_drifted(self) noexcept nogil:
         """Whether some r has shrunk so far that the rounding of earlier steps may be most of it."""
