@@ -67,7 +67,12 @@ STARTS = {
         "log transfer of degree": {"hubs": -0.9},
         "correction by frequency": {"shift": -0.8, "shift × mesh": 0.3, "shift × spread": 0.3},
         "correction by mass": {"even": 0.2, "spread × network": 0.7},
-        "correction by bias": {"plenty": 1.0, "equal × network × scarce": 3.0, "equal × plenty": -1.0},
+        "correction by bias": {
+            "plenty": 0.8,
+            "plenty × wanting": 1.5,
+            "equal × network × scarce": 3.0,
+            "equal × plenty": -1.0,
+        },
     },
     "priors": {"weight of clusters": {"priors": 0.2}},
     "features": {

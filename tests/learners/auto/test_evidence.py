@@ -58,8 +58,10 @@ def sparse_blocks(rng):
 
 @needs("clusters at hubs")
 def hubs_that_keep_to_their_class(rng):
-    truth = np.arange(1000) // 500
-    return by_popularity(rng.pareto(1.5, 1000), truth, 0.2, rng), truth, each(truth, 40, rng), {}
+    side = np.arange(1000) // 500
+    graph = by_popularity(rng.pareto(1.5, 1000), side, 0.1, rng)
+    truth = np.where(graph.degrees > 4, side, rng.integers(2, size=1000))
+    return graph, truth, each(truth, 40, rng), {}
 
 
 @needs("two hops")

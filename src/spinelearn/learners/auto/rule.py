@@ -180,8 +180,8 @@ def bias_and_shift(examples: Examples, fit: Fit, means: Array, variances: Array)
         return np.zeros(len(means)), 0.0
     chances = chances_of(odds_of(examples.evidence, fit.weights), examples.rivals, 0.0)
     expected = chances.sum(axis=1, dtype=np.float64)
-    information = (chances * (1 - chances)).sum(axis=1) + BIAS_PRECISION
-    bias = (np.bincount(examples.truth, minlength=len(means)) - expected) / information
+    information = np.diag(expected + BIAS_PRECISION) - chances @ chances.T
+    bias = np.linalg.solve(information, np.bincount(examples.truth, minlength=len(means)) - expected)
     # A tenth of a standard deviation does not count, however many labels show it.
     return bias, alarm(np.mean((expected / count - means) ** 2 / (variances + 1e-3)) / (1 / count + 0.01))
 
