@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from functools import cache
 from typing import Any
 
 from spinelearn._utils.arrays import plain
@@ -51,9 +52,12 @@ METHODS = {learner.method: learner for learner in LEARNERS}
 DEFAULT_METHOD = "auto"
 
 
+_signature = cache(inspect.signature)
+
+
 def parameters(method: str) -> dict[str, Any]:
     """The parameters of `method`, with their defaults."""
-    signature = inspect.signature(METHODS[option("method", method, METHODS)].__init__)
+    signature = _signature(METHODS[option("method", method, METHODS)].__init__)
     return {name: parameter.default for name, parameter in list(signature.parameters.items())[2:]}
 
 

@@ -64,6 +64,7 @@ class Folds:
         self.shown[:, -1] = True
         self.one_hot = (self.shown[:, :, None] & (classes[:, None, None] == np.arange(self.k))).astype(walk.dtype)
         self.local_counts = self._by_component(self.one_hot)
+        self.n_present = np.maximum(class_sums((self.local_counts > 0).astype(walk.dtype)), 1)
         self.reached = np.asarray(self.local_counts[:, -1].any(axis=1))  # for each component
         self.merging = 1.0
         self._label_weights = np.ones(len(rows))
@@ -158,6 +159,11 @@ def class_sums(field: Array) -> Array:
 def _same_view(n_views: int, k: int, dtype: np.dtype) -> Array:
     view = np.arange(n_views * k) // k
     return (view[:, None] == view).astype(dtype)
+
+
+def reciprocal(sizes: Array) -> Array:
+    """1 / `sizes`, and 0 where a size is no more than rounding."""
+    return 1 / np.where(sizes > 1e-12, sizes, np.inf)
 
 
 def soft_labels(scores: Array, scale: Array | float, allowed: Array | None = None) -> Array:

@@ -11,7 +11,8 @@ import scipy.sparse as sp
 from scipy.special import expit
 
 from spinelearn._utils.arrays import Array, Floats, sums_by
-from spinelearn.learners.auto.folds import Evidence, Folds, class_sums, soft_labels
+from spinelearn.learners.auto.diffusion import Diffusion
+from spinelearn.learners.auto.folds import Evidence, Folds, class_sums, reciprocal
 from spinelearn.learners.auto.rule import alarm
 from spinelearn.learners.auto.walk import Field
 
@@ -23,11 +24,6 @@ FLAT = 1e-3  # the share of labelled vertices below which the scores differ only
 HOLD = 2.0  # of a label on its vertex, in edges, beside the edges of a vertex that has few
 HOLD_BY_SHARE = 40.0
 RARE = 5e-3  # of an equal share: a chance below which a harmonic score says no more
-SHARPNESS = (0.8, 1.2, 1.6, 2.0)  # of the soft labels in each round of diffusion
-MOST_HOPS = 3  # in a round
-SHARED_ROUNDS = 6  # where the shares of the classes are known
-SHARE_STEPS = 8
-ANCHOR = 0.2  # the weight that the first scores keep in those rounds
 PRIOR_LABELS = 3  # of average degree, which each class is taken to have beside its own
 
 
@@ -44,8 +40,6 @@ class GraphEvidence:
         self.walk = folds.walk
         self.kinds: dict[str, Evidence] = {}
         self.context: dict[str, float] = {}
-        self._present: Array = folds.local_counts > 0
-        self._n_present = np.maximum(class_sums(self._present.astype(self.walk.dtype)), 1)
         self._shares = folds.local_counts / np.maximum(class_sums(folds.local_counts), 1)
         volumes = sums_by(self.walk.component, self.walk.degrees) * self.folds.reached
         self._volume_shares = volumes / volumes.sum()
@@ -78,10 +72,10 @@ class GraphEvidence:
             return None
 
         sizes = walk.means(walk.map(np.abs, deviations))
-        self.kinds["contrast"] = folds.evidence(_compressed, deviations, scale=folds.merging * _reciprocal(sizes))
+        self.kinds["contrast"] = folds.evidence(_compressed, deviations, scale=folds.merging * reciprocal(sizes))
         # With the root of its count, every class is about equally noisy.
-        weights: Array = (np.sqrt(folds.local_counts) * _reciprocal(mass)).astype(walk.dtype)
-        weights *= folds.merging * self._n_present * _reciprocal(class_sums(sizes * weights))
+        weights: Array = (np.sqrt(folds.local_counts) * reciprocal(mass)).astype(walk.dtype)
+        weights *= folds.merging * folds.n_present * reciprocal(class_sums(sizes * weights))
         return walk.map(_potentials, deviations, scale=weights)
 
     def _first_meetings(self) -> Field:
@@ -108,9 +102,8 @@ class GraphEvidence:
         labelled = len(rows) / walk.n
         counts = np.bincount(walk.neighbours, minlength=2)[1:].cumsum()
         few_edges = 1 + counts.searchsorted(counts[-1] / 10)
-        holds = (
-            (HOLD + HOLD_BY_SHARE * labelled) * few_edges * walk.degrees[rows] / np.maximum(walk.neighbours[rows], 1)
-        )
+        mean_weights = walk.degrees[rows] / np.maximum(walk.neighbours[rows], 1)
+        holds = (HOLD + HOLD_BY_SHARE * labelled) * few_edges * mean_weights
         excess = walk.degrees * ~self.folds.reached[walk.component]
         excess[rows] = holds
         sources = (values * holds[:, None]).astype(np.float64 if labelled < FLAT else walk.dtype)
@@ -126,16 +119,12 @@ class GraphEvidence:
         return float(max(meeting - by_chance, 0) / max(1 - by_chance, 1e-3))
 
     def _add_clusters(self, potentials: Field, priors: Floats | None) -> None:
-        """Turn scores into soft labels and diffuse them, a few times: class borders then settle on sparse cuts."""
         walk = self.walk
-        # Diffusion must not reach across a whole class.
-        neighbours = walk.neighbours[self.folds.reached[walk.component]]
-        class_size = max(len(neighbours) / len(self.folds.unmerged_counts), 1)
-        hops = int(np.clip(np.log(class_size) / np.log(max(neighbours.mean(), 2)), 1, MOST_HOPS))
+        diffusion = Diffusion(self.folds)
         if priors is None:
-            scores, scale = self._settled(potentials, hops)
+            scores, scale = diffusion.settled(potentials, self.context["uneven"])
         else:
-            scores, scale = self._shared_out(potentials, priors, hops)
+            scores, scale = diffusion.shared_out(potentials, priors)
         clusters = self.kinds["clusters"] = self.folds.evidence(_compressed, scores, scale=scale)
         del scores
         popularity = walk.popularity / 2
@@ -144,54 +133,6 @@ class GraphEvidence:
             walk.map(_rows_times, clusters.everywhere, walk.field(popularity)),
         )
         self.context["clear"] = self._clarity(walk.map(_winners, clusters.everywhere))
-
-    def _soft(self, scores: Field, scale: Array) -> Field:
-        allowed = {} if self._present.all() else {"allowed": self._present}
-        return self.walk.map(soft_labels, scores, scale=scale, **allowed)
-
-    def _settled(self, scores: Field, hops: int) -> tuple[Field, Array]:
-        """Scores, and the factor that brings their mean size to 1.
-
-        Around hubs, one class would take all, unless large classes are held back. Where degrees are even, they are
-        left alone, and find their own sizes.
-        """
-        walk = self.walk
-        uneven = self.context["uneven"]
-        scale = np.ones_like(self._shares)
-        for sharpness in SHARPNESS:
-            scores = walk.step(self.folds.clamp(self._soft(scores, sharpness * scale)), hops)
-            shares = walk.means(scores)
-            gain = self._present * (shares + RARE / self.folds.k) ** (-0.3 * uneven)
-            scores, scale = self._centred(scores, gain, 0.6 * uneven * shares * gain)
-        return scores, scale
-
-    def _shared_out(self, potentials: Field, shares: Floats, hops: int) -> tuple[Field, Array]:
-        """With known shares no class can take all, so diffusion may go on for longer, as in Poisson MBO."""
-        walk = self.walk
-        scores = potentials
-        ones = np.ones_like(self._shares)
-        for _ in range(SHARED_ROUNDS):
-            soft = self._with_shares(self._soft(scores, 1.5 * ones), shares)
-            scores = walk.step(self.folds.clamp(soft), 3 * hops - 2)
-            scores, scale = self._centred(scores, self._present * ones, walk.means(scores))
-            scores = walk.map(_anchored, scores, potentials, scale=scale)
-        return scores, ones
-
-    def _centred(self, scores: Field, gain: Array, offset: Array) -> tuple[Field, Array]:
-        """`scores` × `gain` - `offset`, less its mean over the classes; and the reciprocal of its mean size."""
-        walk = self.walk
-        scores = walk.map(_centred, scores, gain=gain, offset=offset, equal=self._present / self._n_present)
-        sizes = class_sums(walk.means(walk.map(np.abs, scores))) / self._n_present
-        return scores, _reciprocal(sizes) * np.ones_like(gain)
-
-    def _with_shares(self, soft: Field, shares: Floats) -> Field:
-        """Soft labels, with each class scaled until it has about its share of them (Sinkhorn's iteration)."""
-        factors = np.ones_like(self._shares[0])
-        wanted = (np.maximum(shares, 1e-6) * self.walk.n).astype(factors.dtype)
-        for _ in range(SHARE_STEPS):
-            factors = wanted / (self.walk.total(partial(_column_sums, factors=factors), soft) + 1e-10)
-            factors /= factors.max(axis=1, keepdims=True)
-        return self.walk.map(partial(_rescaled, factors=factors), soft)
 
     def _clarity(self, members: Field) -> float:
         """How much more often a step stays in the same predicted class than it would by chance, on a log scale."""
@@ -207,7 +148,7 @@ class GraphEvidence:
         folds = self.folds
         expected = folds.shown[:, :, None] * self._shares[folds.component]
         far = walk.step(walk.scatter(folds.rows, folds.one_hot - expected), 2)
-        scale = folds.merging * _reciprocal(walk.means(walk.map(np.abs, far)))
+        scale = folds.merging * reciprocal(walk.means(walk.map(np.abs, far)))
         self.kinds["two hops"] = folds.evidence(_compressed, far, scale=scale)
 
     def _add_degree(self) -> None:
@@ -228,11 +169,6 @@ class GraphEvidence:
         self.context["even"] = float(np.exp(-4 * deviation))
         self.context["uneven"] = max(1 - 2.4 * self.context["even"], 0.0)
         self.context["hubs"] = alarm(float(given.mean()) ** 2 / (1 / len(given) + 0.01) / 2)
-
-
-def _reciprocal(sizes: Array) -> Array:
-    """1 / `sizes`, and 0 where a size is no more than rounding."""
-    return 1 / np.where(sizes > 1e-12, sizes, np.inf)
 
 
 def _sum_groups(meetings: Array, shows: Array) -> Array:
@@ -265,30 +201,6 @@ def _compressed(scores: Array, scale: Array) -> Array:
 
 def _potentials(deviations: Array, scale: Array) -> Array:
     return 2 * _compressed(deviations, scale / 2)
-
-
-def _centred(scores: Array, gain: Array, offset: Array, equal: Array) -> Array:
-    centred = scores * gain
-    centred -= offset
-    centred -= class_sums(centred) * equal
-    return centred
-
-
-def _anchored(scores: Array, potentials: Array, scale: Array) -> Array:
-    return scores * scale + ANCHOR * potentials
-
-
-def _column_sums(soft: Array, factors: Array) -> Array:
-    """Of `soft`, with each row scaled as if its columns were multiplied by `factors` and it then added up to 1."""
-    views = soft.transpose(1, 0, 2)
-    row_factors = 1 / (views @ factors[:, :, None] + 1e-20)
-    return (views.transpose(0, 2, 1) @ row_factors)[:, :, 0]
-
-
-def _rescaled(soft: Array, factors: Array) -> Array:
-    scaled = soft * factors
-    scaled /= class_sums(scaled) + 1e-30
-    return scaled
 
 
 def _winners(scores: Array) -> Array:
