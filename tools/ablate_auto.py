@@ -14,7 +14,7 @@ from run import publish
 from spinelearn.learners.auto import rule
 from spinelearn.learners.auto.constants import CONSTANTS
 
-STEPS = 1  # from the constants of the whole rule
+STEPS = 1  # from the constants of the whole rule, which takes as many to be comparable
 KINDS = {
     "graph": [*rule.SOURCES["graph"], "degree", *rule.CORRECTIONS],
     "features": rule.SOURCES["features"],
@@ -41,7 +41,7 @@ def outcomes(cases, constants):
 
 def rows_for(part, cache):
     cases = gather(part, cache)
-    whole = outcomes(cases, CONSTANTS)
+    whole = outcomes(cases, fitting.fit(cases, CONSTANTS, fitting.STARTS[part], STEPS, CONSTANTS))
     for kind in KINDS[part]:
         fewer = [without(case, kind) for case in cases]
         constants, start = (less_its_correction(forms, kind) for forms in (CONSTANTS, fitting.STARTS[part]))
