@@ -171,3 +171,18 @@ def test_a_held_out_label_is_not_seen_by_its_own_evidence():
     noise = Features(walk, np.random.default_rng(0).normal(size=(600, 100)))
     chances = Inference(walk, known, labels[known], noise, hold_all=True).held_out()
     assert np.allclose(chances.sum(axis=1), 1) and np.mean(chances.argmax(axis=1) == labels[known]) < 0.62
+
+
+def test_the_embedding_keeps_the_weak_directions_that_neighbours_share(monkeypatch):
+    graph, labels = generators.block_model([100] * 20, 0.1, 0.0005)
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(2000, 400)) + 0.15 * rng.normal(size=(20, 400))[labels]
+
+    def explained():
+        own = Features(Walk(graph, 1), features).own
+        means = own.reshape(20, 100, -1).mean(axis=1)
+        return means.var(axis=0).sum() / own.var(axis=0).sum()
+
+    guided = explained()
+    monkeypatch.setattr(Features, "_guided", lambda self, columns: columns)
+    assert guided > 1.1 * explained()

@@ -40,3 +40,14 @@ def test_smoothing_is_appnps_propagation():
     for _ in range(5):
         expected = 0.9 * spread @ expected + 0.1 * columns
     assert np.allclose(Walk(graph, 1).smoothed(columns, 5, 0.1), expected)
+
+
+def test_a_few_columns_at_a_time_give_the_same_fields(monkeypatch):
+    walk = Walk(generators.grid(30, 30)[0], 1)
+    rows = np.arange(0, 900, 50, dtype=np.int32)
+    values = np.eye(3)[np.arange(len(rows)) % 3]
+    whole = walk.extend(rows, values, 1e-9), walk.solve(np.ones(900), rows, values, 1e-9)
+    monkeypatch.setattr("spinelearn.learners.auto.walk.AT_A_TIME", 2 * 900)
+    assert np.allclose(
+        whole, (walk.extend(rows, values, 1e-9), walk.solve(np.ones(900), rows, values, 1e-9)), atol=1e-7
+    )
