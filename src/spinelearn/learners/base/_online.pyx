@@ -171,19 +171,20 @@ cdef sweep(Kernel kernel, const i32[::1] rows, const i32[::1] codes, Step step):
 cdef class CountingLock:
     """A re-entrant `lock` that tells compiled code whether anybody holds it."""
 
-    cdef object lock
+    cdef object acquire, release
     cdef i64 holders
 
     def __init__(self, lock):
-        self.lock = lock
+        self.acquire = lock.acquire
+        self.release = lock.release
 
     def __enter__(self):
-        self.lock.acquire()
+        self.acquire()
         self.holders += 1
 
     def __exit__(self, kind, error, traceback):
         self.holders -= 1
-        self.lock.release()
+        self.release()
 
 
 @cython.final

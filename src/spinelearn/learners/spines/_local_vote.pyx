@@ -12,7 +12,6 @@ Source: the walk is that of the harmonic function (Zhu, Ghahramani and Lafferty 
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY
 from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport Offsets, choose, i32, i64, offsets, tick
@@ -66,6 +65,7 @@ cdef class LocalVote(Kernel):
     # The walk in hand. The limits bound `queue` and `steps`, which never grow.
     cdef i32 n_queued
     cdef i64 n_steps
+    cdef double moving  # the mass in what is left of `queue`
     cdef vector[Visit] queue
     cdef vector[i32] place  # of each row in what is left of `queue`, or -1
     cdef vector[Step] steps
@@ -196,29 +196,43 @@ cdef class LocalVote(Kernel):
         cdef i32 at = choose(is_new, self.n_queued, self.place[v])
         self.queue[self.n_queued] = Visit(v, 0)
         self.queue[at].mass += mass
+        self.moving += mass
         self.place[v] = at
         self.n_queued += is_new
 
-    cdef i32 vote(self, i32 row, double enough) except -2 nogil:
-        """The walk ends early if a class has more than `enough` of the mass."""
+    cdef inline bint is_decided(self) noexcept nogil:
+        """Whether one class leads all others by more than the mass that still moves."""
+        cdef double first = 0, second = 0, amount
+        cdef i32 code
+        if self.moving > 0.5:
+            return False
+        for code in self.votes.positive:
+            amount = self.votes.of[code]
+            second = max(second, min(first, amount))
+            first = max(first, amount)
+        return first - second > self.moving + 2 * TIE
+
+    cdef i32 vote(self, i32 row, bint ends_early) except -2 nogil:
+        """If it `ends_early`, the walk goes only as far as the winner needs."""
         cdef i32 witness = self.last_labelled[self.leader_of(row)]
         cdef i64 at = 0
         cdef Visit visit
-        cdef bint is_decided = False
         self.votes.make_room(self.revealed.n_classes)
         self.by_spines.make_room(self.revealed.n_classes)
         self.votes.clear()
         if witness == -1:
             return -1
         self.n_queued = 0
+        self.moving = 0
         self.arrive(row, 1)
-        while at < self.n_queued:
+        while at < self.n_queued and not (ends_early and self.is_decided()):
             visit = self.queue[at]
             self.place[visit.vertex] = -1
-            if not is_decided:
-                self.visit(visit.vertex, visit.mass)
-                is_decided = self.votes.top() > enough
+            self.moving -= visit.mass
+            self.visit(visit.vertex, visit.mass)
             at += 1
+        for at in range(at, self.n_queued):
+            self.place[self.queue[at].vertex] = -1
         if self.votes.positive.empty():
             self.votes.add(self.revealed.label[witness], 1)
         return top_class(&self.votes, self.revealed, TIE).code
@@ -228,13 +242,13 @@ cdef class LocalVote(Kernel):
     cdef i32 predict(self, i32 row) except -2 nogil:
         self.catch_up()
         cdef i32 code = -1 if self.is_touched(row) else self.spines.predict(row)
-        return self.vote(row, 0.5 + TIE) if code < 0 else code
+        return self.vote(row, True) if code < 0 else code
 
     cdef i32 distribute(self, i32 row, ClassScores* shares) except -2 nogil:
         self.catch_up()
         cdef i32 code = -1 if self.is_touched(row) else self.spines.distribute(row, shares)
         if code < 0:
-            code = self.vote(row, INFINITY)
+            code = self.vote(row, False)
             shares.add_share(self.votes, 1)
         return code
 
