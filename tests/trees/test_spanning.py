@@ -138,10 +138,25 @@ def test_scores_that_differ_by_rounding_alone_have_one_grade():
     assert len(set(_heaviest.grades(np.array([np.nextafter(1, 0), 1, np.nextafter(1, 2)])))) == 1
 
 
+@pytest.mark.parametrize("threads", [2, 8])
+@pytest.mark.parametrize("edges_per_vertex", [2, 6])
+@pytest.mark.parametrize("reach", [50, 200_000])
+def test_threads_find_the_forest_that_scipy_does(reach, edges_per_vertex, threads):
+    rng, n = np.random.default_rng(0), 400_000 // edges_per_vertex
+    a = np.sort(rng.integers(n, size=400_000, dtype=np.int32))
+    graph = sl.Graph.from_edges(a, (a + rng.integers(reach, size=len(a))) % n, vertices=range(n))
+    a, b, _ = graph.edges()
+    grade = rng.permutation(len(a)).astype(np.uint32)
+    expected = sp.csgraph.minimum_spanning_tree(sp.csr_array((len(a) - grade, (a, b)), shape=(n, n)))
+    chosen = _heaviest.maximum_forest(n, a, b, grade, threads=threads)
+    assert np.array_equal(np.sort(len(a) - grade[chosen]), np.sort(expected.data))
+
+
+@pytest.mark.parametrize("step", [10, 50])
 @pytest.mark.parametrize("seed", range(20))
-def test_without_a_seed_the_forest_is_kruskals_with_the_earlier_edge_first(seed):
+def test_without_a_seed_the_forest_is_kruskals_with_the_earlier_edge_first(seed, step):
     rng = np.random.default_rng(seed)
-    a, b = rng.integers(80, size=(2, 10 * seed), dtype=np.int32)  # with loops, repeats and isolated vertices
+    a, b = rng.integers(80, size=(2, step * seed), dtype=np.int32)  # with loops, repeats and isolated vertices
     grade = rng.integers(3, size=len(a), dtype=np.uint32)
     tree, expected = np.arange(80), []
     for edge in np.argsort(-grade.astype(int), kind="stable"):

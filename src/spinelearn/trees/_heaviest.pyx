@@ -4,7 +4,8 @@ Contract: arrays are trusted, and a graph is symmetric CSR with sorted rows. Edg
 leading bits of a positive float, which grow by 2**20 when it doubles.
 Invariant: given a seed, the distribution of each result is the same for every numbering of the vertices, and the
 result itself is the same for every split of the work among threads.
-Source: Borůvka (1926) for the forest; Floyd's algorithm (Bentley and Floyd 1987) for sampling.
+Source: Borůvka (1926) for the forest, with the heavy edges first as in Filter-Kruskal (Osipov, Sanders and Singler
+2009); Floyd's algorithm (Bentley and Floyd 1987) for sampling.
 """
 
 import numpy as np
@@ -12,7 +13,8 @@ import numpy as np
 cimport cython
 from libc.math cimport sqrt
 from libc.string cimport memset
-from libcpp.algorithm cimport binary_search
+from libcpp.algorithm cimport binary_search, nth_element
+from libcpp.numeric cimport iota
 from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport (
@@ -26,7 +28,11 @@ cdef enum:
     NOISE_LEVELS = 1024
     AHEAD = 16  # edges ahead at which a row is fetched
     LEAST_SPREAD = 50_000  # edges or vertices that are worth a thread
-    MOST_PARTS = 8  # threads for one forest, of which each needs an array as long as the vertices
+    MOST_PARTS = 8  # threads for one forest
+    DENSE = 2  # edges for each vertex, above which the heavy ones go first
+    KEY_SAMPLE = 128  # edges that say how heavy those are
+
+cdef double HEAVY_PER_VERTEX = 1.25
 
 
 cdef inline u32 grade_of(double score) noexcept nogil:
@@ -221,10 +227,13 @@ cdef inline void keep_better(Offer* best, Offer offer) noexcept nogil:
     best.key = max(best.key, offer.key)
 
 
+cdef inline u64 key_of(Edge edge) noexcept nogil:
+    return <u64>edge.grade << 32 | edge.tie
+
+
 cdef inline void offer(Offer* best, Edge edge) noexcept nogil:
     """Let an edge compete to be the best at both its ends, unless it is a loop."""
-    cdef u64 key = (<u64>edge.grade << 32 | edge.tie) & -<u64>(edge.a != edge.b)
-    cdef Offer offered = Offer(key, <u64>edge.number << 32 | <u32>(edge.a ^ edge.b))
+    cdef Offer offered = Offer(key_of(edge) & -<u64>(edge.a != edge.b), <u64>edge.number << 32 | <u32>(edge.a ^ edge.b))
     keep_better(&best[edge.a], offered)
     keep_better(&best[edge.b], offered)
 
@@ -241,7 +250,8 @@ cdef inline i32 find(i32* leader, i32 v) noexcept nogil:
 cdef struct Part:  # a stretch of the edges, for one thread
     i32 start
     i32 stop
-    Offer* best  # of those edges, at each vertex
+    i32 low  # their ends lie in range(low, high)
+    i32 high
 
 
 ctypedef int (*Step)(Boruvka, int part) except -1 nogil
@@ -249,7 +259,10 @@ ctypedef int (*Step)(Boruvka, int part) except -1 nogil
 
 @cython.final
 cdef class Boruvka:
-    """In each round every vertex takes its best edge, and the trees that these form are the next round's vertices."""
+    """In each round every vertex takes its best edge, and the trees that these form are the next round's vertices.
+
+    In a dense graph, the rounds first run on the heaviest edges alone. Few of the others then lie between two trees.
+    """
 
     cdef const i32* a
     cdef const i32* b
@@ -258,49 +271,91 @@ cdef class Boruvka:
     cdef u32 tie_mask  # 0 without a seed
     cdef u32 shift[NOISE_LEVELS]  # of a grade, by the quantile of its noise
 
+    cdef u64 least_heavy  # key
+    cdef i64 n_given  # edges
+    cdef i32 n_vertices
+    cdef bint has_light_edges  # still to come
+    cdef i32* tree_of  # each vertex, while it has
+
     cdef i32 n  # in this round
     cdef vector[Part] parts
+    cdef Offer* offers  # room for each part's best edge at every vertex, of which it touches only as much as its range
     cdef Edge* edges  # once they have been contracted
     cdef bint is_contracted
     cdef i32* leader
     cdef i32* renamed
     cdef u8* chosen
-    cdef list arrays  # that all these point into
+    cdef u8[::1] memory  # that these point into
     cdef Step step  # which the threads are at
 
-    def __init__(self, i32 n, const i32[::1] a, const i32[::1] b, const u32[::1] grade, chosen, int n_parts):
-        cdef i64 m = a.shape[0], part
-        cdef Offer* best
-        self.arrays = []
+    def __init__(self, i32 n, const i32[::1] a, const i32[::1] b, const u32[::1] grade, u8[::1] chosen, int n_parts):
+        cdef i64 m = a.shape[0]
         self.a, self.b, self.grade = &a[0], &b[0], &grade[0]
-        self.chosen = <u8*>self.held(chosen)
-        self.n = n
-        self.edges = <Edge*>self.held(np.empty(m * sizeof(Edge), np.uint8))
-        self.leader = <i32*>self.held(np.empty(n * sizeof(i32), np.uint8))
-        self.renamed = <i32*>self.held(np.empty(n * sizeof(i32), np.uint8))
-        for part in range(n_parts):
-            best = <Offer*>self.held(np.empty(n * sizeof(Offer), np.uint8))
-            self.parts.push_back(Part(m * part // n_parts, m * (part + 1) // n_parts, best))
-
-    cdef void* held(self, u8[::1] array) except NULL:
-        self.arrays.append(array)
-        return &array[0]
+        self.chosen = &chosen[0]
+        self.n_given = m
+        self.n = self.n_vertices = n
+        self.cut_into(n_parts)
+        if n_parts > 2:
+            # Where rows are scattered, every part spans them all. Then the edges bound the memory, not the threads.
+            self.spread(Boruvka.find_range, m)
+            if self.n_offers() > max(m, 2 * <i64>n):
+                self.cut_into(max(m // n, 2))
+        # One block, because malloc keeps that for the next forest, and would return several to the system.
+        self.memory = np.empty((self.parts.size() * sizeof(Offer) + 3 * sizeof(i32)) * n + m * sizeof(Edge), np.uint8)
+        self.offers = <Offer*>&self.memory[0]
+        self.leader = <i32*>(self.offers + self.parts.size() * n)
+        self.renamed = self.leader + n
+        self.tree_of = self.renamed + n
+        self.edges = <Edge*>(self.tree_of + n)
 
     cdef int run(self) except -1 nogil:
-        self.spread(Boruvka.offer_edges, self.n_edges())
+        self.has_light_edges = self.n_given > DENSE * <i64>self.n
+        if self.has_light_edges:
+            iota(self.tree_of, self.tree_of + self.n, 0)
+            self.least_heavy = self.key_at(1 - HEAVY_PER_VERTEX * self.n / self.n_given)
+            self.spread(Boruvka.offer_heavy_edges, self.n_given)
+            self.is_contracted = True
+            self.merge_trees()
+            self.cut_into(self.parts.size())
+            self.spread(Boruvka.offer_edges_between_trees, self.n_given)
+            self.has_light_edges = False
+        else:
+            self.spread(Boruvka.offer_all_edges, self.n_given)
+        return self.merge_trees()
+
+    cdef int merge_trees(self) except -1 nogil:
+        """Run rounds until no edge is left."""
         cdef i32 n_trees
         while self.n_edges():
-            if self.parts.size() > 1:
-                self.spread(Boruvka.merge_offers, self.n)
             self.spread(Boruvka.follow_best_edges, self.n)
+            self.spread(Boruvka.find_roots, self.n)
             n_trees = self.number_roots()
             self.spread(Boruvka.rename, self.n)
+            if self.has_light_edges:
+                self.spread(Boruvka.update_tree_of, self.n_vertices)
             self.n = n_trees
             self.spread(Boruvka.contract, self.n_edges())
             self.is_contracted = True
         return 0
 
+    cdef u64 key_at(self, double quantile) noexcept nogil:
+        """Estimated from a sample."""
+        cdef u64 keys[KEY_SAMPLE]
+        cdef int i, rank = <int>(quantile * (KEY_SAMPLE - 1))
+        for i in range(KEY_SAMPLE):
+            keys[i] = key_of(self.given_edge(self.n_given * i // KEY_SAMPLE))
+        nth_element(&keys[0], &keys[rank], &keys[0] + KEY_SAMPLE)
+        return keys[rank]
+
     # Threads
+
+    cdef int cut_into(self, int n_parts) except -1 nogil:
+        """Share out the given edges."""
+        cdef i64 part, m = self.n_given
+        self.parts.clear()
+        for part in range(n_parts):
+            self.parts.push_back(Part(m * part // n_parts, m * (part + 1) // n_parts, 0, self.n))
+        return 0
 
     cdef int spread(self, Step step, i64 size) except -1 nogil:
         """Take a step in every part: at once, if its `size` is worth the threads."""
@@ -328,6 +383,13 @@ cdef class Boruvka:
             count += part.stop - part.start
         return count
 
+    cdef i64 n_offers(self) noexcept nogil:
+        cdef i64 count = 0
+        cdef Part part
+        for part in self.parts:
+            count += part.high - part.low
+        return count
+
     # Steps over edges
 
     cdef inline Edge given_edge(self, i32 number) noexcept nogil:
@@ -336,16 +398,69 @@ cdef class Boruvka:
         cdef u32 tie = <u32>(bits >> 32) & self.tie_mask | 1
         return Edge(a, b, number, tie, self.grade[number] + self.shift[bits % NOISE_LEVELS])
 
-    cdef int offer_edges(self, int index) except -1 nogil:
+    cdef int find_range(self, int index) except -1 nogil:
+        cdef Part part = self.parts[index]
+        cdef const i32* a = self.a
+        cdef const i32* b = self.b
+        cdef i32 place, low = self.n, high = 0
+        for place in range(part.start, part.stop):
+            low = min(low, a[place], b[place])
+            high = max(high, a[place], b[place])
+        self.parts[index].low, self.parts[index].high = low, high + 1
+        return 0
+
+    cdef inline Offer* offers_of(self, int index) noexcept nogil:
+        """A part's offers, to be indexed by a vertex in its range."""
+        return self.offers + <i64>index * self.n_vertices - self.parts[index].low
+
+    cdef Offer* cleared_offers(self, int index) noexcept nogil:
+        cdef Part part = self.parts[index]
+        memset(self.offers_of(index) + part.low, 0, (part.high - part.low) * sizeof(Offer))
+        return self.offers_of(index)
+
+    cdef int offer_all_edges(self, int index) except -1 nogil:
+        if self.parts.size() > 1:
+            self.find_range(index)
+        cdef Offer* best = self.cleared_offers(index)
         cdef Part part = self.parts[index]
         cdef const i32* b = self.b
         cdef i32 place
-        memset(part.best, 0, self.n * sizeof(Offer))
         for place in range(part.start, part.stop):
             tick(place)
-            prefetch(&part.best[b[place + min(2 * AHEAD, part.stop - 1 - place)]])
-            offer(part.best, self.given_edge(place))
+            prefetch(&best[b[place + min(2 * AHEAD, part.stop - 1 - place)]])
+            offer(best, self.given_edge(place))
         return 0
+
+    cdef int offer_heavy_edges(self, int index) except -1 nogil:
+        cdef Part part = self.parts[index]
+        cdef Edge* edges = self.edges
+        cdef i32 place, kept = part.start
+        cdef Edge edge
+        for place in range(part.start, part.stop):
+            tick(place)
+            edge = self.given_edge(place)
+            edges[kept] = edge
+            kept += key_of(edge) >= self.least_heavy
+        return self.offer_kept(index, kept)
+
+    cdef int offer_edges_between_trees(self, int index) except -1 nogil:
+        cdef Part part = self.parts[index]
+        cdef Edge* edges = self.edges
+        cdef const i32* a = self.a
+        cdef const i32* b = self.b
+        cdef const i32* tree_of = self.tree_of
+        cdef i32 place, kept = part.start
+        cdef Edge edge
+        for place in range(part.start, part.stop):
+            tick(place)
+            edges[kept].number = place
+            kept += tree_of[a[place]] != tree_of[b[place]]
+        for place in range(part.start, kept):
+            tick(place)
+            edge = self.given_edge(edges[place].number)
+            edge.a, edge.b = tree_of[edge.a], tree_of[edge.b]
+            edges[place] = edge
+        return self.offer_kept(index, kept)
 
     cdef int contract(self, int index) except -1 nogil:
         """Keep the edges between trees, and offer them to the trees."""
@@ -361,43 +476,65 @@ cdef class Boruvka:
             edge.a, edge.b = renamed[edge.a], renamed[edge.b]
             edges[kept] = edge
             kept += edge.a != edge.b
-        self.parts[index].stop = kept
-        memset(part.best, 0, self.n * sizeof(Offer))
-        for place in range(part.start, kept):
+        return self.offer_kept(index, kept)
+
+    cdef int offer_kept(self, int index, i32 stop) except -1 nogil:
+        """End a part's stretch of `edges` at `stop`, and offer them."""
+        cdef const Edge* edges = self.edges
+        cdef i32 place, start = self.parts[index].start, low = 0, high = self.n
+        if self.parts.size() > 1 and stop > start:
+            low, high = self.n, 0
+            for place in range(start, stop):
+                low = min(low, edges[place].a, edges[place].b)
+                high = max(high, edges[place].a + 1, edges[place].b + 1)
+        self.parts[index] = Part(start, stop, low, high if stop > start else 0)
+        cdef Offer* best = self.cleared_offers(index)
+        for place in range(start, stop):
             tick(place)
-            prefetch(&part.best[edges[place + min(2 * AHEAD, kept - 1 - place)].b])
-            offer(part.best, edges[place])
+            prefetch(&best[edges[place + min(2 * AHEAD, stop - 1 - place)].b])
+            offer(best, edges[place])
         return 0
 
     # Steps over vertices
 
-    cdef int merge_offers(self, int index) except -1 nogil:
-        """Into the first part's."""
-        cdef Offer* best = self.parts[0].best
-        cdef size_t other
+    cdef int follow_best_edges(self, int index) except -1 nogil:
+        """Lead each vertex to the other end of its best edge, or to itself in a finished component."""
+        cdef const Part* parts = self.parts.data()
+        cdef i32* leader = self.leader
+        cdef u8* chosen = self.chosen
+        cdef int part, n_parts = self.parts.size()
+        cdef const Offer* offers[MOST_PARTS]
+        cdef Offer best
         cdef i32 v
+        for part in range(n_parts):
+            offers[part] = self.offers_of(part)
         for v in range(self.first_vertex(index), self.first_vertex(index + 1)):
             tick(v)
-            for other in range(1, self.parts.size()):
-                keep_better(&best[v], self.parts[other].best[v])
+            best = Offer(0, 0)
+            for part in range(n_parts):
+                if <u32>(v - parts[part].low) < <u32>(parts[part].high - parts[part].low):
+                    keep_better(&best, offers[part][v])
+            leader[v] = v ^ <i32>best.edge
+            if best.key:
+                chosen[best.edge >> 32] = True
         return 0
 
-    cdef int follow_best_edges(self, int index) except -1 nogil:
-        """In each tree two vertices share their best edge, and the lower is its root. `renamed` says which are."""
-        cdef const Offer* best = self.parts[0].best
+    cdef int find_roots(self, int index) except -1 nogil:
+        """In each tree two vertices lead to each other, and the lower is its root. `renamed` says which are.
+
+        A vertex without edges drops out, unless lighter edges are still to come.
+        """
+        cdef bint keeps_all = self.has_light_edges
         cdef i32* leader = self.leader
         cdef i32* renamed = self.renamed
-        cdef u8* chosen = self.chosen
         cdef i32 v, other
         cdef bint is_root
         for v in range(self.first_vertex(index), self.first_vertex(index + 1)):
             tick(v)
-            other = v ^ <i32>best[v].edge  # `v` itself in a finished component
-            is_root = (best[other].edge == best[v].edge) & (v < other)
+            other = leader[v]
+            is_root = (leader[other] == v) & (v < other + keeps_all)
             leader[v] = choose(is_root, v, other)
             renamed[v] = is_root
-            if other != v:
-                chosen[best[v].edge >> 32] = True
         return 0
 
     cdef i32 number_roots(self) noexcept nogil:
@@ -418,6 +555,14 @@ cdef class Boruvka:
             root = find(leader, v)
             leader[v] = root
             renamed[v] = renamed[root]
+        return 0
+
+    cdef int update_tree_of(self, int index) except -1 nogil:
+        cdef i32* tree_of = self.tree_of
+        cdef const i32* renamed = self.renamed
+        cdef i64 v, n = self.n_vertices, n_parts = self.parts.size()
+        for v in range(n * index // n_parts, n * (index + 1) // n_parts):
+            tree_of[v] = renamed[tree_of[v]]
         return 0
 
 

@@ -130,15 +130,10 @@ def preorder(i32 n, const i32[::1] a, const i32[::1] b, const i32[::1] roots, co
     cdef i32[::1] queue = np.empty(n + 1, np.int32)
     cdef i32[:, ::1] storage = np.zeros((n + 1, 4), np.int32)
     cdef Node* node = <Node*>&storage[0, 0]
-    cdef i32 m = a.shape[0], i, v, up, n_leaves = 0, tail = 0, start = 0
+    cdef i32 m = a.shape[0], i, v, n_leaves = 0, tail = 0, start = 0
     cdef Random random = Random(seed ^ 0x5555555555555555ULL)  # not the stream that drew the tree
     with nogil:
-        for i in range(m):
-            tick(i)
-            node[a[i]].degree += 1
-            node[b[i]].degree += 1
-            node[a[i]].others ^= b[i]
-            node[b[i]].others ^= a[i]
+        link(node, a, b)
         for v in range(n):
             queue[n_leaves] = v
             n_leaves += node[v].degree == 1
@@ -156,37 +151,65 @@ def preorder(i32 n, const i32[::1] a, const i32[::1] b, const i32[::1] roots, co
             queue[tail] = v
             tail += not is_root[v]
 
-        # From the leaves up: the size of each subtree, and its place among its siblings.
-        for i in range(m):
-            tick(i)
-            if i + FAR < tail:
-                prefetch(&node[queue[i + FAR]])
-                prefetch(&node[node[queue[i + NEAR]].others])
-            v = queue[i]
-            up = node[v].others
-            node[v].offset = node[up].size + 1
-            node[up].size += node[v].size + 1
-            node[up].others ^= v
-            node[up].degree -= 1
-            queue[tail] = up
-            tail += node[up].degree == 1
-
-        # From the roots down: each vertex's position.
+        peel(node, &queue[0], tail, m)
         for i in range(root.shape[0]):
             node[root[i]].offset = start
             start += node[root[i]].size + 1
-        for i in range(m - 1, -1, -1):
-            tick(i)
-            if i >= FAR:
-                prefetch(&node[queue[i - FAR]])
-                prefetch(&node[node[queue[i - NEAR]].others])
-            v = queue[i]
-            node[v].offset += node[node[v].others].offset
-        for v in range(n):
-            tick(v)
-            order[node[v].offset] = v
-            parent[v] = choose(is_root[v], -1, node[v].others)
+        place_children(node, &queue[0], m)
+        write_forest(node, is_root, order, parent)
     return orders, parents
+
+
+cdef int link(Node* node, const i32[::1] a, const i32[::1] b) except -1 nogil:
+    cdef i32 i
+    for i in range(a.shape[0]):
+        tick(i)
+        node[a[i]].degree += 1
+        node[b[i]].degree += 1
+        node[a[i]].others ^= b[i]
+        node[b[i]].others ^= a[i]
+    return 0
+
+
+cdef int peel(Node* node, i32* queue, i32 tail, i32 count) except -1 nogil:
+    """From the leaves up: the size of each subtree, and its place among its siblings. `queue` has `tail` leaves."""
+    cdef i32 i, v, up
+    for i in range(count):
+        tick(i)
+        if i + FAR < tail:
+            prefetch(&node[queue[i + FAR]])
+            prefetch(&node[node[queue[i + NEAR]].others])
+        v = queue[i]
+        up = node[v].others
+        node[v].offset = node[up].size + 1
+        node[up].size += node[v].size + 1
+        node[up].others ^= v
+        node[up].degree -= 1
+        queue[tail] = up
+        tail += node[up].degree == 1
+    return 0
+
+
+cdef int place_children(Node* node, const i32* queue, i32 count) except -1 nogil:
+    """From the roots down: each vertex's position."""
+    cdef i32 i, v
+    for i in range(count - 1, -1, -1):
+        tick(i)
+        if i >= FAR:
+            prefetch(&node[queue[i - FAR]])
+            prefetch(&node[node[queue[i - NEAR]].others])
+        v = queue[i]
+        node[v].offset += node[node[v].others].offset
+    return 0
+
+
+cdef int write_forest(const Node* node, const u8[::1] is_root, i32[::1] order, i32[::1] parent) except -1 nogil:
+    cdef i32 v
+    for v in range(order.shape[0]):
+        tick(v)
+        order[node[v].offset] = v
+        parent[v] = choose(is_root[v], -1, node[v].others)
+    return 0
 
 
 cdef int shuffle(i32* items, i32 count, Random* random) except -1 nogil:

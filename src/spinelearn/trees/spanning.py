@@ -18,7 +18,7 @@ from spinelearn.graph.core import Graph, as_graph, row_cuts
 from spinelearn.trees import _heaviest, _walks
 
 TREES = ("dfs", "strong", "random")
-EDGES_PER_THREAD = 20_000
+EDGES_PER_THREAD = 50_000
 PARTS_PER_THREAD = 4  # rows with equally many entries can differ much in the time to grade them
 BATCH_ENTRIES = 2**27  # the least in a batch
 BATCH_ENTRIES_PER_VERTEX = 4  # so that a batch has more edges than the forest that it is merged with
