@@ -16,7 +16,8 @@ from spinelearn.learners.base.many_classes._colouring import Palette
 from spinelearn.learners.base.many_classes.colouring import Cells
 from spinelearn.learners.base.many_classes.shortlist import Shortlist
 from spinelearn.learners.base.problem import Problem
-from spinelearn.learners.laplacian import certified
+from spinelearn.learners.laplacian.many_classes import certified
+from spinelearn.learners.laplacian.many_classes import scores as harmonic_scores
 from spinelearn.solvers.laplacian.engine import Engine
 
 SIDE = 60
@@ -85,6 +86,17 @@ def pick(truth, each, seed=1):
 @pytest.fixture(autouse=True)
 def small_graphs_share(monkeypatch):
     monkeypatch.setattr(decision, "MANY_SCORES", 0)
+
+
+@pytest.fixture
+def no_elimination(monkeypatch):
+    monkeypatch.setattr(harmonic_scores, "COLUMN_PRODUCTS", 0)
+
+
+@pytest.fixture(params=["elimination", "shared columns"])
+def either_way(request):
+    if request.param == "shared columns":
+        request.getfixturevalue("no_elimination")
 
 
 def plainly(*arguments, **params):
@@ -159,7 +171,7 @@ def test_the_command_line_solves_few_columns(tmp_path, columns):
 
 
 @pytest.mark.parametrize("name", GRAPHS)
-def test_harmonic_labels_are_exact(name):
+def test_harmonic_labels_are_exact(either_way, name):
     graph, truth = GRAPHS[name]()
     known = pick(truth, 3)
     plain = plainly(graph, known, truth[known], "harmonic")
@@ -170,7 +182,7 @@ def test_harmonic_labels_are_exact(name):
 
 
 @pytest.mark.parametrize(("name", "each"), [("mesh", 1), ("uneven mesh", 2), ("kNN", 1), ("clusters", 1)])
-def test_harmonic_labels_are_exact_however_poor_the_colouring(monkeypatch, columns, name, each):
+def test_harmonic_labels_are_exact_however_poor_the_colouring(no_elimination, monkeypatch, columns, name, each):
     monkeypatch.setattr(certified, "OVERLAP", 1e-2)
     graph, truth = GRAPHS[name]()
     known = pick(truth, each)
@@ -179,7 +191,7 @@ def test_harmonic_labels_are_exact_however_poor_the_colouring(monkeypatch, colum
     assert np.array_equal(shared.codes, plainly(graph, known, truth[known], "harmonic").codes)
 
 
-def test_a_vertex_whose_class_owns_no_column_there_is_solved_alone(columns):
+def test_a_vertex_whose_class_owns_no_column_there_is_solved_alone(no_elimination, columns):
     """The hub is two hops from every label, and has two ways to one of them."""
     labels = np.arange(2, 3000, 10)
     path = np.arange(1, 3000)
@@ -198,7 +210,7 @@ def test_the_bounds_hold_every_listed_score(name):
     problem = Problem(graph, known, codes, np.ones(len(known), int))
     contest = certified.Contest(problem, np.arange(codes.max() + 1, dtype=np.int32), 1)
     cells = Cells(problem)
-    shortlist = contest._sweep(cells.colouring(0.1, 24), 1e-9, cells.border)
+    shortlist = contest.sweep(cells.colouring(0.1, 24), 1e-9, cells.border)
     free = contest.columns.free
     laplacian = graph.laplacian()[free]
     exact = splu(laplacian[:, free].tocsc()).solve(-laplacian[:, known] @ np.eye(codes.max() + 1)[codes])
@@ -218,20 +230,20 @@ def test_the_bounds_hold_every_listed_score(name):
     ],
     ids=["path", "lattice", "star"],
 )
-def test_harmonic_ties_follow_the_rule(graph, known):
+def test_harmonic_ties_follow_the_rule(either_way, graph, known):
     labels = np.random.default_rng(0).permutation(len(known))
     plain = plainly(graph, known, labels, "harmonic")
     assert np.array_equal(sl.label(graph, known, labels, "harmonic").codes, plain.codes)
 
 
-def test_ties_everywhere_are_proved_with_more_colours(columns):
+def test_ties_everywhere_take_no_more_columns(columns):
     known = np.arange(0, 4001, 4)
     prediction = sl.label(sl.generators.path(4001)[0], known, known, "harmonic")
     assert np.array_equal(prediction.labels, (np.arange(4001) + 1) // 4 * 4)
     assert sum(columns) < 200
 
 
-def test_the_support_tree_is_exact_too():
+def test_the_support_tree_is_exact_too(either_way):
     graph, truth = mesh()
     known = pick(truth, 3)
     plain = plainly(graph, known, truth[known], "support-tree")
@@ -252,7 +264,7 @@ def test_under_a_point_is_lost(method, name):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_few_columns_are_solved(method, columns):
+def test_few_columns_are_solved(no_elimination, method, columns):
     graph, truth = mesh()
     known = pick(truth, 5)
     prediction = sl.label(graph, known, truth[known], method)
@@ -266,7 +278,7 @@ def test_harmonic_keeps_few_scores_of_entangled_classes_where_all_would_not_fit(
     known = pick(truth, 3)
     plain = plainly(graph, known, truth[known], "harmonic")
     columns.clear()
-    monkeypatch.setattr(certified, "PLAIN_MEMORY", 0)
+    monkeypatch.setattr(harmonic_scores, "MOST_BYTES", 0)
     blocked = sl.label(graph, known, truth[known], "harmonic", n_jobs=1)
     assert np.array_equal(blocked.codes, plain.codes)
     assert np.allclose(blocked.top(10).scores, plain.top(10).scores, atol=1e-5)
@@ -274,7 +286,7 @@ def test_harmonic_keeps_few_scores_of_entangled_classes_where_all_would_not_fit(
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_entangled_classes_get_a_column_each(method):
+def test_entangled_classes_get_a_column_each(no_elimination, method):
     graph, truth = planted(0.5)
     known = pick(truth, 3)
     plain = plainly(graph, known, truth[known], method)

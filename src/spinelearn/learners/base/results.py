@@ -162,7 +162,7 @@ class Prediction:
         """Give each vertex's likeliest classes.
 
         For `Auto`, `Harmonic`, `Poisson`, `MinCut` and the spines, the cost hardly depends on the number of classes.
-        Where `Harmonic`'s classes share columns, it gives close upper bounds, and a `count` above 10 builds `scores`.
+        Among many classes, `Harmonic` may give close upper bounds, and a `count` above 10 builds `scores`.
 
         Parameters
         ----------

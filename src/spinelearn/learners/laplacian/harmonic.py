@@ -30,8 +30,9 @@ class Harmonic(RandomWalkLearner):
     The scores of a class are the u of least u'Lu that is 1 at its labels and 0 at the others: thesis 4.2, and Zhu,
     Ghahramani and Lafferty (2003). The mistake bound is (4.32).
 
-    Among many classes, those that lie far apart share a column of the solve, and bounds prove each label. The labels
-    and `Prediction.scores` stay exact; `Prediction.top` and `confidence` give close upper bounds.
+    Among many classes, labels and `Prediction.scores` stay exact. A graph with small separators, such as a mesh, is
+    eliminated, and `Prediction.top` may leave out a class whose score is below 0.001. On other graphs, classes that lie
+    far apart share a column of the solve, and `top` and `confidence` give close upper bounds.
 
     Examples
     --------

@@ -14,8 +14,8 @@ from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.traits import Traits
 from spinelearn.learners.laplacian._push import Push
-from spinelearn.learners.laplacian.certified import HarmonicScores
 from spinelearn.learners.laplacian.conditioned import ConditionedField, ScoreBounds
+from spinelearn.learners.laplacian.many_classes.scores import HarmonicScores
 from spinelearn.learners.laplacian.precision import Effort, solve_scores
 from spinelearn.solvers.laplacian import multiscale
 from spinelearn.solvers.laplacian.dirichlet import Dirichlet, reach_of
@@ -74,7 +74,7 @@ class RandomWalkLearner(Learner):
             walked = Problem(self._walk_graph, *self._revealed.observations())
             scores = HarmonicScores.of(walked, self._decision.preference(), self._threads)
             if scores is not None:
-                self.iterations = scores.steps
+                self.iterations = 0
                 return Answer(scores.codes[: problem.n, 0], scores)
         return self._decision.decide(problem, self._scores)
 

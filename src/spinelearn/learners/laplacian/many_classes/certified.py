@@ -6,32 +6,26 @@ vertex does.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, Rows
-from spinelearn._utils.memory import free_bytes, require_memory
 from spinelearn._utils.parallel import cached_property
-from spinelearn.learners.base.decision import MANY_CLASSES, SCORE_COPIES, TIE
-from spinelearn.learners.base.many_classes.colouring import STEP, Border, Cells, Colouring, by_component
-from spinelearn.learners.base.many_classes.shortlist import Shortlist, write_columns
+from spinelearn.learners.base.decision import TIE
+from spinelearn.learners.base.many_classes.colouring import STEP, Border, Cells, Colouring
+from spinelearn.learners.base.many_classes.shortlist import Shortlist
 from spinelearn.learners.base.problem import Problem
-from spinelearn.learners.laplacian import _fence
+from spinelearn.learners.laplacian.many_classes import _fence
 from spinelearn.learners.laplacian.precision import FIRST_ERROR, LAST_ERROR
 from spinelearn.solvers.laplacian.dirichlet import Dirichlet
 from spinelearn.solvers.laplacian.engine import Accuracy
 from spinelearn.solvers.laplacian.sddm import SDDM
-from spinelearn.solvers.laplacian.spreading import normalised
 
 KEPT = 10  # classes of each vertex, which `top` gives without another solve
 OVERLAP = 1e-6  # at which a mesh of USUAL_SIZE has a few vertices in doubt; a larger one gets less
 USUAL_SIZE = 100_000
-TIE_OVERLAP = 1e-14  # at which the bounds are close enough to prove a tie
 ROUGHEST = 1e-2  # error of the solve for a lower bound
-MOST_ALONE = 5  # times the shared columns: classes to solve for alone, beyond which more colours are cheaper
-PLAIN_MEMORY = 2**32  # bytes, up to which classes that share no columns keep all their scores, which spares a solve
 SLOW = 50  # steps of a solve, beyond which a factor pays for the later ones
 
 
@@ -126,39 +120,23 @@ class Contest:
     def columns(self) -> Columns:
         return Columns(self._problem, self._threads)
 
-    def shortlist(self) -> Shortlist | None:
-        """A row for each free vertex, with its exact label first; or None if one plain solve is the better way."""
-        unshared = by_component(self._problem, self._preference)
-        shortlist = self._from_shared_columns(unshared.width) if unshared.width >= MANY_CLASSES else None
-        if shortlist is not None:
-            return shortlist
-        n_classes = len(self._preference)
-        plain_fits = 8 * SCORE_COPIES * self._problem.n * n_classes <= min(PLAIN_MEMORY, free_bytes() / 2)
-        return None if plain_fits and 2 * unshared.width > n_classes else self._sweep(unshared, LAST_ERROR)
-
-    def _from_shared_columns(self, most_columns: int) -> Shortlist | None:
-        """None if that would take about `most_columns` after all."""
+    def from_shared_columns(self, most_columns: int) -> Shortlist | None:
+        """A row for each free vertex, with its exact label first; or None if that would take about `most_columns`."""
         cells = Cells(self._problem)
         colouring = cells.colouring(OVERLAP * min(USUAL_SIZE / self._problem.n, 1), most_columns // 2)
         if colouring is None:
             return None
-        bounds = self._bounds(colouring, self.columns.first_error, cells.border)
+        self.columns.dirichlet.engine.factor()  # many blocks are to come
+        first_error = self.columns.first_error
+        first_round = self.sweep(colouring, first_error, cells.border)
+        bounds = Bounds(first_round, self.columns.uncertainty(first_error), self._preference)
         alone, error = bounds.leaders()
-        if len(alone) > MOST_ALONE * colouring.width:  # as where labels on a lattice leave ties along every border
-            finer = cells.colouring(TIE_OVERLAP, len(alone) // 2)
-            if finer is not None:
-                bounds = self._bounds(finer, LAST_ERROR, cells.border)
-                alone, error = bounds.leaders()
-        self._solve_alone(alone, min(error, self.columns.first_error), bounds)
+        self._solve_alone(alone, min(error, first_error), bounds)
         shortlist = bounds.narrowed()
         doubtful = bounds.rows[bounds.doubtful()]
         return shortlist if len(doubtful) <= most_columns and self._solve_rows(doubtful, shortlist) else None
 
-    def _bounds(self, colouring: Colouring, error: float, border: Border) -> Bounds:
-        shortlist = self._sweep(colouring, error, border)
-        return Bounds(shortlist, self.columns.uncertainty(error), self._preference)
-
-    def _sweep(self, colouring: Colouring, error: float, border: Border | None = None) -> Shortlist:
+    def sweep(self, colouring: Colouring, error: float, border: Border | None = None) -> Shortlist:
         """The best of all columns; with lower bounds, if the `border` between the colouring's cells is given."""
         cell = colouring.cell[self.columns.free]
         shortlist = Shortlist(KEPT, self._preference, np.full(len(cell), TIE), bounded=border is not None)
@@ -220,79 +198,3 @@ class Contest:
             shortlist.codes[block] = exact.codes
             shortlist.scores[block] = exact.scores
         return True
-
-
-class HarmonicScores:
-    """The `KEPT` best classes at each vertex of a problem, in `codes` and `scores`. All others are solved on demand."""
-
-    def __init__(self, problem: Problem, preference: Rows, threads: int) -> None:
-        self._problem = problem
-        self._preference = preference
-        self._threads = threads
-        self.codes = np.full((problem.n, KEPT), -1, np.int32)
-        self.scores = np.zeros(self.codes.shape)
-        self.codes[:, 0] = self._fixed_codes()
-        self.scores[:, 0] = self.codes[:, 0] >= 0
-        self.steps = 0  # of conjugate gradients in the last solve
-
-    @classmethod
-    def of(cls, problem: Problem, preference: Rows, threads: int) -> "HarmonicScores | None":
-        """With the contested vertices filled in; or None if one plain solve is the better way."""
-        if not problem.k or len(problem.rows) == np.count_nonzero(problem.region):
-            return cls(problem, preference, threads)
-        contest = Contest(problem, preference, threads)
-        shortlist = contest.shortlist()
-        if shortlist is None:
-            return None
-        found = cls(problem, preference, threads)
-        found.codes[contest.columns.free] = shortlist.codes
-        found.scores[contest.columns.free] = shortlist.scores.clip(0, 1, out=shortlist.scores)
-        found.steps = contest.columns.dirichlet.engine.steps
-        return found
-
-    def take(self, rows: Rows, axis: int) -> "RowsOf":
-        return RowsOf(self, rows)
-
-    @cached_property
-    def whole(self) -> Floats:
-        """`solve_all`, kept for callers that ask for a few rows at a time."""
-        return self.solve_all()
-
-    def solve_all(self) -> Floats:
-        """A row for each vertex, and a column for each code."""
-        problem = self._problem
-        n_classes = len(self._preference)
-        require_memory(f"scoring {n_classes:,} classes at {problem.n:,} vertices", 8 * problem.n * n_classes, "use top")
-        scores = np.zeros((problem.n, n_classes))
-        fixed = self._fixed_codes()
-        scores[fixed >= 0, fixed[fixed >= 0]] = 1
-        if problem.k:
-            columns = Columns(problem, self._threads)
-            colours, cell, owners = by_component(problem, self._preference)
-            for block, _, found in columns.blocks(colours, max(columns.first_error / 100, LAST_ERROR)):
-                write_columns(scores, columns.free, found, owners[:, block][cell[columns.free]])
-        return normalised(scores)
-
-    def _fixed_codes(self) -> Rows:
-        """The code of each vertex that needs no solve, or -1."""
-        problem = self._problem
-        codes = problem.settled_codes()
-        codes[problem.rows] = problem.codes[problem.columns]
-        return codes
-
-
-class RowsOf(NamedTuple):
-    """`LazyScores` for some rows of `HarmonicScores`."""
-
-    source: HarmonicScores
-    rows: Rows
-
-    def top(self, count: int) -> tuple[Rows, Floats] | None:
-        if count > KEPT:
-            return None
-        return self.source.codes[self.rows, :count], self.source.scores[self.rows, :count]
-
-    def toarray(self) -> Floats:
-        if np.array_equal(self.rows, np.arange(len(self.source.codes))):
-            return self.source.solve_all()
-        return self.source.whole[self.rows]

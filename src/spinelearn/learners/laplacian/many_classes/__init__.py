@@ -1,0 +1,1 @@
+"""`Harmonic` among many classes: exact labels, with no score for every vertex and class."""

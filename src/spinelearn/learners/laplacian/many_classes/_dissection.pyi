@@ -1,0 +1,3 @@
+from spinelearn._utils.arrays import Offsets, Rows
+
+def dissect(row_starts: Offsets, indices: Rows, rows: Rows, most_cubes: float) -> tuple[Rows, Rows] | None: ...
