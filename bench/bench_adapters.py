@@ -22,6 +22,7 @@ IMAGES = {
     "retina, 1024², masked, 3 classes": images.retina,
     "volume, 64³": images.volume,
 }
+STROKES = IMAGES | {"coffee, 400 × 600 × 3, 8 classes": images.coffee, "gravel, 512², 20 classes": images.gravel}
 
 
 def seconds_of(function):
@@ -64,10 +65,10 @@ def test_image_rival(measure, name):
     measure.note(differ=int((found != random_walker(data, labels, tol=1e-12, **options)).sum()))
 
 
-@pytest.mark.parametrize("name", IMAGES)
+@pytest.mark.parametrize("name", STROKES)
 def test_stroke(measure, name):
     """Eight strokes, each 3 pixels wide and a tenth of the image long, at random places."""
-    data, labels, options = IMAGES[name]()
+    data, labels, options = STROKES[name]()
     first = min(seconds_of(lambda: RandomWalker(data, **options).segment(labels)) for _ in range(2))
     walker = RandomWalker(data, **options)
     walker.segment(labels)
@@ -174,7 +175,7 @@ def segmentation_table(results):
 
 def stroke_table(results):
     rows, shares = [], []
-    for name in IMAGES:
+    for name in STROKES:
         stroke = results[f"image: {name}"]["stroke"]
         shares.append(stroke["median"] / stroke["first"])
         rows.append([name, duration(stroke["first"]), duration(stroke["median"]), f"{shares[-1]:.2f}"])

@@ -37,6 +37,24 @@ def retina():
     return image, labels, {}
 
 
+def _scribbled(image, classes, **options):
+    """One stroke for each class, at a random place."""
+    labels = np.zeros(image.shape[:2], np.int32)
+    rng = np.random.default_rng(0)
+    for label in range(1, classes + 1):
+        row, column = rng.integers(np.array(labels.shape) * 7 // 8)
+        labels[row : row + len(labels) // 8, column : column + 3] = label
+    return image, labels, options
+
+
+def coffee():
+    return _scribbled(data.coffee(), 8, channel_axis=-1)
+
+
+def gravel():
+    return _scribbled(data.gravel(), 20)
+
+
 def _noisy_blobs(side, n_dim, noise):
     blobs = data.binary_blobs(side, n_dim=n_dim, rng=0)
     return blobs, blobs + np.random.default_rng(0).normal(0, noise, blobs.shape)

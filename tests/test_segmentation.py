@@ -182,6 +182,39 @@ def test_strokes_give_what_a_fresh_solve_gives_and_need_no_new_factor(shape, bet
             assert walker._solution._engine.steps < 50
 
 
+def test_among_many_classes_a_stroke_solves_for_few_columns_and_errors_do_not_build_up(monkeypatch):
+    image, labels = problem((70, 70), marks=range(1, 21), share=0.01)
+    walker = RandomWalker(image, 30)
+    walker.segment(labels)
+    widths = []
+    solve = PinningEngine.solve_pinned
+    monkeypatch.setattr(PinningEngine, "solve_pinned", lambda *given: widths.append(given[2].shape[1]) or solve(*given))
+    rng = np.random.default_rng(0)
+    for step in range(40):
+        row, column = rng.integers(60, size=2)
+        if step % 10 == 9:  # a class of the first solve's seeds goes over to another, or to a new one
+            labels[labels == labels[labels > 0].min()] = step
+        else:
+            labels[row, column : column + 8] = rng.integers(5, 23)
+        found = walker.segment(labels)
+        expected = RandomWalker(image, 30).probabilities(labels)
+        np.testing.assert_allclose(walker._solution.probabilities(), expected, atol=3e-3)
+        assert (found != np.unique(labels[labels > 0])[expected.argmax(axis=0)]).sum() <= 2
+    assert np.median(widths) <= 5
+    np.testing.assert_array_equal(walker.segment(labels), found)
+    np.testing.assert_allclose(walker.probabilities(labels), expected, atol=2e-6)
+
+
+def test_a_stroke_takes_hardly_more_steps_than_the_first_solve():
+    image, labels = problem((200, 200), marks=(1, 2), share=0.0002)
+    walker = RandomWalker(image, 10)
+    walker.probabilities(labels)
+    first = walker._solution._engine.steps
+    labels[60:63, 50:150] = 1
+    walker.probabilities(labels)
+    assert walker._solution._engine.steps <= first + 2
+
+
 def test_a_stroke_that_stalls_or_is_interrupted_loses_nothing(monkeypatch):
     image, labels = problem((40, 40))
     walker = RandomWalker(image)

@@ -4,14 +4,17 @@ Contract: afterwards the factor gives 0 on each row whose `extra` was infinite, 
 rows it stays positive definite, and stands for the matrix with `extra` added to its diagonal.
 
 Invariant: `extra` is what the rows still to come must add to their pivots. Raising a pivot from d to d' adds
-(1/d - 1/d') w w' to the Schur complement, for the column's weights w. That term's row sums take its place.
+(1/d - 1/d') w w' to the Schur complement, for the column's weights w. That term's row sums take its place. They
+overstate it, as the edges that elimination made through the row stay, so only a part of them is passed on.
 
-Source: row sums are kept as in Gustafsson's modified incomplete factorisation (1978).
+Source: row sums are kept in part, as in the relaxed incomplete factorisation of Axelsson and Lindskog (1986).
 """
 
 from cython cimport floating
 
 from spinelearn._utils._common cimport i32, i64
+
+cdef double RELAXATION = 0.4  # the part passed on by a pinned row; from 0.25 to 0.5, the steps are about the same
 
 
 def add_excess(factor, floating[::1] scale, double[::1] extra):
@@ -33,7 +36,8 @@ def add_excess(factor, floating[::1] scale, double[::1] extra):
                     total = 0
                     for e in range(start, stop):
                         total += share[e]
+                    lost *= total * (RELAXATION + (1 - RELAXATION) * kept)
                     for e in range(start, stop):
-                        extra[row[e] if row[e] < n else ghost_of[row[e] - n]] += lost * total * share[e]
+                        extra[row[e] if row[e] < n else ghost_of[row[e] - n]] += lost * share[e]
                         share[e] *= kept
                     scale[v] *= kept

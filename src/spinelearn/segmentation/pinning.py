@@ -15,12 +15,13 @@ class PinningEngine(Engine):
         if self.n > TINY:
             self._strategy.factor_in_float32(samples)
 
-    def solve_pinned(self, pinned: Array, b: Floats, x: Floats, accuracy: Accuracy) -> bool:
+    def solve_pinned(self, pinned: Array, b: Floats, x: Floats, error: float) -> bool:
         """Improve `x` in place, except on the rows in the mask `pinned`. Returns whether it converged.
 
         A row stays pinned for good. The preconditioner is made to give 0 there, so no step ever moves it.
         """
         k = b.shape[1]
+        accuracy = Accuracy(error=error, energy=1)  # any limit on the energy spares the last residual in float64
         system = self._strategy.current(k, accuracy)._replace(coarse_scale=0.0)
         if system.ordered.order is not None:
             pinned = pinned.take(system.ordered.order)

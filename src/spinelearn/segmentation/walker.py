@@ -16,6 +16,7 @@ from spinelearn.solvers.laplacian.strategy import UNEVEN
 
 MODES = ("bf", "cg", "cg_j", "cg_mg", None)
 LABEL_ERROR = 1e-5  # of the probabilities from which labels are chosen
+STROKE_ERROR = 1e-4  # of the same after a further stroke
 PROBABILITY_ERROR = 1e-7  # of those that are returned
 # How closely to factor, by the number of axes. Samples save steps, and cost more on a volume than on an image.
 SAMPLES = {2: 2, 3: 1}
@@ -213,7 +214,7 @@ class RandomWalker:
         >>> RandomWalker([[0, 0, 0, 0]]).segment([[5, 0, -1, 0]])
         array([[ 5,  5, -1,  0]])
         """
-        solution = self._solved(self._checked(labels), LABEL_ERROR)
+        solution = self._solved(self._checked(labels), LABEL_ERROR, STROKE_ERROR)
         return solution.segments(solution.classes)
 
     def probabilities(self, labels: Any) -> Floats:
@@ -240,7 +241,7 @@ class RandomWalker:
         >>> RandomWalker([[0, 0, 0, 0, 0]]).probabilities([[1, 0, 0, 0, 2]])[1].round(6)
         array([[0.  , 0.25, 0.5 , 0.75, 1.  ]])
         """
-        return self._solved(self._checked(labels), PROBABILITY_ERROR).probabilities()
+        return self._solved(self._checked(labels), PROBABILITY_ERROR, PROBABILITY_ERROR).probabilities()
 
     def _checked(self, labels: Any) -> Array:
         """A copy of `labels`, as the caller may draw on the original."""
@@ -253,10 +254,10 @@ class RandomWalker:
             raise ValueError("No seeds provided: labels needs a positive number on at least one pixel")
         return labels
 
-    def _solved(self, labels: Array, error: float) -> Solution:
+    def _solved(self, labels: Array, error: float, stroke_error: float) -> Solution:
         solution = self._solution
         self._solution = None  # so that an interrupted solve leaves nothing half changed
-        if solution is None or not solution.update(labels, error):
+        if solution is None or not solution.update(labels, stroke_error):
             del solution  # frees its memory first
             solution = Solution(self._weights, labels, error, self._threads, SAMPLES_FOR_STROKES[self._axes])
         self._solution = solution
