@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from spinelearn.networkx_backend import spreading
+from spinelearn.networkx_backend import spectrum, spreading
 from spinelearn.solvers.resistance import diagonal
 
 OURS = {"backend": "spinelearn"}
@@ -83,6 +83,25 @@ def test_second_eigenpair(G, normalized):
     assert nx.algebraic_connectivity(G, normalized=normalized, **OURS) == pytest.approx(values[1], rel=1e-8)
     expected = -np.sign(vectors[0, 1]) * vectors[:, 1]
     np.testing.assert_allclose(nx.fiedler_vector(G, normalized=normalized, seed=1, **OURS), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("tol", [1e-8, 1e-12])
+@pytest.mark.parametrize("normalized", [False, True])
+@pytest.mark.parametrize("bridge", [None, 1, 1e-7])
+def test_only_a_small_eigenvalue_takes_solves(bridge, normalized, tol, monkeypatch):
+    G = nx.random_regular_graph(5, 300, seed=0)
+    if bridge:
+        G = nx.disjoint_union(G, G)
+        G.add_edge(0, 300, weight=bridge)
+    engines = []
+    make = spectrum.graph_engine
+    monkeypatch.setattr(spectrum, "graph_engine", lambda graph, threads: engines.append(1) or make(graph, threads))
+    matrix = (nx.normalized_laplacian_matrix if normalized else nx.laplacian_matrix)(G).toarray()
+    value = nx.algebraic_connectivity(G, normalized=normalized, tol=tol, seed=0, **OURS)
+    vector = nx.fiedler_vector(G, normalized=normalized, tol=tol, seed=0, **OURS)
+    assert value == pytest.approx(np.linalg.eigvalsh(matrix)[1], rel=1e-8, abs=1e-13)
+    assert np.linalg.norm(matrix @ vector - value * vector) < 10 * tol
+    assert bool(engines) == bool(bridge)
 
 
 @pytest.mark.parametrize("n", [3, 4, 25, 200])

@@ -64,7 +64,7 @@ def _by_banded_factor(matrix: SDDM, sources: Floats) -> Floats | None:
 def _by_solves(graph: Graph, matrix: SDDM, sources: Floats) -> Floats:
     """One solve settles the rows near a label. Each further one is for the residual of the rest."""
     engine = Engine(matrix, thread_count(None))
-    if len(matrix.indices) < 5 * matrix.n:  # on so sparse a graph a factor is cheap, and Jacobi slow
+    if len(matrix.indices) < 3 * matrix.n:  # on what is nearly a tree, a factor is cheap, and Jacobi slow
         engine.factor()
     diagonal = matrix.diagonal()
     allowed = RESIDUAL * matrix.excess + 1e-14 * diagonal  # the second term is rounding
