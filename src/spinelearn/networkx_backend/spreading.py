@@ -11,6 +11,7 @@ from spinelearn._utils.arrays import Floats, sums_by
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph import _csr
 from spinelearn.graph.core import Graph
+from spinelearn.graph.products import neighbour_sums
 from spinelearn.networkx_backend.protocol import Edges
 from spinelearn.solvers.laplacian.engine import Accuracy, ConvergenceError, Engine
 from spinelearn.solvers.laplacian.multiscale import is_multiscale
@@ -68,9 +69,12 @@ def _by_solves(graph: Graph, matrix: SDDM, sources: Floats) -> Floats:
         engine.factor()
     diagonal = matrix.diagonal()
     allowed = RESIDUAL * matrix.excess + 1e-14 * diagonal  # the second term is rounding
+    weights = np.ones(len(matrix.indices)) if matrix.weights is None else matrix.weights
     scores = engine.solve(sources, SOLVED)
     for _ in range(MOST_SOLVES):
-        residual = sources + graph.adjacency @ scores / graph.unit - diagonal[:, None] * scores
+        residual = neighbour_sums(graph, weights, scores, engine.threads)
+        residual += sources
+        residual -= diagonal[:, None] * scores
         is_rough = _sizes(residual) > allowed * _sizes(scores) + LEAST_SCORE
         if not is_rough.any():
             return scores
