@@ -324,6 +324,16 @@ def test_auto_holds_back_classes_with_many_labels():
     assert np.mean(shared.labels == truth) > np.mean(plain.labels == truth) - 0.005
 
 
+def test_auto_lets_no_cluster_take_one_whose_label_lies_at_its_edge(columns):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(K, size=4 * N)
+    graph = sl.knn_graph(rng.normal(size=(K, 8))[truth] + 0.3 * rng.normal(size=(4 * N, 8)), 10)
+    known = pick(truth, 1)
+    shared = sl.label(graph, known, truth[known])
+    assert max(columns) <= K // 2
+    assert np.mean(shared.labels == truth) > np.mean(plainly(graph, known, truth[known]).labels == truth) - 0.005
+
+
 def test_auto_with_features_has_a_column_for_each_class():
     graph, truth = sl.generators.path(300)[0], np.arange(300) // 6
     known = pick(truth, 2)

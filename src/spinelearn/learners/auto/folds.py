@@ -19,6 +19,7 @@ MOST_COLUMNS = 32  # that are worth solving for
 TINY = 10**4  # entries of a graph on which columns cost nothing
 BUDGET = 3 * 10**7  # entries of the graph × columns to solve for, which only the first fold may exceed
 NARROW = 64  # columns of a field
+EVENING = 2 / 3  # the power of its count that a merged class is divided by: between equal and sampled sizes
 MOST_HOPS = 24  # that labels look around them, to differ from each other
 
 
@@ -49,6 +50,7 @@ class Folds:
         self.counts = np.bincount(classes)
         self.k = len(self.counts)
         unmerged = classes if unmerged is None else unmerged
+        self.unmerged = unmerged
         self.unmerged_counts = np.bincount(unmerged)
 
         spare = np.flatnonzero(self.unmerged_counts[unmerged] > 1)
@@ -66,13 +68,15 @@ class Folds:
         self.local_counts = self._by_component(self.one_hot)
         self.n_present = np.maximum(class_sums((self.local_counts > 0).astype(walk.dtype)), 1)
         self.reached = np.asarray(self.local_counts[:, -1].any(axis=1))  # for each component
-        self.merging = 1.0
-        self._label_weights = np.ones(len(rows))
-        if unmerged is not classes and n_folds:  # without validation, a correction would only make it too sure
+        merging = 1.0
+        if unmerged is not classes:
             pairs = self.component.astype(np.int64) * len(self.unmerged_counts) + unmerged
-            self.merging = len(np.unique(pairs)) / int(np.count_nonzero(self.local_counts[:, -1]))
-        if self.merging > 1:  # evidence can no longer be divided by each one's share of the labels afterwards
-            self._label_weights = np.sqrt(self.unmerged_counts.mean() / self.unmerged_counts[unmerged])
+            merging = len(np.unique(pairs)) / int(np.count_nonzero(self.local_counts[:, -1]))
+        self.is_merged = merging > 1
+        self.merging = merging if n_folds else 1.0  # without validation, a correction would only make it too sure
+        self._label_weights = np.ones(len(rows))
+        if self.is_merged:  # evidence can no longer be divided by each one's share of the labels afterwards
+            self._label_weights = (self.unmerged_counts.mean() / self.unmerged_counts[unmerged]) ** EVENING
 
     def _count_folds(self, spare: int, hold_all: bool) -> tuple[int, int]:
         """Into how many parts the spare labels are dealt, and how many of those are hidden in turn."""
@@ -118,6 +122,13 @@ class Folds:
         """
         _, first, group = np.unique(self.fold * self.k + self.classes, True, True)
         return (group[:, None] == np.arange(len(first))) * self._label_weights[:, None], self.one_hot[first]
+
+    def evened(self, sizes: Array) -> Array:
+        """`sizes` of the classes in each component; or if they are merged, whose sizes say nothing, their mean."""
+        if not self.is_merged:
+            return sizes
+        present = self.local_counts > 0
+        return present * class_sums(sizes * present) / self.n_present
 
     def clamp(self, chances: Field) -> Field:
         """`chances`, which is used up, with each view certain of the labels that it shows."""

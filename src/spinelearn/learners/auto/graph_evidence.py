@@ -20,6 +20,7 @@ ERROR_BY_SHARE = 0.15  # of a solve, for the share of labelled vertices: the few
 ERROR_BY_PAIR = 3e-8  # the same for each pair of labels: among few, diffusion magnifies an error most
 ERROR_RANGE = 1e-9, 3e-3
 ERROR_ON_MESH = 1e-4
+ERROR_OF_MASS = 1e-2
 FLAT = 1e-3  # the share of labelled vertices below which the scores differ only in double precision
 HOLD = 2.0  # of a label on its vertex, in edges, beside the edges of a vertex that has few
 HOLD_BY_SHARE = 40.0
@@ -71,7 +72,8 @@ class GraphEvidence:
         if walk.is_mesh:
             return None
 
-        sizes = walk.means(walk.map(np.abs, deviations))
+        sizes = folds.evened(walk.means(walk.map(np.abs, deviations)))
+        mass = folds.evened(mass)
         self.kinds["contrast"] = folds.evidence(_compressed, deviations, scale=folds.merging * reciprocal(sizes))
         # With the root of its count, every class is about equally noisy.
         weights: Array = (np.sqrt(folds.local_counts) * reciprocal(mass)).astype(walk.dtype)
@@ -106,9 +108,25 @@ class GraphEvidence:
         holds = (HOLD + HOLD_BY_SHARE * labelled) * few_edges * mean_weights
         excess = walk.degrees * ~self.folds.reached[walk.component]
         excess[rows] = holds
+        if self.folds.is_merged:
+            values = (values > 0) * self._equal_masses(excess)[:, None]
         sources = (values * holds[:, None]).astype(np.float64 if labelled < FLAT else walk.dtype)
         error = np.clip(min(ERROR_BY_SHARE * labelled, ERROR_BY_PAIR * len(rows) ** 2), *ERROR_RANGE)
         return walk.solve(excess, rows, sources, float(error))
+
+    def _equal_masses(self, excess: Floats) -> Floats:
+        """Weights for the labels that give all unmerged classes the same mass, as no division can once they are merged.
+
+        By symmetry, a label's mass is the current that it draws when each vertex is a source as large as its degree.
+        """
+        walk = self.walk
+        folds = self.folds
+        potentials = walk.solve(excess, np.arange(walk.n, dtype=np.int32), walk.degrees[:, None], ERROR_OF_MASS)
+        masses = np.maximum(
+            walk.gather(potentials, folds.rows)[:, 0] * excess[folds.rows], walk.degrees[folds.rows] / 10
+        )
+        weights = 1 / np.bincount(folds.unmerged, masses)[folds.unmerged]
+        return weights / weights.mean()
 
     def _crowding(self) -> float:
         """How much likelier than by chance a step from a label meets another, from 0 to 1."""

@@ -16,7 +16,7 @@ from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.laplacian.sddm import SDDM
 from spinelearn.solvers.resistance.effective import graph_engine
 
-LEAKS = 2  # the rate at which walks end among many classes, in units of one over a class's size
+LEAKS = 0.75  # the rate at which walks end among many classes, in units of one over a class's size
 FADED = 1e-4  # of the highest potential
 
 
