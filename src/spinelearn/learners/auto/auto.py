@@ -25,6 +25,12 @@ from spinelearn.learners.base.traits import Traits
 SCARCE_UNOWNED = 3e-4  # what a colouring may leave unowned, with one label for each class
 
 
+def most_unowned(problem: Problem) -> float:
+    """Where classes mingle, one with few labels needs to be weighed by itself, or a rival takes its cluster."""
+    scarcity = np.mean(1 / np.bincount(problem.columns)) if problem.k else 1.0
+    return float(min(SCARCE_UNOWNED / scarcity**3, UNOWNED))
+
+
 class Auto(ScoredLearner):
     """Weigh the evidence of the edges and the features by how well it predicts the given labels.
 
@@ -158,9 +164,7 @@ class Auto(ScoredLearner):
 
     def _answer(self, problem: Problem) -> Answer:
         if self._decision.has_many_classes:
-            # Where classes mingle, one with few labels needs to be weighed by itself, or a rival takes its cluster.
-            scarcity = np.mean(1 / np.bincount(problem.columns)) if problem.k else 1.0
-            return self._decision.decide_among_many(problem, self._scores, min(SCARCE_UNOWNED / scarcity**3, UNOWNED))
+            return self._decision.decide_among_many(problem, self._scores, most_unowned(problem))
         return super()._answer(problem)
 
     def _scores(self, problem: Problem) -> Floats:

@@ -15,6 +15,7 @@ from spinelearn.learners.base.many_classes.colouring import (
     FEWEST_COLOURS,
     UNOWNED,
     Cells,
+    Colouring,
     MergedProblem,
     by_component,
     follow_scores,
@@ -37,6 +38,25 @@ def require_scores_fit(n: int, n_classes: int) -> None:
         what = f"scoring {n_classes:,} classes at {n:,} vertices"
         alternative = "the methods 'harmonic' (without priors), 'committee', 'spine' and 'shazoo' take any number"
         require_memory(what, 8 * SCORE_COPIES * n * n_classes, alternative)
+
+
+def are_many(n_classes: int, n: int) -> bool:
+    """Whether this many classes on `n` vertices are worth merging."""
+    return n_classes >= MANY_CLASSES and n_classes * n >= MANY_SCORES
+
+
+def merge_classes(
+    problem: Problem, preference: Rows, unowned: float, cells: Callable[[Problem], Cells] = Cells
+) -> tuple[MergedProblem, Colouring] | None:
+    """The problem in which classes that lie far apart are one, unless they mingle too much for that."""
+    colouring = by_component(problem, preference)
+    shared = None
+    if colouring.width >= MANY_CLASSES:
+        shared = cells(problem).colouring(OVERLAP, colouring.width // 2, unowned)
+    if shared is None and 2 * colouring.width > len(preference):
+        return None
+    colouring = shared or colouring
+    return MergedProblem(problem, colouring, preference, entangled=shared is not None), colouring
 
 
 def top_columns(chances: Floats, frequencies: Floats) -> Rows:
@@ -99,8 +119,7 @@ class Decision:
     @property
     def has_many_classes(self) -> bool:
         """Whether to keep only the scores of a few classes at each vertex. Priors and features need them all."""
-        n_classes = self._revealed.n_classes
-        is_large = n_classes >= MANY_CLASSES and n_classes * self.graph.n_vertices >= MANY_SCORES
+        is_large = are_many(self._revealed.n_classes, self.graph.n_vertices)
         return is_large and self._priors is None and not self._joined
 
     def preference(self) -> Rows:
@@ -171,19 +190,16 @@ class Decision:
         Unless the classes are too entangled for that, `score` is given a `MergedProblem`. `unowned` is as in `Cells`.
         """
         preference = self.preference()
-        colouring = by_component(problem, preference)
-        shared = None
-        if colouring.width >= MANY_CLASSES:
-            shared = Cells(problem).colouring(OVERLAP, colouring.width // 2, unowned)
-        if shared is None and 2 * colouring.width > len(preference):
+        found = merge_classes(problem, preference, unowned)
+        if found is None:
             return self.decide(problem, score)
-        colouring = shared or colouring
+        merged, colouring = found
         require_scores_fit(problem.n, colouring.width)
-        merged = MergedProblem(problem, colouring, preference, entangled=shared is not None)
         columns = score(merged) if problem.k else np.zeros((problem.n, colouring.width))
-        if shared is not None:
-            follow_scores(problem, shared, columns)
-        scores = SharedScores.of(problem, colouring, columns, preference, self.tolerances(problem, columns))
+        if merged.entangled:
+            follow_scores(problem, colouring, columns)
+        tolerance = self.tolerances(problem, columns)
+        scores = SharedScores.of(problem.rows, problem.settled_codes(), colouring, columns, preference, tolerance)
         codes, _ = scores.top(1)
         return Answer(codes.ravel(), scores)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn._utils.arrays import Floats, Rows
+from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn.graph import _csr
 from spinelearn.learners.base.many_classes._colouring import Palette, fill_from_nearest, move_to_senders
 from spinelearn.learners.base.problem import Problem
@@ -90,6 +90,16 @@ class Border(NamedTuple):
     weights: Floats
 
 
+class CellGraph(NamedTuple):
+    """All that a colouring needs to know of a graph. Weights are in units of the largest."""
+
+    between: sp.csr_array  # the weight from each cell to each other
+    label_degrees: Floats
+    sizes: Array  # of the cells
+    volume: float  # of them all
+    entries: int  # of the whole graph
+
+
 class Cells:
     """The contested components, cut into a cell around each label: the vertices that are fewest hops from it.
 
@@ -101,24 +111,13 @@ class Cells:
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        graph = problem.graph
-        m = len(problem.rows)
         self._cell = np.full(problem.n, -1, np.int32)
-        self._cell[problem.rows] = np.arange(m)
-        fill_from_nearest(graph.indptr, graph.indices, self._cell)
-        self._shares = np.bincount(self._cell + 1)[1:] / np.count_nonzero(problem.region)
-
-        tails = np.repeat(np.arange(problem.n, dtype=np.int32), np.diff(graph.indptr))
-        entries = np.flatnonzero(self._cell.take(tails) != self._cell.take(graph.indices))
-        weights = np.ones(len(entries)) if graph.weights is None else graph.weights[entries] / graph.unit
-        self.border = Border(tails[entries], graph.indices[entries], weights)
-
-        ends = self._cell[self.border.tails], self._cell[self.border.heads]
-        between = sp.csr_array((weights, ends), shape=(m, m))
-        exits = between.sum(axis=1) + graph.degrees[problem.rows] / graph.unit
+        self._cell[problem.rows] = np.arange(len(problem.rows))
+        between, label_degrees, sizes, self._volume, entries = self._grow()
+        self._shares = sizes / sizes.sum()
+        exits = between.sum(axis=1) + label_degrees
         self._between = between.tocoo()
-        self._volume = graph.degrees[problem.region].sum() / graph.unit
-        self._indptr = between.indptr.astype(graph.indptr.dtype)
+        self._indptr = between.indptr.astype(problem.graph.indptr.dtype)
         self._indices = between.indices.astype(np.int32)
         with np.errstate(all="ignore"):  # a weight that underflows is no way out
             lengths = np.log(exits[between.indices] / between.data)
@@ -130,7 +129,26 @@ class Cells:
         self._order = first_met.argsort().tolist()
         by_class = problem.columns.argsort(kind="stable").astype(np.int32)
         self._members = np.split(by_class, np.bincount(problem.columns).cumsum()[:-1])
-        self._steps_left = max(SEARCH_BUDGET * len(graph.indices) * problem.k, FREE_STEPS)
+        self._steps_left = max(SEARCH_BUDGET * entries * problem.k, FREE_STEPS)
+
+    def _grow(self) -> CellGraph:
+        """Let each cell grow from its label, and find the `border`."""
+        problem = self._problem
+        graph = problem.graph
+        m = len(problem.rows)
+        fill_from_nearest(graph.indptr, graph.indices, self._cell)
+        tails = np.repeat(np.arange(problem.n, dtype=np.int32), np.diff(graph.indptr))
+        entries = np.flatnonzero(self._cell.take(tails) != self._cell.take(graph.indices))
+        weights = np.ones(len(entries)) if graph.weights is None else graph.weights[entries] / graph.unit
+        self.border = Border(tails[entries], graph.indices[entries], weights)
+        ends = self._cell[self.border.tails], self._cell[self.border.heads]
+        return CellGraph(
+            between=sp.csr_array((weights, ends), shape=(m, m)),
+            label_degrees=graph.degrees[problem.rows] / graph.unit,
+            sizes=np.bincount(self._cell + 1)[1:],
+            volume=graph.degrees[problem.region].sum() / graph.unit,
+            entries=len(graph.indices),
+        )
 
     def colouring(self, overlap: float, most_colours: int, unowned: float = UNOWNED) -> Colouring | None:
         """One with about the fewest colours within `overlap`, and with at most the share `unowned`; or None."""

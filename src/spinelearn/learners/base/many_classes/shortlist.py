@@ -8,7 +8,6 @@ from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.parallel import parallel_map
 from spinelearn.learners.base.many_classes._shortlist import keep_best
 from spinelearn.learners.base.many_classes.colouring import Colouring
-from spinelearn.learners.base.problem import Problem
 
 SCORES_PER_THREAD = 200_000
 
@@ -54,22 +53,24 @@ class SharedScores(NamedTuple):
 
     @classmethod
     def of(
-        cls, problem: Problem, colouring: Colouring, columns: Floats, preference: Rows, tolerance: Floats
+        cls, rows: Rows, settled: Rows, colouring: Colouring, columns: Floats, preference: Rows, tolerance: Floats
     ) -> "SharedScores":
-        """From a method's `columns`, which are changed so that what needs no scores comes out right."""
+        """From a method's `columns`, which are changed so that what needs no scores comes out right.
+
+        `rows` and `settled` are the problem's, and its `settled_codes`.
+        """
         # Each class gets one more cell, for the components that have no other class. There it has the score 1.
         sole_owners = np.full((len(preference), colouring.width), -1, np.int32)
         sole_owners[:, 0] = np.arange(len(preference))
-        settled = problem.settled_codes()
         cell = np.where(settled >= 0, len(colouring.owners) + settled, colouring.cell)
-        columns[~problem.region] = 0
+        columns[colouring.cell < 0] = 0
         columns[settled >= 0, 0] = 1
 
         # A labelled vertex keeps its label.
-        own = problem.rows, colouring.colours
+        own = rows, colouring.colours
         scored = columns[own]
         columns[own] = -np.inf
-        columns[own] = np.maximum(scored, columns[problem.rows].max(axis=1) + 2 * tolerance[problem.rows] + 1e-300)
+        columns[own] = np.maximum(scored, columns[rows].max(axis=1) + 2 * tolerance[rows] + 1e-300)
         return cls(columns, cell, np.concatenate([colouring.owners, sole_owners]), preference, tolerance)
 
     def take(self, rows: Rows, axis: int) -> "SharedScores":
