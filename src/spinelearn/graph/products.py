@@ -16,6 +16,9 @@ def neighbour_sums(graph: Graph, entries: Array, field: Array, threads: int) -> 
     sums = np.empty_like(columns)
     work = (len(entries) + 4 * len(field)) * (columns.shape[1] + 8)
     parts = max(1, min(threads, work // WORK_PER_THREAD))
+    if parts == 1:
+        multiply(graph.indptr, graph.indices, entries, columns, sums, 0, len(sums))
+        return sums.reshape(field.shape)
     limits = row_cuts(graph.indptr, parts)
 
     def part(i: int) -> None:
