@@ -65,3 +65,16 @@ def test_a_sample_of_one_class_raises_no_warning():
     assert len(compare_bounds(graph, range(12), labels, ["harmonic"], [0.05])) == 1
     assert len(compare_bounds(graph, range(12), ["a"] * 12, ["harmonic"])) == 1
     assert evaluate(graph, range(12), ["a"] * 12, ["harmonic"], [1], 1)[0].f1 == 1
+
+
+def test_the_measures_are_those_of_scikit_learn():
+    from sklearn.metrics import average_precision_score, f1_score, recall_score, roc_auc_score
+
+    rng = np.random.default_rng(0)
+    truth = rng.choice([0, 1, 3], 500)
+    predicted = np.where(rng.random(500) < 0.5, truth, rng.integers(-1, 6, 500))
+    expected = [measure(truth, predicted, labels=[0, 1, 3], average="macro") for measure in (recall_score, f1_score)]
+    assert metrics.of_labels(truth, predicted, None) == pytest.approx(expected)
+    score = rng.integers(8, size=500) + 2.0 * (truth == 3)
+    expected = [measure(truth == 3, score) for measure in (roc_auc_score, average_precision_score)]
+    assert metrics.of_scores(truth, {3: score}, 3) == pytest.approx(expected)

@@ -1,4 +1,7 @@
-"""How good predictions are. Classes are codes from 0, and -1 is no prediction."""
+"""How good predictions are. Classes are codes from 0, and -1 is no prediction.
+
+The measures are scikit-learn's, whose import would take as long as all the rest of a small evaluation.
+"""
 
 import math
 from collections.abc import Mapping
@@ -13,10 +16,12 @@ BINS = 10  # of confidence, equally wide
 
 def of_labels(truth: Array, predicted: Array, positive: int | None) -> tuple[float, float]:
     """The balanced accuracy, and the F1 of `positive` or its mean over the classes in `truth`."""
-    from sklearn.metrics import precision_recall_fscore_support
-
-    present = np.flatnonzero(np.bincount(truth))
-    _, recall, f1, _ = precision_recall_fscore_support(truth, predicted, labels=present, zero_division=0)
+    sizes = np.bincount(truth)
+    present = np.flatnonzero(sizes)
+    hits = np.bincount(truth[truth == predicted], minlength=len(sizes))[present]
+    calls = np.bincount(predicted[predicted >= 0], minlength=len(sizes))[present]
+    recall = hits / sizes[present]
+    f1 = 2 * hits / (sizes[present] + calls)
     return _mean(recall), _mean(f1 if positive is None else f1[present == positive])
 
 
@@ -25,18 +30,18 @@ def of_scores(truth: Array, scores: Mapping[int, Floats], positive: int | None) 
 
     A class that has no `scores`, as it was never revealed, ranks all vertices alike.
     """
-    from sklearn.metrics import auc, average_precision_score, roc_curve
-
     areas = []
     precisions = []
     for code in np.flatnonzero(np.bincount(truth)).tolist() if positive is None else [positive]:
         is_member = truth == code
         if is_member.any() and not is_member.all():
             score = np.nan_to_num(scores.get(code, np.zeros(len(truth))))
-            order = np.argsort(score)  # NumPy's unstable sort is quicker than the two stable ones that it spares
-            false_rate, recall, _ = roc_curve(is_member[order], score[order], drop_intermediate=False)
-            areas.append(auc(false_rate, recall))
-            precisions.append(average_precision_score(is_member[order], score[order]))
+            _, level = np.unique(-score, return_inverse=True)  # equal scores pass a threshold together
+            members = np.bincount(level, is_member)
+            others = np.bincount(level) - members
+            found = members.cumsum()
+            areas.append(np.sum(others * (found - members / 2)) / (found[-1] * others.sum()))
+            precisions.append(np.sum(members * found / (found + others.cumsum())) / found[-1])
     return _mean(areas), _mean(precisions)
 
 
