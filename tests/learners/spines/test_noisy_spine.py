@@ -190,3 +190,18 @@ def test_a_close_call_among_three_classes_goes_to_the_likeliest():
     crossing = brentq(lead, 0.01, 0.45, xtol=1e-15)
     for alpha in crossing - 1e-9, crossing + 1e-9:
         assert fitted(alpha).predict_one(3) == ("a" if lead(alpha) > 0 else "b")
+
+
+@pytest.mark.parametrize("beta", [0, 0.1, 0.4])
+@pytest.mark.parametrize("n_labels", [4, 60, 900])
+def test_sweeps_agree_with_windows(monkeypatch, beta, n_labels):
+    rng = np.random.default_rng(0)
+    tails = np.flatnonzero(np.arange(599) % 70)
+    learner = sl.NoisySpine(sl.Graph.from_edges(tails, tails + 1), beta=beta)
+    learner.learn_many(rng.choice(tails, n_labels), np.arange(n_labels) % 4)
+    swept = learner.predict_many()
+    monkeypatch.setattr("spinelearn.learners.spines.noisy_spine.FEW_CLASSES", 0)
+    windowed = learner.predict_many()
+    assert isinstance(swept._scores, np.ndarray) and not isinstance(windowed._scores, np.ndarray)
+    assert np.array_equal(swept.codes, windowed.codes)
+    assert np.allclose(swept.scores, windowed.scores, rtol=0, atol=1e-11)

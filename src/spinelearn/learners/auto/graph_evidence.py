@@ -122,9 +122,8 @@ class GraphEvidence:
         walk = self.walk
         folds = self.folds
         potentials = walk.solve(excess, np.arange(walk.n, dtype=np.int32), walk.degrees[:, None], ERROR_OF_MASS)
-        masses = np.maximum(
-            walk.gather(potentials, folds.rows)[:, 0] * excess[folds.rows], walk.degrees[folds.rows] / 10
-        )
+        currents = walk.gather(potentials, folds.rows)[:, 0] * excess[folds.rows]
+        masses = np.maximum(currents, walk.degrees[folds.rows] / 10)  # a rough solve must leave none at 0
         weights = 1 / np.bincount(folds.unmerged, masses)[folds.unmerged]
         return weights / weights.mean()
 

@@ -16,7 +16,7 @@ from libcpp.unordered_map cimport unordered_map
 from libcpp.unordered_set cimport unordered_set
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport i32, i64, poll, prefetch, u8
+from spinelearn._utils._common cimport i32, i64, poll, prefetch, tick, u8
 from spinelearn.learners.base._online cimport Kernel, SparseRows
 from spinelearn.learners.base._revealed cimport RevealedLabels
 from spinelearn.learners.spines._labelled_spine cimport LabelledSpine, Neighbours
@@ -60,6 +60,11 @@ cdef struct Count:
 cdef inline Pair belief_of(Matrix m) noexcept nogil:
     """At the nearest label."""
     return Pair(m.yes.yes + m.yes.no, m.no.yes + m.no.no)
+
+
+cdef inline Matrix believing(const double* belief) noexcept nogil:
+    """A matrix with this `belief_of`."""
+    return Matrix(Pair(belief[0], 0), Pair(belief[1], 0))
 
 
 cdef inline bint is_settled(Matrix m, double error) noexcept nogil:
@@ -185,22 +190,27 @@ cdef class WindowKernel(Kernel):
         self.chains.push_back(chain)
         return 0
 
+    cdef inline void step(self, i32 at, i32 following, int side) noexcept nogil:
+        """Multiply each chain by the steps between two positions. After -1, all is forgotten."""
+        cdef double flip = self.flip(max(following - at, at - following)) if following >= 0 else 0.5
+        cdef Matrix* m
+        cdef size_t c
+        for c in range(self.chains.size()):
+            m = &self.chains[c].side[side]
+            m[0] = normalised(Matrix(stepped(m.yes, flip), stepped(m.no, flip)))
+
     cdef int widen(self, i32 row, i32 at, int side, double error) except -1 nogil:
         """Take in the labels from position `at` outwards, until every chain is settled."""
         cdef bint others_settled = False, all_settled = False
         cdef i32 following
-        cdef double flip
         cdef size_t c
-        cdef Matrix* m
         while at >= 0 and not all_settled:
             self.take_in(at, side, not others_settled)
             following = self.next_label(row, at, side)
-            flip = self.flip(max(following - at, at - following)) if following >= 0 else 0.5
+            self.step(at, following, side)
             all_settled = True
             for c in range(self.chains.size()):
-                m = &self.chains[c].side[side]
-                m[0] = normalised(Matrix(stepped(m.yes, flip), stepped(m.no, flip)))
-                all_settled &= is_settled(m[0], error)
+                all_settled &= is_settled(self.chains[c].side[side], error)
             others_settled = is_settled(self.chains[0].side[side], error)
             at = following
         return 0
@@ -340,6 +350,66 @@ cdef class WindowKernel(Kernel):
         for i in range(listed.size):
             chance[listed.columns[i]] = listed.values[i]
         return np.array([self.decide(row)], np.int32), chances
+
+    def swept_posteriors(self, const i32[::1] rows):
+        """Codes, and all chances in an array. Two sweeps over all labels replace the windows, as suits few classes."""
+        labelled = np.flatnonzero(self.revealed.labels[:self.spine.position.shape[0]] >= 0).astype(np.int32)
+        labelled = labelled[self.positions(labelled).argsort()]
+        places = np.zeros(self.spine.position.shape[0] + 1, np.int32)  # in `labelled`, of each position from -1 up
+        places[self.positions(labelled) + 1] = np.arange(len(labelled))
+        cdef i32[::1] place = places
+        cdef double[:, :, ::1] from_left = self.sweep(labelled, LEFT)
+        cdef double[:, :, ::1] from_right = self.sweep(labelled[::-1], RIGHT)[::-1].copy()
+        codes = np.empty(rows.shape[0], np.int32)
+        chances = np.zeros((rows.shape[0], self.revealed.n_classes))
+        cdef i32[::1] winner = codes
+        cdef double[:, ::1] chance = chances
+        cdef double total
+        cdef Chain chain
+        cdef i64 t
+        cdef i32 code
+        cdef size_t c
+        with nogil:
+            for t in range(rows.shape[0]):
+                tick(t)
+                self.near = self.labels_around(rows[t])
+                self.chains.clear()
+                for code in range(OTHERS, self.revealed.n_classes):
+                    if code == OTHERS or self.revealed.competes(rows[t], code):
+                        chain.code = code
+                        chain.side[LEFT] = believing(&from_left[place[self.near.left + 1], code + 1, 0])
+                        chain.side[RIGHT] = believing(&from_right[place[self.near.right + 1], code + 1, 0])
+                        self.chains.push_back(chain)
+                self.score_by_chance(rows[t])
+                total = 0
+                for c in range(1, self.chains.size()):
+                    total += self.chains[c].score
+                for c in range(1, self.chains.size() if total else 0):
+                    chance[t, self.chains[c].code] = self.chains[c].score / total
+                winner[t] = self.decide(rows[t]) if total else self.predict(rows[t])  # which takes a label nearby
+        return codes, chances
+
+    cdef sweep(self, const i32[:] labelled, int side):
+        """For each of these rows and each code from OTHERS up, the belief from its label and all before it."""
+        beliefs = np.empty((labelled.shape[0], self.revealed.n_classes + 1, 2))
+        cdef double[:, :, ::1] belief = beliefs
+        cdef Chain chain
+        cdef i64 i
+        cdef i32 at, c
+        chain.side[side] = Matrix(Pair(1, 1), Pair(1, 1))
+        self.chains.assign(belief.shape[1], chain)
+        with nogil:
+            for c in range(belief.shape[1]):
+                self.chains[c].code = c - 1
+            for i in range(labelled.shape[0]):
+                tick(i)
+                at = self.spine.position[labelled[i]]
+                self.take_in(at, side, False)
+                for c in range(belief.shape[1]):
+                    belief[i, c, 0] = self.chains[c].side[side].yes.yes
+                    belief[i, c, 1] = self.chains[c].side[side].yes.no
+                self.step(at, self.next_label(labelled[i], at, LEFT + RIGHT - side), side)
+        return beliefs
 
     def classes_of(self, const i32[::1] components):
         """A sparse matrix with a 1 for each class that each of `components` has."""

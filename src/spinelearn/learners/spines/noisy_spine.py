@@ -19,6 +19,8 @@ from spinelearn.learners.spines.window_scores import WindowScores
 from spinelearn.trees.spanning import linearize
 
 SMALLEST_ALPHA = 1e-12  # float64 cannot tell 1 - alpha from 1 much below this
+FEW_CLASSES = 8  # up to which sweeps over all labels are quicker than windows
+FEW_ROWS = 16  # below one row in so many, they are not
 
 
 class NoisySpine(CompiledLearner):
@@ -150,6 +152,8 @@ class NoisySpine(CompiledLearner):
             return self._kernel.posteriors(rows)
         if len(rows) == 1 and self._additions is None:
             return self._kernel.dense_posterior(rows[0])
+        if self._revealed.n_classes <= FEW_CLASSES and FEW_ROWS * len(rows) > self._built.n_vertices:
+            return self._kernel.swept_posteriors(rows)
         scores = WindowScores.of(self._kernel, rows, self._built.components.of)
         return scores.codes[scores.place], scores
 
