@@ -62,6 +62,18 @@ cdef int search(i32 n, offset* indptr, const i32* indices, i32* order, u8* seen,
             order[count] = <i32>v
             count += 1
             e, stop = stop, indptr[v + 1]
+        while stop - e <= 8:  # likewise wherever the first unseen neighbour is the next row
+            while e < stop and seen[indices[e]]:
+                e += 1
+            if e == stop or indices[e] != v + 1 or stop - e == 1:
+                break
+            stack[depth], stack[depth + 1] = <offset>(e + 1), <offset>stop
+            depth += 2
+            v += 1
+            seen[v] = True
+            order[count] = <i32>v
+            count += 1
+            e, stop = stop, indptr[v + 1]
     return 0
 
 
