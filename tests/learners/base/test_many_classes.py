@@ -243,6 +243,16 @@ def test_ties_everywhere_take_no_more_columns(columns):
     assert sum(columns) < 200
 
 
+@pytest.mark.parametrize(("name", "shares_columns"), [("mesh", True), ("small world", False)])
+def test_a_costly_elimination_is_left_for_when_columns_cannot_be_shared(monkeypatch, columns, name, shares_columns):
+    monkeypatch.setattr(harmonic_scores, "COLUMN_PRODUCTS", 10**6)
+    monkeypatch.setattr(harmonic_scores, "SHARED_COLUMNS", 0)
+    graph, truth = GRAPHS[name]()
+    known = pick(truth, 3)
+    sl.label(graph, known, truth[known], "harmonic")
+    assert bool(columns) == shares_columns
+
+
 def test_the_support_tree_is_exact_too(either_way):
     graph, truth = mesh()
     known = pick(truth, 3)
@@ -286,7 +296,7 @@ def test_harmonic_keeps_few_scores_of_entangled_classes_where_all_would_not_fit(
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_entangled_classes_get_a_column_each(no_elimination, method):
+def test_entangled_classes_get_a_column_each(method):
     graph, truth = planted(0.5)
     known = pick(truth, 3)
     plain = plainly(graph, known, truth[known], method)

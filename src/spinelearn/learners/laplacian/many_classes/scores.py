@@ -1,5 +1,6 @@
 """The best classes at each vertex, by the cheapest of the ways to find them, and all other scores on demand."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,14 @@ from spinelearn.solvers.laplacian.spreading import normalised
 
 MOST_BYTES = 2**32  # for an elimination, or for all scores of classes that share no columns
 COLUMN_PRODUCTS = 400  # of an elimination, that take as long as solving one column does, for each row and entry
-SHARED_COLUMNS = 250  # that shared columns and their proof take, as a rule, where eliminating is not cheap
+SCARCE = 130  # vertices for each label. With fewer, a solve's steps fall as the root of that number
+SHARED_COLUMNS = 400  # that shared columns and their proof take, as a rule, where eliminating is not cheap
+
+
+def _column_cost(problem: Problem) -> float:
+    """The time to solve for one column, in products of an elimination."""
+    scarcity = min(problem.n / len(problem.rows) / SCARCE, 1)
+    return COLUMN_PRODUCTS * math.sqrt(scarcity) * (problem.n + len(problem.graph.indices))
 
 
 def _best_classes(problem: Problem, free: Rows, preference: Rows, threads: int) -> Shortlist | None:
@@ -27,7 +35,7 @@ def _best_classes(problem: Problem, free: Rows, preference: Rows, threads: int) 
     unshared = by_component(problem, preference)
     most_bytes = min(MOST_BYTES, free_bytes() / 2)
     if unshared.width >= MANY_CLASSES:
-        column_cost = COLUMN_PRODUCTS * (problem.n + len(problem.graph.indices))
+        column_cost = _column_cost(problem)
         elimination = Elimination.of(problem, free, unshared.width * column_cost, most_bytes)
         if elimination is None or elimination.fronts.products > SHARED_COLUMNS * column_cost:
             shortlist = contest.from_shared_columns(unshared.width)
