@@ -25,6 +25,7 @@ CASES = {  # the kind of graph, and the labels: so many of each class, or this s
     "mesh, 5 labels a class": ("mesh", 5),
     "mesh, 3 labels a class": ("mesh", 3),
     "mesh, 1 label a class": ("mesh", 1),
+    "cubic mesh, 5 labels a class": ("cube", 5),
     "kNN in a plane, 5 labels a class": ("plane", 5),
     "kNN of clusters, 2% labelled": ("clusters", 0.02),
 }
@@ -32,13 +33,17 @@ CASES = {  # the kind of graph, and the labels: so many of each class, or this s
 
 @cache
 def load(kind, side, k):
-    """A graph of side² vertices, and their k classes: squares of a grid, cells of a plane, or normal clusters."""
+    """A graph of side² vertices, or nearly, and their k classes: squares, Voronoi cells or normal clusters."""
     rng = np.random.default_rng(0)
     n = side**2
     if kind == "mesh":
         across = round(k**0.5)
         row, column = np.divmod(np.arange(n), side)
         return sl.generators.grid(side, side)[0], row * across // side * across + column * across // side
+    if kind == "cube":
+        shape = (round(n ** (1 / 3)),) * 3
+        points = np.indices(shape).reshape(3, -1).T / shape[0]
+        return sl.generators.grid(*shape)[0], KDTree(rng.random((k, 3))).query(points)[1]
     if kind == "plane":
         points = rng.random((n, 2))
         return sl.knn_graph(points, 10), KDTree(rng.random((k, 2))).query(points)[1]

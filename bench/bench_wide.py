@@ -39,10 +39,16 @@ def listening(function, argument, delays):
 
 
 @pytest.mark.parametrize(
-    ("n", "name", "contender"),
-    [(n, name, who) for n in SIZES for name, job in JOBS.items() for who in job.contenders(n)],
+    ("part", "n", "name", "contender"),
+    [
+        (section.replace(",", "").split()[0], n, job.name, who)
+        for n in SIZES
+        for section, jobs in SECTIONS.items()
+        for job in jobs
+        for who in job.contenders(n)
+    ],
 )
-def test_job(measure, n, name, contender):
+def test_job(measure, part, n, name, contender):
     job, p, delays = JOBS[name], problem(n), [0.0]
     function = job.contenders(n)[contender]
     if job.needs:
@@ -78,9 +84,11 @@ def tables(results):
             cells.append(duration(ours) + ratio if ours else "")
         return [job.name, ", ".join(dict.fromkeys(rivals)), *cells]
 
-    delays = {group: entries["spinelearn"]["delay"] for group, entries in results.items()}
-    worst = [[*group.rsplit(", ", 1), duration(delays[group])] for group in sorted(delays, key=delays.get)[:-4:-1]]
-    return {
-        f"wide {section}": table([section, "beside", *(f"{n:,}" for n in SIZES)], map(row, jobs))
-        for section, jobs in SECTIONS.items()
-    } | {"wide delay": table(["job", "vertices", "longest delay of Ctrl-C"], worst)}
+    def with_delay(section, jobs):
+        groups = [f"{job.name}, {n}" for job in jobs for n in SIZES if n <= job.limit]
+        longest = max(results[group]["spinelearn"]["delay"] for group in groups)
+        note = "" if section == "commands" else f"\n\nCtrl-C waits at most {duration(longest)} in these jobs."
+        return table([section, "beside", *(f"{n:,}" for n in SIZES)], map(row, jobs)) + note
+
+    measured = {section: jobs for section, jobs in SECTIONS.items() if f"{jobs[0].name}, {SMALL}" in results}
+    return {f"wide {section}": with_delay(section, jobs) for section, jobs in measured.items()}

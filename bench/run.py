@@ -1,6 +1,7 @@
 """Rerun benchmarks and rewrite their tables in the manual: `python bench/run.py [spines solver ...]`.
 
 Each bench_NAME.py has `tables(results)`, which maps a marker in the manual to the Markdown that belongs there.
+`NAME:PART` runs only the cases whose first parameter is PART, as `wide:solvers` does for one of the wide tables.
 """
 
 import importlib
@@ -17,12 +18,13 @@ BENCH = Path(__file__).resolve().parent
 PAGES = [BENCH.parent / "README.md", *BENCH.parent.glob("docs/*.md")]
 
 
-def measure(name):
+def measure(name, part=""):
     """results[group][contender]: the least time of its rounds as "seconds", and whatever else it noted."""
     environment = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "results.json")
         options = ["-q", "--benchmark-quiet", "--disable-warnings", f"--benchmark-json={output}"]
+        options += ["-k", f"[{part}-"] if part else []
         subprocess.run(
             [sys.executable, "-m", "pytest", BENCH / f"bench_{name}.py", *options], env=environment, check=True
         )
@@ -44,6 +46,7 @@ def publish(marker, markdown):
 
 if __name__ == "__main__":
     sys.path.append(str(BENCH.parent / "tests"))
-    for name in sys.argv[1:] or sorted(path.stem.removeprefix("bench_") for path in BENCH.glob("bench_*.py")):
-        for marker, markdown in importlib.import_module(f"bench_{name}").tables(measure(name)).items():
+    for selection in sys.argv[1:] or sorted(path.stem.removeprefix("bench_") for path in BENCH.glob("bench_*.py")):
+        name, _, part = selection.partition(":")
+        for marker, markdown in importlib.import_module(f"bench_{name}").tables(measure(name, part)).items():
             publish(marker, markdown)
