@@ -1,6 +1,6 @@
 """Harmonic scores among many classes by exact elimination, on graphs that have small separators."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from spinelearn.learners.base.decision import TIE
 from spinelearn.learners.base.many_classes.shortlist import Shortlist
 from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.laplacian.many_classes._dissection import dissect
-from spinelearn.learners.laplacian.many_classes._fronts import Fronts
+
+if TYPE_CHECKING:
+    from spinelearn.learners.laplacian.many_classes._fronts import Fronts
 
 FAINT = 1e-3  # a class with a lower score may be left out of a shortlist
 THREADED = 10**10  # products, from which on the fronts are large enough for threads to pay
@@ -20,7 +22,7 @@ PRODUCTS_PER_CUBE = 3  # that eliminating takes at least, on a mesh, for the cub
 class Elimination(NamedTuple):
     """A plan to eliminate some free vertices. That of rank i is the free vertex `rows[i]`."""
 
-    fronts: Fronts
+    fronts: "Fronts"
     rows: Rows
 
     @classmethod
@@ -30,6 +32,8 @@ class Elimination(NamedTuple):
         dissection = dissect(graph.indptr, graph.indices, free, most_products / PRODUCTS_PER_CUBE)
         if dissection is None:
             return None
+        with native_call():  # it loads SciPy's BLAS, which would slow every start
+            from spinelearn.learners.laplacian.many_classes._fronts import Fronts
         order, separators = dissection
         rank = np.zeros(problem.n, np.int32)
         rank[order] = np.arange(len(free))
