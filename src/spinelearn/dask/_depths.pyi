@@ -1,5 +1,6 @@
-from spinelearn._utils.arrays import Rows
+from spinelearn._utils.arrays import Array, Rows
 
+HOP: int
 UNREACHED: int
 
-def lower_depths(indptr: Rows, indices: Rows, old: Rows) -> Rows: ...
+def lower_depths(indptr: Rows, indices: Rows, old: Array) -> Array: ...

@@ -9,11 +9,12 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
-from spinelearn._utils.arrays import Array, Floats, Rows, as_values, plain
+from spinelearn._utils.arrays import Array, Rows, as_values, plain
 from spinelearn._utils.checks import integer, option
 from spinelearn._utils.memory import require_memory
 from spinelearn.dask import known, methods, walk
 from spinelearn.dask.edges import read_edges
+from spinelearn.dask.many_classes import Sharing, merged_poisson
 from spinelearn.dask.memory import CLIENT_VECTORS, Job
 from spinelearn.dask.partition import Layout, lay_out
 from spinelearn.dask.parts import Field, PartedGraph
@@ -21,11 +22,17 @@ from spinelearn.dask.solver import Solver
 from spinelearn.dask.tasks import Tasks
 from spinelearn.graph.ids import VertexIds
 from spinelearn.graph.inputs import edge_columns
+from spinelearn.learners.auto.auto import most_unowned
 from spinelearn.learners.base.batch import paired
+from spinelearn.learners.base.decision import MANY_CLASSES, are_many
+from spinelearn.learners.base.many_classes.colouring import UNOWNED
 from spinelearn.learners.base.results import Prediction
+from spinelearn.solvers.laplacian.strategy import UNEVEN
 
 # Each method's function, and the bytes that it keeps for each vertex and class.
 METHODS = {"auto": (walk.auto, 48), "harmonic": (methods.harmonic, 16), "poisson": (methods.poisson, 24)}
+# Where classes may share columns: the function for those, and how much their colouring may leave unowned.
+MERGED = {"auto": (walk.merged_auto, most_unowned), "poisson": (merged_poisson, lambda _: UNOWNED)}
 
 
 def label(
@@ -108,28 +115,40 @@ class Run:
         n, self.labels = tasks.gather([tasks.submit(0, operator.attrgetter("n"), self._ids), checked])
         _warn_of_one_class(self.labels.classes)
         k = len(self.labels.classes)
-        job._replace(vertices=n, scores=8 * k).require_fit(tasks)  # Dask can spill all other fields to disk
-        self._job = job = job._replace(vertices=n, scores=score_bytes * k)
+        may_share = method in MERGED and are_many(k, n)
+        self._job = job._replace(vertices=n)
+        self._plan_for(MANY_CLASSES if may_share else k, score_bytes)
         if method == "auto":
             what = f"the client of the method 'auto' on {n:,} vertices"
             require_memory(what, CLIENT_VECTORS * n, "the methods 'harmonic' and 'poisson' keep nothing there")
 
-        n_parts = min(n_parts or job.count_parts(tasks), n)
+        n_parts = min(n_parts or self._job.count_parts(tasks), n)
         self._layout = lay_out(tasks, blocks, n, n_parts)
         located = tasks.submit(0, known.located, checked, self._layout)
         self.graph = graph = PartedGraph(tasks, blocks, self._layout, n_parts)
-        positions, tally = tasks.gather(located)
+        positions, label_groups, tally = tasks.gather(located)
         group = tasks.map(tally.groups, graph.component)
         given = graph.deal(positions, self.labels.codes)
 
         self.solvers: list[Solver] = []
-        if tally.contested.any():
-            problem = methods.Problem(graph, self.labels, tally, group, given, self._solver)
-            scores, scales = score(problem)
-        else:
+        problem = methods.Problem(graph, self.labels, positions, label_groups, tally, group, given, self._solver)
+        if not tally.contested.any():
             scores = [np.zeros((1, 1))] * n_parts
             scales = np.ones(len(tally.counts))
+        else:
+            if may_share and (method != "poisson" or graph.lightest >= 1 / UNEVEN):
+                score_merged, unowned = MERGED[method]
+                if sharing := Sharing.of(problem, unowned):
+                    self._plan_for(sharing.merged.k, score_bytes)
+                    self._answers = sharing.decided(*score_merged(sharing))
+                    return
+            self._plan_for(k, score_bytes)
+            scores, scales = score(problem)
         self._answers = tasks.map(known.decided, scores, group, given, tally=tally, scales=scales)
+
+    def _plan_for(self, columns: int, score_bytes: int) -> None:
+        self._job._replace(scores=8 * columns).require_fit(self._tasks)  # Dask can spill all other fields to disk
+        self._job = self._job._replace(scores=score_bytes * columns)
 
     def _solver(self, graph: PartedGraph, excess: Field | None, free: Field) -> Solver:
         self.solvers.append(Solver(graph, excess, free, *self._job.solver_options(self._tasks)))
@@ -164,7 +183,7 @@ def _ids_of_part(ids: VertexIds, layout: Layout, p: int) -> Array:
     return ids.take(layout.row[layout.bounds[p] : layout.bounds[p + 1]])
 
 
-def _frame(ids: Array, answer: tuple[Rows, Floats], classes: Array, with_scores: bool) -> pd.DataFrame:
+def _frame(ids: Array, answer: tuple[Rows, Any], classes: Array, with_scores: bool) -> pd.DataFrame:
     prediction = Prediction(ids, classes, *answer)
     labels = pd.array(classes).take(prediction.codes, allow_fill=True)  # of one type in all parts
     columns = {"vertex": ids, "label": labels, "confidence": prediction.confidence}

@@ -50,8 +50,8 @@ def checked_labels(ids: VertexIds, vertices: Array, labels: Array) -> Labels:
     return Labels(rows, codes[first], as_values(classes, "labels"))
 
 
-def located(labels: Labels, layout: Layout) -> tuple[Array, Tally]:
-    """The position of each label, and their tally."""
+def located(labels: Labels, layout: Layout) -> tuple[Array, Rows, Tally]:
+    """The position and the group of each label, and their tally."""
     is_labelled = np.zeros(len(layout.row), bool)
     is_labelled[labels.rows] = True
     positions = np.flatnonzero(is_labelled.take(layout.row))
@@ -59,7 +59,7 @@ def located(labels: Labels, layout: Layout) -> tuple[Array, Tally]:
     components, group = np.unique(layout.component[positions], return_inverse=True)
     counts = np.zeros((len(components) + 1, len(labels.classes)), np.int32)
     np.add.at(counts, (group, labels.codes), 1)
-    return positions, Tally(components, counts)
+    return positions, group, Tally(components, counts)
 
 
 def decided(scores: Floats, group: Rows, given: Any, tally: Tally, scales: Floats) -> tuple[Rows, Floats]:

@@ -1,5 +1,6 @@
 """Harmonic and Poisson scores on a graph in parts. The last class needs no solve, as each row has a known sum."""
 
+import operator
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn.dask.known import Labels, Tally
 from spinelearn.dask.parts import Field, Part, PartedGraph, group_sums
 from spinelearn.dask.solver import Solver
-from spinelearn.graph.core import row_sums
+from spinelearn.learners.laplacian.poisson import FADED, LEAKS
 from spinelearn.learners.laplacian.precision import LAST_ERROR
 from spinelearn.solvers.laplacian.spreading import normalised
 
@@ -21,10 +22,12 @@ Given = tuple[Rows, Rows]  # a part's labelled rows, and their codes
 
 
 class Problem(NamedTuple):
-    """A graph and its labels. `group` is the field of each vertex's row in the `tally`."""
+    """A graph and its labels. A vertex's group is its row in the `tally`."""
 
     graph: PartedGraph
     labels: Labels
+    positions: Array  # of the labels
+    label_groups: Rows
     tally: Tally
     group: Field
     given: list[Given]
@@ -54,7 +57,7 @@ def poisson(problem: Problem) -> tuple[Field, Floats]:
     tasks = graph.tasks
     tally = problem.tally
     count = len(tally.counts)
-    degrees = tasks.map(_degrees, graph.parts)
+    degrees = tasks.map(Part.degrees, graph.parts)
     heaviest = tasks.submit(0, _grounded_vertices, tasks.map(_heaviest, degrees, problem.group, count=count))
     excess = tasks.map(_ground, degrees, range(len(degrees)), heaviest=heaviest)
     solver = problem.solver(graph, excess, tasks.map(tally.contested.take, problem.group))
@@ -62,11 +65,34 @@ def poisson(problem: Problem) -> tuple[Field, Floats]:
 
     def finish(x: Field) -> tuple[Field, Floats]:
         totals = graph.total(tasks.map(_totals, x, degrees, problem.group, count=count))
-        scores = tasks.map(_centred, x, problem.group, totals=totals)
-        largest = tasks.gather(tasks.map(_largest, scores, problem.group, problem.given, count=count))
-        return scores, np.maximum(np.max(largest, axis=0), 1e-300)
+        return _with_scales(problem, tasks.map(_centred, x, problem.group, totals=totals))
 
     return solve_decisively(solver, sources, tasks.map(np.zeros_like, sources), len(problem.labels.classes) - 1, finish)
+
+
+def leaking_poisson(problem: Problem, class_size: float) -> tuple[Field, Floats]:
+    """As `poisson`, where classes of this size share columns: see `Poisson`'s own `_local_scores`."""
+    graph = problem.graph
+    tasks = graph.tasks
+    k = len(problem.labels.classes) - 1
+    free = tasks.map(problem.tally.contested.take, problem.group)
+    sources = tasks.map(_at_labels, problem.group, problem.given, tally=problem.tally, centred=True)
+    leaks = tasks.map(operator.mul, tasks.map(Part.degrees, graph.parts), rate=LEAKS / class_size)
+    x = problem.solver(graph, leaks, free).solve(sources, tasks.map(np.zeros_like, sources), k, FIRST_ERROR)
+    highest = tasks.map(_highest, x)
+    least = FADED * max(tasks.gather(tasks.map(np.max, highest)))
+    faded = tasks.map(_faded, highest, free, least=least)
+    if any(tasks.gather(tasks.map(np.any, faded))):
+        leaks = tasks.map(np.where, faded, [0.0] * len(faded), leaks)
+        x = problem.solver(graph, leaks, free).solve(sources, x, k, FADED * FIRST_ERROR)
+    return _with_scales(problem, tasks.map(_with_last_class, x, total=0))
+
+
+def _with_scales(problem: Problem, potentials: Field) -> tuple[Field, Floats]:
+    tasks = problem.graph.tasks
+    count = len(problem.tally.counts)
+    largest = tasks.gather(tasks.map(_largest, potentials, problem.group, problem.given, count=count))
+    return potentials, np.maximum(np.max(largest, axis=0), 1e-300)
 
 
 def solve_decisively(
@@ -101,10 +127,6 @@ def _free(group: Rows, given: Given, tally: Tally) -> Array:
     return free
 
 
-def _degrees(part: Part) -> Floats:
-    return row_sums(part.indptr, part.weights)
-
-
 def _at_labels(group: Rows, given: Given, tally: Tally, centred: bool) -> Floats:
     """Each label as a row with a 1, less the mean label of its component if `centred`; without the last class."""
     rows, codes = given
@@ -119,6 +141,14 @@ def _at_labels(group: Rows, given: Given, tally: Tally, centred: bool) -> Floats
 
 def _with_last_class(x: Floats, total: float) -> Floats:
     return np.column_stack([x, total - np.einsum("ij->i", x)])
+
+
+def _highest(x: Floats) -> Floats:
+    return _with_last_class(x, 0).max(axis=1)
+
+
+def _faded(highest: Floats, free: Array, least: float) -> Array:
+    return free & (highest < least)
 
 
 def _chances(x: Floats, group: Rows, tally: Tally) -> Floats:

@@ -5,7 +5,7 @@ A field is a list with a future for each part, of an array with a row for each o
 
 import copy
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -13,10 +13,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, Rows
+from spinelearn.dask._depths import UNREACHED, lower_depths
 from spinelearn.dask.edges import Edges, concatenated
 from spinelearn.dask.partition import Layout, distinct
 from spinelearn.dask.tasks import Future, Tasks, aligned
-from spinelearn.graph.core import graph_of_rows
+from spinelearn.graph.core import graph_of_rows, row_sums
 
 Field = list[Future]
 
@@ -46,6 +47,12 @@ class Part(NamedTuple):
     def neighbours(self) -> Rows:
         """How many each row has."""
         return np.diff(self.indptr)
+
+    def degrees(self) -> Floats:
+        return row_sums(self.indptr, self.weights)
+
+    def weights_of(self, entries: Array) -> Floats:
+        return np.ones(len(entries)) if self.weights is None else self.weights[entries]
 
     def columns_of(self, other: int) -> slice:
         """The columns of another part's vertices."""
@@ -114,6 +121,20 @@ class PartedGraph:
         shares = np.split(order, np.searchsorted(positions[order], self.bounds[1:-1]))
         return [(positions[share] - start, values[share]) for share, start in zip(shares, self.bounds)]
 
+    def searches(self, starts: Array) -> Iterator[Field]:
+        """Ever lower depths from these positions, as in `lower_depths`. The last are exact.
+
+        Each part searches as far as it can, and then they exchange their borders.
+        """
+        tasks = self.tasks
+        depths = tasks.map(_first_depths, self.parts, self.deal(starts, np.arange(len(starts))))
+        is_final = False
+        while not is_final:
+            old = depths
+            depths = tasks.map(_lower_depths, self.parts, old, self.borders(old))
+            is_final = all(tasks.gather(tasks.map(np.array_equal, old, depths)))
+            yield depths
+
     def total(self, results: list[Future]) -> Future:
         """The sum of a result from each part."""
         return self.tasks.reduce(sum, results)
@@ -129,6 +150,17 @@ def group_sums(group: Array, count: int, values: Array, weights: Array | None = 
     weights = np.ones(len(group)) if weights is None else weights
     members = sp.csc_array((weights, group, np.arange(len(group) + 1)), shape=(count, len(group)))
     return (members @ values.reshape(len(group), -1)).reshape(count, *values.shape[1:])
+
+
+def _first_depths(part: Part, starts: tuple[Array, Array]) -> Array:
+    rows, numbers = starts
+    depths = np.full(part.n, UNREACHED)
+    depths[rows] = numbers
+    return depths
+
+
+def _lower_depths(part: Part, depths: Array, halo: list[Array]) -> Array:
+    return lower_depths(part.indptr, part.indices, with_halo(depths, halo))
 
 
 def _border(part: Part, values: Array, receiver: int) -> Array:

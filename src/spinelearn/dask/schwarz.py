@@ -16,7 +16,7 @@ from spinelearn.dask import _steps
 from spinelearn.dask.partition import distinct
 from spinelearn.dask.parts import Part, with_halo
 from spinelearn.dask.tasks import aligned
-from spinelearn.graph.core import graph_of_rows, row_sums
+from spinelearn.graph.core import graph_of_rows
 from spinelearn.solvers.laplacian.engine import Engine
 from spinelearn.solvers.laplacian.sddm import SDDM
 
@@ -85,7 +85,7 @@ def system_of(excess: Floats | None, aggregate: Rows, halo: list[Rows]) -> Syste
 
 
 def diagonal_of(part: Part, system: System, dtype: type) -> Diagonal:
-    diagonal = row_sums(part.indptr, part.weights) + system.excess
+    diagonal = part.degrees() + system.excess
     return Diagonal(np.divide(1, diagonal, out=np.zeros(part.n, dtype), where=system.group[: part.n] >= 0))
 
 
@@ -95,7 +95,7 @@ def factor_of(part: Part, system: System) -> Factor:
     kept = np.repeat(free, part.neighbours) & np.pad(free, (0, len(part.halo))).take(part.indices)
     dropped = np.flatnonzero(~kept)
     tails = np.searchsorted(part.indptr, dropped, side="right") - 1
-    excess = np.where(free, system.excess + sums_by(tails, _weights(part, dropped), part.n), 1)
+    excess = np.where(free, system.excess + sums_by(tails, part.weights_of(dropped), part.n), 1)
     indptr = part.indptr - np.append(0, np.bincount(tails, minlength=part.n).cumsum())
     weights = None if part.weights is None else part.weights[kept]
     return Factor(SDDM(indptr.astype(np.int32), part.indices[kept], weights, excess))
@@ -109,10 +109,10 @@ def coarse_share(part: Part, system: System) -> tuple[Array, ...]:
     tails = np.repeat(own, part.neighbours)
     heads = system.group.take(part.indices)
     grounded = np.flatnonzero((tails >= 0) & (heads < 0))
-    excess = sums_by(tails[grounded], _weights(part, grounded), count)
+    excess = sums_by(tails[grounded], part.weights_of(grounded), count)
     excess += sums_by(own[own >= 0], system.excess[own >= 0], count)
     upward = np.flatnonzero((tails >= 0) & (tails < heads))
-    edges = sp.csr_array((_weights(part, upward), (tails[upward], heads[upward])), shape=(count, count)).tocoo()
+    edges = sp.csr_array((part.weights_of(upward), (tails[upward], heads[upward])), shape=(count, count)).tocoo()
     return aggregates[edges.row], aggregates[edges.col], edges.data.copy(), aggregates, excess
 
 
@@ -133,7 +133,3 @@ def corrections(coarse: Coarse, residuals: list[Restricted]) -> list[Correction]
     y = COARSE_WEIGHT * coarse.factor.apply(r)
     energy = dot(r.ravel(), y.ravel()) + sum(share for _, share in residuals)
     return [(y.take(rows, axis=0), energy) for rows in coarse.rows]
-
-
-def _weights(part: Part, entries: Array) -> Floats:
-    return np.ones(len(entries)) if part.weights is None else part.weights[entries]

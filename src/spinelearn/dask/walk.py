@@ -10,12 +10,12 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows, sums_by
 from spinelearn._utils.parallel import cached_property
-from spinelearn.dask._depths import UNREACHED, lower_depths
+from spinelearn.dask._depths import HOP
+from spinelearn.dask.many_classes import Sharing
 from spinelearn.dask.methods import Problem, solve_decisively
 from spinelearn.dask.parts import Field, Part, PartedGraph, group_sums, with_halo
 from spinelearn.dask.triangles import triangle_counts
 from spinelearn.graph._products import multiply
-from spinelearn.graph.core import row_sums
 from spinelearn.learners.auto import walk as rules
 from spinelearn.learners.auto.inference import Inference
 from spinelearn.solvers.laplacian.multiscale import WIDEST_PLAIN
@@ -32,6 +32,15 @@ def auto(problem: Problem) -> tuple[Field, Floats]:
     chances = Inference(walk, labels.rows[kept], columns).chances()
     if len(codes) < len(labels.classes):
         chances = walk.map(partial(_widened, columns=codes, k=len(labels.classes)), chances)
+    return chances, np.ones(len(problem.tally.counts))
+
+
+def merged_auto(sharing: Sharing) -> tuple[Field, Floats]:
+    """As `auto`, with a column for each colour."""
+    problem = sharing.problem
+    merged = sharing.merged
+    rows = problem.labels.rows[merged.rows]
+    chances = Inference(PartedWalk(problem), rows, merged.columns, unmerged=merged.unmerged).chances()
     return chances, np.ones(len(problem.tally.counts))
 
 
@@ -145,20 +154,10 @@ class PartedWalk(rules.Walk):
         return self._vector(self._tasks.map(_second_neighbours, self._graph.parts, halos))
 
     def _reaches(self, starts: Array) -> Iterator[Array]:
-        """Each part searches as far as it can, and then they exchange their borders."""
         tasks = self._tasks
-        graph = self._graph
-        depths = tasks.map(_first_depths, self.scatter(starts, np.ones(len(starts), bool)))
-        while True:
-            old = depths
-            depths = tasks.map(_lower_depths, graph.parts, old, graph.borders(old))
-            deepest = tasks.map(_deepest, depths, graph.component, count=self.n_components)
-            reach, same = tasks.gather(
-                [tasks.reduce(np.maximum.reduce, deepest), tasks.map(np.array_equal, old, depths)]
-            )
-            yield reach
-            if all(same):
-                return
+        for depths in self._graph.searches(self._position[starts]):
+            deepest = tasks.map(_deepest, depths, self._graph.component, count=self.n_components)
+            yield tasks.gather(tasks.reduce(np.maximum.reduce, deepest)) // HOP
 
     def _by_triangles(self) -> PartedGraph:
         """As `Walk.weighted`."""
@@ -221,7 +220,7 @@ def _unmarked(mask: Array, marked: Array) -> Array:
 
 
 def _degrees(part: Part) -> Floats:
-    return np.where(part.neighbours > 0, row_sums(part.indptr, part.weights), 1.0)
+    return np.where(part.neighbours > 0, part.degrees(), 1.0)
 
 
 def _transitions(part: Part, degrees: Floats, dtype: type) -> Array:
@@ -244,16 +243,8 @@ def _second_neighbours(part: Part, halo: list[Rows]) -> Array:
     return _product(part, np.ones(len(part.indices), np.float32), counts[: part.n], [counts[part.n :]])
 
 
-def _first_depths(is_start: Array) -> Rows:
-    return np.where(is_start, 0, UNREACHED).astype(np.int32)
-
-
-def _lower_depths(part: Part, depths: Rows, halo: list[Rows]) -> Rows:
-    return lower_depths(part.indptr, part.indices, with_halo(depths, halo))
-
-
-def _deepest(depths: Rows, component: Rows, count: int) -> Rows:
-    deepest = np.zeros(count, np.int32)
+def _deepest(depths: Array, component: Rows, count: int) -> Array:
+    deepest = np.zeros(count, np.int64)
     np.maximum.at(deepest, component, depths)
     return deepest
 
@@ -270,7 +261,7 @@ def _triangle_weights(part: Part, halo: list[Rows], triangles: Rows) -> tuple[Fl
 
 
 def _volumes(part: Part, component: Rows, count: int) -> Floats:
-    return sums_by(component, row_sums(part.indptr, part.weights), count)
+    return sums_by(component, part.degrees(), count)
 
 
 def _floored(part: Part, component: Rows, means: Floats) -> Floats:
