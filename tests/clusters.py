@@ -40,6 +40,13 @@ def shuffled(graph, classes, n_labels, seed=0):
     return pd.DataFrame(ends, columns=["source", "target"]), name[known], classes[known]
 
 
+def squares(side, across, n_labels, seed=0):
+    """`shuffled`, for a grid whose classes are `across` × `across` squares."""
+    row, column = np.divmod(np.arange(side * side), side)
+    classes = row * across // side * across + column * across // side
+    return shuffled(sl.generators.grid(side, side)[0], classes, n_labels, seed)
+
+
 def scattered(edges, n_labels):
     """`shuffled`, for several components: three with all classes, one with two, one with one, and many with none."""
     tables, vertices, labels = [], [], []

@@ -6,7 +6,7 @@ import signal
 import dask.dataframe as dd
 import pandas as pd
 import pytest
-from clusters import agreement, local_client, scattered
+from clusters import agreement, local_client, scattered, squares
 
 import spinelearn as sl
 from spinelearn.cli import main
@@ -36,6 +36,12 @@ def test_workers_agree_with_one_process(client, method):
     predicted = label(dd.from_pandas(TABLE, 3, sort=False), VERTICES, LABELS, method)
     assert predicted.npartitions == 2
     assert agreement(predicted.compute(), sl.label(TABLE, VERTICES, LABELS, method)) >= 0.999
+
+
+def test_workers_share_columns_as_one_process_does(client):
+    table, *known = squares(72, 18, 900)
+    predicted = label(dd.from_pandas(table, 3, sort=False), *known, "poisson")
+    assert agreement(predicted.compute(), sl.label(table, *known, "poisson")) >= 0.999
 
 
 def test_the_command_writes_a_parquet_folder_and_replaces_its_own(command, capsys):

@@ -6,7 +6,7 @@ The parts find each vertex's cell. The graph of the cells has a vertex for each 
 import operator
 from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,6 +16,7 @@ from spinelearn.dask._depths import HOP
 from spinelearn.dask.known import Tally
 from spinelearn.dask.methods import Given, Problem, leaking_poisson, poisson
 from spinelearn.dask.parts import Field, Part, with_halo
+from spinelearn.dask.tasks import aligned
 from spinelearn.graph.core import graph_of_rows
 from spinelearn.learners.base import problem as whole
 from spinelearn.learners.base.decision import TIE, merge_classes
@@ -30,6 +31,11 @@ FEW_ENTRIES = 10**6  # of that graph, which are fetched in any case
 
 class Mingled(Exception):
     """The graph of the cells is not much smaller than the graph."""
+
+
+class PartScores(SharedScores):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return aligned, (PartScores, *self)
 
 
 class Sharing(NamedTuple):
@@ -172,6 +178,6 @@ def _decided(
     rows, colours = given
     colouring = Colouring(colours, cell, owners)
     columns = columns.astype(np.float64)
-    scores = SharedScores.of(rows, settled[group], colouring, columns, preference.copy(), tolerance[group])
+    scores = PartScores.of(rows, settled[group], colouring, columns, preference.copy(), tolerance[group])
     codes = scores.top(1)[0].ravel()
     return codes, SortedScores(scores, np.arange(len(preference)), codes < 0, None)

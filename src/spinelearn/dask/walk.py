@@ -20,8 +20,6 @@ from spinelearn.learners.auto import walk as rules
 from spinelearn.learners.auto.inference import Inference
 from spinelearn.solvers.laplacian.multiscale import WIDEST_PLAIN
 
-ERROR_BY_VERTEX = 2e-9  # of a solve, at most: on a small graph a few vertices are a large share, and steps are cheap
-
 
 def auto(problem: Problem) -> tuple[Field, Floats]:
     """The chances, and the scale of each group's. As in one process, only contested components have a say."""
@@ -131,7 +129,7 @@ class PartedWalk(rules.Walk):
         return self._tasks.map(np.asarray, x, dtype=sources.dtype)
 
     def _error(self, error: float) -> float:
-        return min(error, ERROR_BY_VERTEX * self.n) if self.n > rules.SMALL else rules.EXACT
+        return error if self.n > rules.SMALL else rules.EXACT
 
     def _reached_by(self, rows: Rows) -> Field:
         reached = np.zeros(self.n_components, bool)
