@@ -1,13 +1,20 @@
 """The parts of a graph, and the kernels that work on them, against the whole graph in SciPy."""
 
+import pickle
+
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from clusters import family, shuffled
 
 import spinelearn as sl
 from spinelearn.dask import job, walk
+from spinelearn.dask.edges import read_edges
+from spinelearn.dask.partition import lay_out
+from spinelearn.dask.parts import PartedGraph
+from spinelearn.dask.tasks import Tasks
 from spinelearn.dask.triangles import triangle_counts
 from spinelearn.learners.auto.walk import Walk
 
@@ -60,3 +67,22 @@ def test_the_walk_is_that_of_one_process(kind, weighted, monkeypatch):
     ):
         assert np.allclose(parted.gather(operation(parted), rows), operation(whole), atol=1e-5)
         assert np.allclose(parted.means(operation(parted), True), whole.means(operation(whole), True), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", [int, "v{}".format])
+def test_only_the_first_place_has_more_than_a_few_bytes_for_each_vertex(name, monkeypatch):
+    n = 30_000
+    table = pd.DataFrame(np.random.default_rng(0).permutation(n)[np.c_[: n - 1, 1:n]], columns=["source", "target"])
+    tasks = Tasks()
+    tasks.n_places = 20
+    held = {False: [], True: []}
+
+    def submit(place, function, *arguments):
+        result = function(*arguments)
+        held[place % tasks.n_places == 0].append(len(pickle.dumps((arguments, result))) / n)
+        return result
+
+    monkeypatch.setattr(tasks, "submit", submit)
+    _, blocks = read_edges(tasks, dd.from_pandas(table.map(name), 20), None)
+    PartedGraph(tasks, blocks, lay_out(tasks, blocks, n, 20), 20)
+    assert max(held[False]) < 10 < max(held[True]) < 40

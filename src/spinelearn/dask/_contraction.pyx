@@ -1,6 +1,7 @@
 """One round of Borůvka's contraction, on a list of edges that may be a small share of a graph's.
 
-Contract: ends lie in range(len(aggregate)), and aggregates in range(len(sizes)). Nothing is checked here.
+Contract: ends lie in range(len(aggregate)), and aggregates in range(len(sizes)). Without `aggregate` and
+`sizes`, each vertex is an aggregate of size 1. Nothing is checked here.
 
 Invariant: an offer holds its priority in its high 32 bits and the aggregate that it names in the low ones, and 0 is
 none. It depends on the edge alone, so the largest offer is the same however the edges are ordered and shared out.
@@ -29,26 +30,32 @@ def make_offers(const i32[::1] source, const i32[::1] target, const double[::1] 
     cdef i32 a, b
     cdef u64 code, salt = mix(seed + 1)
     cdef double priority
-    cdef bint weighted = weight is not None
+    cdef bint weighted = weight is not None, joined = aggregate is not None
     cdef vector[u64] sample
     with nogil:
         for e in range(m):
             tick(e)
-            if e + 2 * AHEAD < m:
+            a = source[e]
+            b = target[e]
+            if joined:
+                a = aggregate[a]
+                b = aggregate[b]
+            if joined and e + 2 * AHEAD < m:
                 prefetch(&aggregate[source[e + 2 * AHEAD]])
                 prefetch(&aggregate[target[e + 2 * AHEAD]])
                 prefetch(&best[aggregate[source[e + AHEAD]]])
                 prefetch(&best[aggregate[target[e + AHEAD]]])
-            a = aggregate[source[e]]
-            b = aggregate[target[e]]
+            elif not joined and e + AHEAD < m:
+                prefetch(&best[source[e + AHEAD]])
+                prefetch(&best[target[e + AHEAD]])
             if a == b:
                 continue
             code = mix(salt ^ (<u64>min(source[e], target[e]) << 32 | <u64>max(source[e], target[e])))
             priority = 1 + <i64>(code >> 11) * 2.0 ** -53
             if weighted:
                 priority *= weight[e] / 2
-            best[a] = max(best[a], offer(priority / sizes[b], b))
-            best[b] = max(best[b], offer(priority / sizes[a], a))
+            best[a] = max(best[a], offer(priority / sizes[b] if joined else priority, b))
+            best[b] = max(best[b], offer(priority / sizes[a] if joined else priority, a))
             code = mix(<u64>min(a, b) << 32 | <u64>max(a, b))
             if code < sampled_below:
                 sample.push_back(code)

@@ -1,5 +1,6 @@
 """From the partitions of a table to lists of edges between rows, which number the ids in sorted order."""
 
+import copy
 from typing import Any, NamedTuple
 
 import dask
@@ -7,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from spinelearn._utils.arrays import Array, Floats, Rows, as_values, plain
-from spinelearn.dask.tasks import Future, Tasks
+from spinelearn.dask.tasks import FAN_IN, Future, Tasks
 from spinelearn.graph import canonical
 from spinelearn.graph.ids import VertexIds, number_ids
 
@@ -34,9 +35,16 @@ def concatenated(lists: list[Edges]) -> Edges:
 def read_edges(tasks: Tasks, table: Any, extra_vertices: Array | None) -> tuple[Future, list[list[Future]]]:
     """The `VertexIds`, and a list of `Edges` for each place. The columns are source, target and perhaps weight."""
     numbered = tasks.start([dask.delayed(_numbered, pure=False)(partition) for partition in table.to_delayed()])
-    ids = tasks.submit(0, _vertex_ids, tasks.reduce(_union, tasks.map(_ids, numbered)), extra_vertices)
-    lists = tasks.map(_between_rows, numbered, ids=ids)
-    return ids, [lists[place :: tasks.n_places] for place in range(min(tasks.n_places, len(lists)))]
+    places = range(min(tasks.n_places, len(numbered)))
+    own_ids = tasks.map(_ids, numbered)
+    unions = [tasks.fold(_union, own_ids[place :: tasks.n_places], place, FAN_IN) for place in places]
+    ids = tasks.submit(0, _vertex_ids, tasks.fold(_union, unions), extra_vertices)
+    if table.dtypes.iloc[0].kind in "iuf":
+        rows = tasks.map(_rows, own_ids, ids=tasks.submit(0, copy.copy, ids))  # a copy, which all drop after use
+    else:  # text is too large to send to all
+        rows = [tasks.submit(0, _rows, some, ids) for some in own_ids]
+    lists = tasks.map(_between_rows, numbered, rows)
+    return ids, [lists[place :: tasks.n_places] for place in places]
 
 
 def _numbered(frame: Any) -> tuple[Array, Edges]:
@@ -66,7 +74,10 @@ def _vertex_ids(in_edges: Array, extra: Array | None) -> VertexIds:
     return number_ids([in_edges, extra])[0]
 
 
-def _between_rows(numbered: tuple[Array, Edges], ids: VertexIds) -> Edges:
+def _rows(own_ids: Array, ids: VertexIds) -> Rows:
+    return ids.rows(own_ids)
+
+
+def _between_rows(numbered: tuple[Array, Edges], rows: Rows) -> Edges:
     pa.default_memory_pool().release_unused()  # it would keep the pages of the tables that were read
-    own_ids, edges = numbered
-    return edges.renumbered(ids.rows(own_ids))
+    return numbered[1].renumbered(rows)

@@ -50,7 +50,7 @@ def checked_labels(ids: VertexIds, vertices: Array, labels: Array) -> Labels:
     return Labels(rows, codes[first], as_values(classes, "labels"))
 
 
-def located(labels: Labels, layout: Layout) -> tuple[Array, Rows, Tally]:
+def located(labels: Labels, layout: Layout) -> tuple[Array, Array, Tally]:
     """The position and the group of each label, and their tally."""
     is_labelled = np.zeros(len(layout.row), bool)
     is_labelled[labels.rows] = True

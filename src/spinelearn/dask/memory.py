@@ -9,7 +9,7 @@ from spinelearn.dask.tasks import Tasks
 USABLE = 0.8  # of its limit, at which Dask pauses a worker
 SPIKE = 0.25  # of its limit, that one task may take: Dask spills from 0.7 on, and ends a worker at 0.95
 IDLE = 220 * 2**20  # bytes of a worker that has imported its libraries and read a table
-VERTEX_TABLES = 32  # bytes for each vertex of the whole graph, on each place, while the parts are chosen
+VERTEX_TABLES = 32  # bytes for each vertex of the whole graph, on the first place, while the parts are chosen
 CLIENT_VECTORS = 64  # bytes for each vertex, that the default method takes in the client
 ITERATES = 40  # bytes for each vertex and column of a solve
 WIDEST = 64  # columns of a solve

@@ -2,6 +2,8 @@
 
 Rounds of Borůvka's contraction join the vertices into aggregates, until the graph of those is small enough for one
 place. That graph has the same components. Spectral bisection orders it, and the vertices follow their aggregates.
+
+Only the first place keeps tables of the vertices. Every other has about 8 bytes for each, and only for one round.
 """
 
 from typing import NamedTuple
@@ -38,15 +40,16 @@ class Layout(NamedTuple):
 
 def lay_out(tasks: Tasks, blocks: list[list[Future]], n: int, n_parts: int) -> Future:
     """The `Layout` of a graph of `n` vertices, whose `Edges` come in a list for each place."""
-    aggregates = tasks.submit(0, _singletons, n)
+    aggregates = None  # each vertex is its own, which takes no table
     limit = COARSE_EDGES * n
     rate = min(SAMPLE / limit, 0.5)
     for seed in range(n.bit_length() + 1):  # each round at least halves the aggregates that have a neighbour
-        offers = tasks.reduce(_best_offers, tasks.map(_offers, blocks, aggregates=aggregates, seed=seed, rate=rate))
+        offers = tasks.fold(_best_offers, tasks.map(_offers, blocks, aggregates=aggregates, n=n, seed=seed, rate=rate))
         if seed and tasks.gather(tasks.submit(0, _count_sampled, offers)) <= limit * rate:
             break
         aggregates = tasks.submit(0, _joined, aggregates, offers)
-    coarse = tasks.reduce(_merged_pairs, tasks.map(_pairs, blocks, aggregates=aggregates))
+        del offers
+    coarse = tasks.fold(_merged_pairs, tasks.map(_pairs, blocks, aggregates=aggregates))
     return tasks.submit(0, _layout, aggregates, coarse, n_parts)
 
 
@@ -58,14 +61,11 @@ def distinct(values: Array) -> Array:
     return values[is_first]
 
 
-def _singletons(n: int) -> Aggregates:
-    return Aggregates(np.arange(n, dtype=np.int32), np.ones(n, np.float32))
-
-
-def _offers(block: list[Edges], aggregates: Aggregates, seed: int, rate: float) -> tuple[Array, Array]:
+def _offers(block: list[Edges], aggregates: Aggregates | None, n: int, seed: int, rate: float) -> tuple[Array, Array]:
     """Each aggregate's best offer, and the hashes of the share `rate` of the pairs that edges join."""
-    best = np.zeros(len(aggregates.sizes), np.uint64)
-    samples = [make_offers(*edges, *aggregates, seed, int(rate * 2**64), best) for edges in block]
+    best = np.zeros(n if aggregates is None else len(aggregates.sizes), np.uint64)
+    of, sizes = aggregates or (None, None)
+    samples = [make_offers(*edges, of, sizes, seed, int(rate * 2**64), best) for edges in block]
     return best, distinct(np.concatenate(samples))
 
 
@@ -80,8 +80,10 @@ def _count_sampled(offers: tuple[Array, Array]) -> int:
     return len(offers[1])
 
 
-def _joined(aggregates: Aggregates, offers: tuple[Array, Array]) -> Aggregates:
-    numbers = accept_offers(offers[0])
+def _joined(aggregates: Aggregates | None, offers: tuple[Array, Array]) -> Aggregates:
+    numbers = accept_offers(np.require(offers[0], requirements="A"))
+    if aggregates is None:
+        return Aggregates(numbers, np.bincount(numbers).astype(np.float32))
     return Aggregates(numbers.take(aggregates.of), np.bincount(numbers, aggregates.sizes).astype(np.float32))
 
 

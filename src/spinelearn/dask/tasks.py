@@ -53,7 +53,7 @@ class Tasks:
         return [self.submit(i, function, *items, *shared.values()) for i, items in enumerate(zip(*columns))]
 
     def reduce(self, merge: Callable[[list[Any]], Any], results: list[Future]) -> Future:
-        """Merge results from consecutive places a few at a time, so that no worker holds them all."""
+        """Merge small results from consecutive places, a few at a time."""
         stride = FAN_IN
         while True:
             groups = [results[first : first + FAN_IN] for first in range(0, len(results), FAN_IN)]
@@ -61,6 +61,13 @@ class Tasks:
             if len(results) == 1:
                 return results[0]
             stride *= FAN_IN
+
+    def fold(self, merge: Callable[[list[Any]], Any], results: list[Future], place: int = 0, width: int = 1) -> Future:
+        """Merge large results at one `place`, which fetches only `width` more of them at a time."""
+        total = results[0]
+        for first in range(1, len(results), width):
+            total = self.submit(place, merge, [total, *results[first : first + width]])
+        return total
 
     def start(self, delayed: list[Any]) -> list[Future]:
         return list(dask.compute(*delayed)) if self.client is None else self.client.compute(delayed)
