@@ -104,10 +104,11 @@ def test_memory(measure, stored, method, workers):
 @pytest.mark.parametrize("parts", PARTS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_parts(measure, stored, monkeypatch, kind, parts):
-    """Counts do not depend on where the tasks run, so they run here. Parts take their diagonals, as large ones do."""
-    from spinelearn.dask import solver
+    """Counts do not depend on where the tasks run, so they run here. Parts are treated as large ones are."""
+    from spinelearn.dask import schwarz, solver
 
     monkeypatch.setattr(solver, "CHEAP_FACTOR", 0)
+    monkeypatch.setattr(schwarz, "factors_cheaply", lambda *_: kind != "power law")
     sent = {"border": 0, "coarse": 0}
     turn = solver._turn
 

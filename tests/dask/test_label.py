@@ -7,17 +7,18 @@ import pytest
 from clusters import agreement, family, scattered, shuffled
 
 import spinelearn as sl
-from spinelearn.dask import label, memory, solver, tasks
+from spinelearn.dask import label, memory, schwarz, solver, tasks
 from spinelearn.dask.job import METHODS, Run
 
 PATH = pd.DataFrame({"source": [0, 1, 2], "target": [1, 2, 3]})
 
 
-@pytest.fixture(params=["factors", "diagonals"])
+@pytest.fixture(params=["double factors", "single factors", "diagonals"])
 def either_preconditioner(request, monkeypatch):
-    """Small parts are factored at once, so they check the diagonal and single precision only with that turned off."""
-    if request.param == "diagonals":
+    """Small parts are factored at once, so they check what large ones use only with that turned off."""
+    if request.param != "double factors":
         monkeypatch.setattr(solver, "CHEAP_FACTOR", 0)
+        monkeypatch.setattr(schwarz, "factors_cheaply", lambda *_: request.param == "single factors")
 
 
 def compare(table, vertices, labels, method, parts=3, tolerance=1e-4):
@@ -157,12 +158,22 @@ def test_borders_are_short_and_steps_barely_grow_with_the_parts(kind, either_pre
     assert max(loads) < 1.3 * np.mean(loads)
 
 
+@pytest.mark.parametrize(
+    ("kind", "chosen"), [("grid", schwarz.Factor), ("3-d kNN", schwarz.Factor), ("power law", schwarz.Diagonal)]
+)
+def test_large_parts_take_the_preconditioner_that_the_engine_would(kind, chosen, monkeypatch):
+    monkeypatch.setattr(solver, "CHEAP_FACTOR", 0)
+    table, vertices, labels = shuffled(*family(kind, 100_000), 10)
+    run = Run(dd.from_pandas(table, 2), vertices, labels % 2, "harmonic", 2)
+    assert [(type(local), local.dtype) for local in run.solvers[0]._local] == [(chosen, np.float32)] * 2
+
+
 def test_the_factor_takes_over_from_a_slow_diagonal_and_no_answer_is_unconverged(monkeypatch):
     table, vertices, labels = shuffled(*family("power law", 12_000), 20)
     arguments = dd.from_pandas(table, 2), vertices, labels, "harmonic", 4
     monkeypatch.setattr(solver, "CHEAP_FACTOR", 0)
     assert not Run(*arguments).solvers[0].factored
-    monkeypatch.setattr(solver, "DIAGONAL_STEPS", 3)
+    monkeypatch.setattr(solver, "FIRST_STEPS", 3)
     run = Run(*arguments)
     assert run.solvers[0].factored
     assert agreement(run.frame(False).compute(), sl.label(table, vertices, labels, "harmonic")) >= 0.999

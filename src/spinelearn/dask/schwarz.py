@@ -1,7 +1,7 @@
 """The preconditioner on a cluster: two-level additive Schwarz.
 
-Each part applies its diagonal or the engine's factor of its own rows. The engine's factor of the graph of the
-aggregates adds a coarse correction, which keeps the number of steps from growing with the parts.
+Each part applies the engine's factor of its own rows, or its diagonal where the engine would. The engine's factor of
+the graph of the aggregates adds a coarse correction, which keeps the steps from growing with the parts.
 """
 
 from collections.abc import Callable
@@ -19,6 +19,7 @@ from spinelearn.dask.tasks import aligned
 from spinelearn.graph.core import graph_of_rows
 from spinelearn.solvers.laplacian.engine import Engine
 from spinelearn.solvers.laplacian.sddm import SDDM
+from spinelearn.solvers.laplacian.strategy import factors_cheaply
 
 COARSE_WEIGHT = 0.6  # the two levels overlap, and their plain sum overshoots
 
@@ -48,20 +49,19 @@ class Diagonal(NamedTuple):
 class Factor:
     """The engine's approximate inverse of a matrix. It is built at its first use in each process."""
 
-    dtype = np.float64
-
-    def __init__(self, matrix: SDDM) -> None:
+    def __init__(self, matrix: SDDM, dtype: type = np.float64) -> None:
         self._matrix = aligned(SDDM, *matrix)
+        self.dtype = dtype
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Factor, (self._matrix,)
+        return Factor, (self._matrix, self.dtype)
 
     def __sizeof__(self) -> int:
         return 40 * (len(self._matrix.indices) + self._matrix.n)
 
     @cached_property
-    def apply(self) -> Callable[[Floats], Floats]:
-        return Engine(self._matrix).preconditioner()
+    def apply(self) -> Callable[[Array], Array]:
+        return Engine(self._matrix).preconditioner(self.dtype)
 
 
 class Coarse(NamedTuple):
@@ -84,12 +84,19 @@ def system_of(excess: Floats | None, aggregate: Rows, halo: list[Rows]) -> Syste
     return System(excess, aggregates, place.take(aggregate))
 
 
+def chosen_for(part: Part, system: System, dtype: type) -> Diagonal | Factor:
+    """The preconditioner that the engine begins with on such a graph. To judge that, the halo counts as one vertex."""
+    indptr = np.append(part.indptr, part.indptr[-1])
+    choice = factor_of if factors_cheaply(indptr, np.minimum(part.indices, part.n)) else diagonal_of
+    return choice(part, system, dtype)
+
+
 def diagonal_of(part: Part, system: System, dtype: type) -> Diagonal:
     diagonal = part.degrees() + system.excess
     return Diagonal(np.divide(1, diagonal, out=np.zeros(part.n, dtype), where=system.group[: part.n] >= 0))
 
 
-def factor_of(part: Part, system: System) -> Factor:
+def factor_of(part: Part, system: System, dtype: type) -> Factor:
     """Of the part's own rows, with the halo and the fixed vertices grounded. A fixed row is left with excess alone."""
     free = system.group[: part.n] >= 0
     kept = np.repeat(free, part.neighbours) & np.pad(free, (0, len(part.halo))).take(part.indices)
@@ -98,7 +105,7 @@ def factor_of(part: Part, system: System) -> Factor:
     excess = np.where(free, system.excess + sums_by(tails, part.weights_of(dropped), part.n), 1)
     indptr = part.indptr - np.append(0, np.bincount(tails, minlength=part.n).cumsum())
     weights = None if part.weights is None else part.weights[kept]
-    return Factor(SDDM(indptr.astype(np.int32), part.indices[kept], weights, excess))
+    return Factor(SDDM(indptr.astype(np.int32), part.indices[kept], weights, excess), dtype)
 
 
 def coarse_share(part: Part, system: System) -> tuple[Array, ...]:

@@ -19,11 +19,9 @@ from spinelearn.solvers.laplacian.engine import ConvergenceError
 from spinelearn.solvers.laplacian.multiscale import WIDEST_PLAIN
 from spinelearn.solvers.laplacian.strategy import UNEVEN
 
-CHEAP_FACTOR = (
-    5 * 10**6
-)  # entries × columns on each place, up to which a factor costs less than the trips that it saves
+CHEAP_FACTOR = 5 * 10**6  # entries × columns at a place, up to which any factor saves more in trips than it costs
 SINGLE_GAIN = 1e-6  # the fall of the error, after which a residual in single precision is computed afresh
-DIAGONAL_STEPS = 300  # after which the factor takes over in any case
+FIRST_STEPS = 300  # after which factors in double precision take over in any case
 MOST_STEPS = 3000
 
 
@@ -51,7 +49,8 @@ class Direction(NamedTuple):
 class Solver:
     """Solves with L + diag(`excess`) on the `free` vertices, which must all be joined to a fixed one or to excess.
 
-    Solves take `width` columns at a time, and the parts are factored only if `may_factor`.
+    Solves take `width` columns at a time, and the parts are factored only if `may_factor`. It is `factored` once
+    all of them are, in double precision.
     """
 
     def __init__(self, graph: PartedGraph, excess: Field | None, free: Field, width: int, may_factor: bool) -> None:
@@ -68,14 +67,18 @@ class Solver:
         aggregate = tasks.map(schwarz.free_aggregates, graph.aggregate, free)
         self._systems = tasks.map(schwarz.system_of, excess or [None] * len(free), aggregate, graph.borders(aggregate))
         self._coarse = tasks.submit(0, schwarz.coarse_of, tasks.map(schwarz.coarse_share, graph.parts, self._systems))
-        dtype = np.float64 if self._uneven else np.float32
-        self._local = tasks.map(schwarz.diagonal_of, graph.parts, self._systems, dtype=dtype)
+        self._local: list[Future] = []
 
     def solve(self, sources: Field | None, start: Field, k: int, error: float) -> Field:
         """Improve the free rows of the `k` columns of `start`, until their error is `error` times the largest entry."""
         tasks = self.tasks
         if self._uneven or self._graph.entries * k <= CHEAP_FACTOR * tasks.n_places:
             self._factor()
+        if not self._local:
+            choose = schwarz.chosen_for if self._may_factor else schwarz.diagonal_of
+            self._local = tasks.map(
+                choose, self._graph.parts, self._systems, dtype=np.float64 if self._uneven else np.float32
+            )
         if k <= self.width:
             return self._converge(sources, start, error)
         blocks = []
@@ -86,10 +89,10 @@ class Solver:
         return tasks.map(np.hstack, [list(row) for row in zip(*blocks)])
 
     def _factor(self) -> None:
-        """Let the factors take over from the diagonals, if they may."""
+        """Let factors in double precision take over, if they may."""
         if self._may_factor and not self.factored:
             self.factored = True
-            self._local = self.tasks.map(schwarz.factor_of, self._graph.parts, self._systems)
+            self._local = self.tasks.map(schwarz.factor_of, self._graph.parts, self._systems, dtype=np.float64)
             self._least_eigenvalue = 1.0
 
     def _converge(self, sources: Field | None, x: Field, error: float) -> Field:
@@ -98,7 +101,7 @@ class Solver:
             x, converged = self._iterate(sources, x, error)
             if converged:
                 return x
-            if self.steps - began >= DIAGONAL_STEPS:
+            if self.steps - began >= FIRST_STEPS:
                 self._factor()
         advice = "use one process" if self.factored else "give the workers more memory, for the factors"
         raise ConvergenceError(f"the Laplacian solver did not converge on the cluster: {advice}")
@@ -107,7 +110,7 @@ class Solver:
         """Steps from a fresh residual. The workers are a step ahead of the client's test, and so never wait for it."""
         tasks = self.tasks
         is_single = not (self.factored or self._uneven)
-        most_steps = DIAGONAL_STEPS if self._may_factor and not self.factored else MOST_STEPS
+        most_steps = FIRST_STEPS if self._may_factor and not self.factored else MOST_STEPS
         directions: list[Future] = [None] * len(x)
         halos = self._graph.borders(x)
         iterates = tasks.map(_begin, self._graph.parts, self._systems, self._local, sources or directions, x, halos)
@@ -134,9 +137,7 @@ class Solver:
         places = range(len(iterates))
         residuals = tasks.map(operator.getitem, iterates, item=3)
         arguments = self._graph.parts, self._systems, iterates, directions, self._graph.borders(iterates, _local_border)
-        if len(places) <= min(
-            FAN_IN, tasks.n_places
-        ):  # a few parts each correct for themselves, which spares two trips
+        if len(places) <= min(FAN_IN, tasks.n_places):  # a few parts correct for themselves, which spares two trips
             return tasks.map(_correct_and_turn, places, *arguments, coarse=self._coarse, residuals=residuals)
         corrections = tasks.submit(0, schwarz.corrections, self._coarse, residuals)
         return tasks.map(_turn, [tasks.submit(0, operator.getitem, corrections, p) for p in places], *arguments)

@@ -1,4 +1,4 @@
-from spinelearn._utils.arrays import Floats
+from spinelearn._utils.arrays import Array, Floats
 from spinelearn.solvers.laplacian.preconditioners import Preconditioned
 from spinelearn.solvers.laplacian.strategy import Accuracy, Budget
 
@@ -14,4 +14,4 @@ def improve(
     threads: int,
     least_sizes: Floats | None = None,
 ) -> tuple[int, bool]: ...
-def apply_factor(system: Preconditioned, b: Floats, x: Floats, threads: int) -> None: ...
+def apply_factor(system: Preconditioned, b: Array, x: Array, threads: int) -> None: ...

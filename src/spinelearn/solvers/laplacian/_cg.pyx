@@ -189,20 +189,26 @@ def improve(system, const double[:, :] b, double[:, :] x, bint warm, accuracy, b
         iteration.close()  # its threads end now, even if a traceback keeps the rest alive
 
 
-def apply_factor(system, const double[:, :] b, double[:, :] x, int threads):
-    """x = M⁻¹ b, for the Cholesky factor M of `system`."""
+def apply_factor(system, const floating[:, :] b, floating[:, :] x, int threads):
+    """x = M⁻¹ b, for the Cholesky factor M of `system`, whose working precision is that of `b`."""
     cdef Iteration iteration = Iteration(system, b.shape[1], threads)
-    cdef int c
+    cdef floating* z = <floating*>iteration.system.z
+    cdef const i32* order = iteration.system.order
+    cdef i64 i, c, row, width = iteration.system.width
     try:
-        iteration.load(b, x, False)
+        if iteration.float64 != (sizeof(floating) == sizeof(double)):
+            raise TypeError("the block is not in the factor's precision")
         with nogil:
-            iteration.replace_residual(True)
+            for i in range(b.shape[0]):
+                row = order[i] if order else i
+                z[i * width + width - 1] = 0  # the last column may be padding
+                for c in range(b.shape[1]):
+                    z[i * width + c] = b[row, c]
             iteration.sweeps.apply_factor()
-            iteration.update_solution(iteration.beta)  # p = z
-            for c in range(iteration.columns):
-                iteration.alpha[c] = 1
-            iteration.update_solution(NULL)  # x = p
-        iteration.store(x)
+            for i in range(b.shape[0]):
+                row = order[i] if order else i
+                for c in range(b.shape[1]):
+                    x[row, c] = z[i * width + c]
     finally:
         iteration.close()
 

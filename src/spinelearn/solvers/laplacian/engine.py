@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spinelearn._utils.arrays import Floats
+from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.memory import require_memory
 from spinelearn._utils.parallel import cached_property, parallel_map
 from spinelearn.graph import _csr
@@ -89,13 +89,15 @@ class Engine:
             self.singular.centre(x, self._degrees)
         return x
 
-    def preconditioner(self) -> Callable[[Floats], Floats]:
-        """A fixed linear map that is near the pseudoinverse. It is in float64, as other solvers trust its symmetry."""
-        system = self._strategy.factor_in_float64()
+    def preconditioner(self, dtype: type = np.float64) -> Callable[[Array], Array]:
+        """A fixed linear map that is near the pseudoinverse. Only in float64 can other solvers trust its symmetry."""
+        system = self._strategy.new_factor(float64=dtype is np.float64)
         threads = system.ordered.matrix.threads(self.threads)
 
-        def apply(b: Floats) -> Floats:
-            b = self.centred(np.array(b, np.float64))
+        def apply(b: Array) -> Array:
+            b = np.require(b, dtype, "A")
+            if self.singular is not None:
+                b = self.centred(self.centred(b.copy()))  # the second pass takes out what the first one's rounding left
             x = np.empty_like(b)
             for first in range(0, b.shape[1], _cg.WIDEST):
                 block = slice(first, first + _cg.WIDEST)

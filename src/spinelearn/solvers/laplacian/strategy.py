@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinelearn._utils.arrays import Rows
+from spinelearn._utils.arrays import Offsets, Rows
 from spinelearn._utils.parallel import cached_property
 from spinelearn.graph import _csr
 from spinelearn.solvers.laplacian import _sddm, preconditioners
@@ -93,10 +93,10 @@ class Strategy:
         system = self._system
         return system if system is not None and system.samples else self._cholesky(min(FACTORS))
 
-    def factor_in_float64(self) -> Preconditioned:
+    def new_factor(self, float64: bool) -> Preconditioned:
         """A new factor for the caller to keep."""
         ordered = self.ordered = self._localised(self.ordered)
-        return preconditioners.cholesky(ordered, min(FACTORS), True, self._seed, self._threads)
+        return preconditioners.cholesky(ordered, min(FACTORS), float64, self._seed, self._threads)
 
     def factor_in_float32(self, samples: int) -> None:
         """Begin with this one of the `FACTORS`, in float32 however uneven the weights are. It counts as the first."""
@@ -200,6 +200,12 @@ class Strategy:
         excess = self.ordered.matrix.excess
         faintly_grounded = (excess > 0) & (excess < self._heaviest / UNEVEN)
         return self.ordered.groups is None and not self.uneven and not faintly_grounded.any()
+
+
+def factors_cheaply(indptr: Offsets, indices: Rows) -> bool:
+    """Whether the graph with this pattern is a mesh or very sparse, so that its solves mostly take a factor."""
+    pattern = SDDM(indptr, indices, None, np.broadcast_to(0.0, len(indptr) - 1))
+    return Strategy(pattern, None, 1, 0, None, True)._factors_cheaply
 
 
 def _is_ragged(matrix: SDDM) -> bool:
