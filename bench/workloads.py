@@ -53,7 +53,9 @@ def pick(labels, budget, seed=0):
     """Vertices to reveal: `budget` of each class if it is an integer, else that share, and at least one a class."""
     order = np.random.default_rng(seed).permutation(np.flatnonzero(labels >= 0))
     whole = isinstance(budget, int)
-    each = np.concatenate([order[labels[order] == c][: budget if whole else 1] for c in np.unique(labels[order])])
+    by_class = order[labels[order].argsort(kind="stable")]
+    place_in_class = np.arange(len(order)) - labels[by_class].searchsorted(labels[by_class])
+    each = by_class[place_in_class < (budget if whole else 1)]
     return each if whole else np.union1d(each, order[: int(budget * len(order))])
 
 
