@@ -11,16 +11,21 @@ Source: counting sort, radix sort and breadth-first search; symmetry is tested b
 
 import numpy as np
 
+cimport cython
 from libc.stdint cimport uint16_t
 from libc.string cimport memset
 from libcpp.algorithm cimport is_sorted, sort
 
 from spinelearn._utils._common cimport (
-    Offsets, bits_of, i32, i64, mix, offsets, poll, prefetch, tick, tick_row, u8, u32, u64
+    Offsets, bits_of, i32, i64, offsets, poll, prefetch, tick, tick_row, u8, u32, u64
 )
+from spinelearn._utils._team cimport Team, new_team
 
 cdef enum:
     SHORT_ROW = 48  # longest that is sorted by comparing all pairs; a multiple of 16
+    ENTRIES_PER_SEARCHER = 100_000
+    LEAST_STEP = 100  # vertices that a thread expands in one step of a search
+    LONGEST_STEP = 2048
 
 
 cdef struct Row:
@@ -34,7 +39,7 @@ def imbalance(row_starts, const i32[::1] indices, const double[::1] weights, u64
     None unless these rows are sorted, and free of loops and repeats.
     """
     cdef Offsets indptr = offsets(row_starts)
-    cdef u64 balance = 0, code, i, j
+    cdef u64 balance = 0, i, j
     cdef i64 e, previous
     cdef bint weighted = weights is not None, rows_sorted = True
     with nogil:
@@ -44,10 +49,7 @@ def imbalance(row_starts, const i32[::1] indices, const double[::1] weights, u64
             for e in range(indptr[i], indptr[i + 1]):
                 j = indices[e]
                 rows_sorted &= (<i64>j > previous) & (j != i)
-                code = mix(key ^ (min(i, j) << 32 | max(i, j)))
-                if weighted:
-                    code = mix(code ^ bits_of(weights[e]))
-                balance += code * (2 * <u64>(j > i) - 1)
+                balance += signed_hash(key, i, j, bits_of(weights[e]) if weighted else 0, weighted)
                 previous = j
             if not rows_sorted:
                 break
@@ -250,37 +252,133 @@ def merge_blocks(u32[::1] keys, const uint16_t[::1] rows, double[::1] weights, c
     return out - starts[first]
 
 
-def breadth_first(row_starts, const i32[::1] indices):
+def breadth_first(row_starts, const i32[::1] indices, int threads=1):
     """Each vertex's component, numbered by lowest vertex; those lowest vertices; and the order of the search."""
-    cdef Offsets indptr = offsets(row_starts)
-    cdef i32 n = indptr.size - 1, root, v, head = 0, tail = 0, count = 0
-    cdef i64 e
-    labels = np.full(n, -1, np.int32)
+    cdef int shares = max(1, min(threads, indices.shape[0] // ENTRIES_PER_SEARCHER))
+    cdef Search search = Search(row_starts, indices, shares)
+    cdef i32 n = search.n, root, place, count = 0
+    labels = np.zeros(n, np.int32)
     roots = np.empty(n, np.int32)
-    order = np.empty(n, np.int32)
-    cdef i32[::1] label = labels, lowest = roots, queue = order
-    with nogil:
-        for root in range(n):
-            if label[root] >= 0:
-                continue
-            label[root] = count
-            lowest[count] = root
-            queue[tail] = root
-            head, tail = tail, tail + 1
-            while head < tail < n:
-                tick(head)
-                if head + 8 < tail:
-                    prefetch(indptr.address(queue[head + 8]))
-                    prefetch(&indices[indptr[queue[head + 4]]])
-                v = queue[head]
-                head += 1
-                for e in range(indptr[v], indptr[v + 1]):
-                    if label[indices[e]] < 0:
-                        label[indices[e]] = count
-                        queue[tail] = indices[e]
-                        tail += 1
-            count += 1
-    return labels, roots[:count].copy(), order
+    cdef i32[::1] label = labels, lowest = roots
+    search.team = new_team(shares) if shares > 1 else NULL
+    try:
+        with nogil:
+            for root in range(n):
+                if search.seen[0, root]:
+                    continue
+                tick(count)
+                place = search.tail
+                search.reach_from(root)
+                for place in range(place, search.tail if count else 0):
+                    label[search.queue[place]] = count
+                lowest[count] = root
+                count += 1
+                if search.tail == n:
+                    break
+    finally:
+        del search.team
+    return labels, roots[:count].copy(), search.queue.base[:n]
+
+
+@cython.final
+cdef class Search:
+    """A breadth-first search whose order is the same for any number of threads.
+
+    In a step, each share lists the new neighbours of its own stretch of the queue, by marks of its own. The first share
+    lists straight into the queue, and then takes in the others' lists in turn, less what it has seen.
+    """
+
+    cdef Offsets indptr
+    cdef const i32[::1] indices
+    cdef Team* team
+    cdef int shares
+    cdef i32 n
+    cdef i32[::1] queue
+    cdef i32 head, stop, tail  # a step expands queue[head:stop], and the queue ends at `tail`
+    cdef i32 marked  # every share has marked the queue up to here
+    cdef u8[:, ::1] seen
+    cdef i32[:, ::1] found  # by each share but the first
+    cdef i32[::1] n_found
+
+    def __init__(self, row_starts, const i32[::1] indices, int shares):
+        self.indptr = offsets(row_starts)
+        self.indices = indices
+        self.shares = shares
+        self.n = self.indptr.size - 1
+        self.queue = np.empty(self.n + 1, np.int32)
+        self.seen = np.zeros((shares, self.n), np.uint8)
+        if shares > 1:
+            self.found = np.empty((shares - 1, self.n + 1), np.int32)
+            self.n_found = np.empty(shares, np.int32)
+
+    cdef int reach_from(self, i32 root) except -1 nogil:
+        """Add the component of `root` to the queue."""
+        cdef int share
+        cdef i32 polled = self.tail
+        self.head = self.tail
+        self.take_in(&root, 1)
+        while self.head < self.tail < self.n:
+            if self.shares > 1 and self.tail - self.head >= LEAST_STEP * self.shares:
+                self.stop = self.head + min(self.tail - self.head, LONGEST_STEP * self.shares)
+                self.team.run(expand_share, <void*>self)
+                self.marked = self.tail
+                self.tail += self.n_found[0]
+                for share in range(1, self.shares):
+                    self.take_in(&self.found[share - 1, 0], self.n_found[share])
+            else:
+                self.stop = self.head + min(self.tail - self.head, LEAST_STEP)
+                self.tail += self.expand(self.head, self.stop, &self.seen[0, 0], &self.queue[self.tail])
+            self.head = self.stop
+            if self.head - polled >= LONGEST_STEP:
+                polled = self.head
+                poll()
+        return 0
+
+    cdef inline i32 expand(self, i32 first, i32 last, u8* seen, i32* out) noexcept nogil:
+        """List and mark the unseen neighbours of queue[first:last], and count them."""
+        cdef Offsets indptr = self.indptr
+        cdef const i32* indices = &self.indices[0]
+        cdef const i32* queue = &self.queue[0]
+        cdef i32 place, other, count = 0, tail = self.tail
+        cdef i64 e
+        for place in range(first, last):
+            if tail - place > 16:
+                prefetch(indptr.address(queue[place + 16]))
+                prefetch(indices + indptr[queue[place + 8]])
+                prefetch(indices + indptr[queue[place + 8] + 1])
+            for e in range(indptr[queue[place]], indptr[queue[place] + 1]):
+                other = indices[e]
+                out[count] = other  # kept only if it is new
+                count += 1 - seen[other]
+                seen[other] = True
+        return count
+
+    cdef inline void take_in(self, const i32* vertices, i32 count) noexcept nogil:
+        cdef u8* seen = &self.seen[0, 0]
+        cdef i32* queue = &self.queue[0]
+        cdef i32 v, tail = self.tail
+        for v in vertices[:count]:
+            queue[tail] = v
+            tail += 1 - seen[v]
+            seen[v] = True
+        self.tail = tail
+
+
+cdef void expand_share(void* task, int share) noexcept nogil:
+    expand_stretch(<Search>task, share)
+
+
+cdef inline void expand_stretch(Search search, int share) noexcept nogil:
+    cdef u8* seen = &search.seen[share, 0]
+    cdef i32* queue = &search.queue[0]
+    cdef i32* out = &search.found[share - 1, 0] if share else queue + search.tail
+    cdef i32 v, length = search.stop - search.head
+    cdef i32 first = search.head + <i64>length * share // search.shares
+    cdef i32 last = search.head + <i64>length * (share + 1) // search.shares
+    if share:
+        for v in queue[search.marked:search.tail]:
+            seen[v] = True
+    search.n_found[share] = search.expand(first, last, seen, out)
 
 
 def edge_list(row_starts, const i32[::1] indices, const double[::1] weights):

@@ -37,7 +37,7 @@ def from_matrix(adjacency: Any, names: Array | None = None, threads: int = 1) ->
     if matrix.format in ("csr", "csc"):  # the two directions merge, so a transpose is the same graph
         return from_csr(ids, matrix.indptr, matrix.indices, matrix.data, threads)
     weight = None if matrix.dtype == bool and matrix.data.all() else matrix.data
-    return from_rows(ids, _in_range(matrix.row, ids.n, threads), _in_range(matrix.col, ids.n, threads), weight, threads)
+    return from_rows(ids, checked_rows(matrix.row, ids.n, threads), checked_rows(matrix.col, ids.n, threads), weight, threads)
 
 
 def square_matrix(matrix: Any) -> Any:
@@ -78,10 +78,10 @@ def _compressed(matrix: Array) -> sp.csr_array:
     return sp.csr_array((data, indices, indptr.astype(offset_type(len(data)))), shape=(n, n))
 
 
-def checked_csr(n: int, indptr: Array, indices: Array, threads: int = 1) -> tuple[Offsets, Rows]:
-    """Copies of a CSR structure that kernels can walk safely."""
-    _check_indptr(n, indptr, len(indices))
-    return indptr.astype(offset_type(indptr[-1])), _in_range(indices[: indptr[-1]], n, threads)
+def checked_indptr(n: int, indptr: Array, entries: int) -> Offsets:
+    """A copy of the offsets of a CSR matrix, by which kernels can walk safely."""
+    _check_indptr(n, indptr, entries)
+    return indptr.astype(offset_type(indptr[-1]))
 
 
 def _check_indptr(n: int, indptr: Array, entries: int) -> None:
@@ -93,7 +93,8 @@ def _check_indptr(n: int, indptr: Array, entries: int) -> None:
 
 def from_csr(ids: VertexIds, indptr: Array, indices: Array, data: Array | None, threads: int = 1) -> Adjacency:
     """The adjacency of unchecked CSR arrays. Without `data`, every entry weighs 1."""
-    indptr, indices = checked_csr(ids.n, indptr, indices, threads)
+    indptr = checked_indptr(ids.n, indptr, len(indices))
+    indices = checked_rows(indices[: indptr[-1]], ids.n, threads)
 
     def ends(entry: int) -> tuple[int, int]:
         return int(np.searchsorted(indptr, entry, side="right")) - 1, indices[entry]
@@ -210,7 +211,7 @@ def weight_range(
     return low, high
 
 
-def _in_range(indices: Array, n: int, threads: int) -> Rows:
+def checked_rows(indices: Array, n: int, threads: int) -> Rows:
     """A copy of `indices`, which must lie in range(n)."""
     _check_range(indices, n, threads)
     return copied(indices, np.int32, threads)

@@ -1,25 +1,20 @@
 from spinelearn._utils.arrays import Floats, Offsets, Rows
 
-def survey(
+def split(
     row_starts: Offsets,
     indices: Rows,
     data: Floats,
+    key: int,
     out_starts: Offsets,
+    out_indices: Rows,
+    out_weights: Floats | None,
     diagonal: Floats,
     row_sum: Floats,
     first: int,
     last: int,
-) -> tuple[float, float]: ...
-def copy_off_diagonal(
-    row_starts: Offsets,
-    indices: Rows,
-    data: Floats,
-    out_starts: Offsets,
-    out_indices: Rows,
-    out_weights: Floats | None,
-    first: int,
-    last: int,
-) -> None: ...
+    out: int,
+    stop: int,
+) -> tuple[int, float, float, int, int]: ...
 def inverse_diagonal(
     row_starts: Offsets, weights: Floats | None, excess: Floats, out: Floats, first: int, last: int
 ) -> float: ...

@@ -1,8 +1,8 @@
 """Single passes over an SDDM matrix: a graph, and each vertex's conductance to ground, its excess.
 
-Contract: the graph is symmetric CSR with no loops, and `weights` is None if all are 1. Only `survey` and
-`copy_off_diagonal` take any CSR matrix. Nothing is checked here, and each pass takes linear time. Threads may share a
-pass that takes a range of rows, from `first` to `last`.
+Contract: the graph is symmetric CSR with no loops, and `weights` is None if all are 1. Only `split` takes any CSR
+matrix whose offsets have been checked. Each pass takes linear time. Threads may share a pass that takes a range of
+rows, from `first` to `last`.
 
 Invariant: no diagonal is stored. Taking a vertex out adds its edges to its neighbours' excess, so nothing cancels.
 
@@ -11,60 +11,60 @@ Source: an SDDM matrix is the Laplacian of a graph with one grounded vertex (Gre
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 from libcpp.algorithm cimport reverse
 
-from spinelearn._utils._common cimport Offsets, i32, i64, offsets, prefetch, tick
+from spinelearn._utils._common cimport Offsets, bits_of, i32, i64, offsets, prefetch, tick, u32, u64
+from spinelearn.graph._csr cimport signed_hash
 
 cdef enum:
     STRETCH = 2048  # rows that are sorted by degree together
     LONG_ROW = 254  # entries, from which on rows are not told apart
 
 
-def survey(row_starts, const i32[::1] indices, const double[::1] data, out_starts, double[::1] diagonal,
-           double[::1] row_sum, i32 first, i32 last):
-    """For some rows of any CSR matrix: the diagonal, the sum, and in `out_starts[1:]` the number of other nonzeros.
+def split(row_starts, const i32[::1] indices, const double[::1] data, u64 key, out_starts, i32[::1] out_indices,
+          double[::1] out_weights, double[::1] diagonal, double[::1] row_sum, i32 first, i32 last, i64 out, i64 stop):
+    """Copy the nonzeros off the diagonal of some rows, negated, to the places from `out` to `stop`, as far as they fit.
 
-    Returns the least and the largest of those others, negated.
+    Also writes where each row ends; its sum, or 0 if that is surely rounding; and its diagonal, unless the sum is 0.
+    Returns the fields of a `Survey`, which matrices.py describes.
     """
-    cdef Offsets indptr = offsets(row_starts), lengths = offsets(out_starts)
-    cdef i64 i, e, length
-    cdef double own, others, low = INFINITY, high = -INFINITY, weight
+    cdef Offsets indptr = offsets(row_starts), starts = offsets(out_starts)
+    cdef bint weighted = out_weights is not None
+    cdef i64 i, e, begun = out, row_begun
+    cdef u64 balance = 0
+    cdef u32 column, largest_column = 0
+    cdef double own, others, weight, low = INFINITY, high = -INFINITY
     with nogil:
         for i in range(first, last):
             tick(i)
-            own = others = length = 0
+            own = others = 0
+            row_begun = out
             for e in range(indptr[i], indptr[i + 1]):
+                column = indices[e]
+                largest_column = max(largest_column, column)
                 weight = -data[e]
-                if indices[e] == i or weight == 0:
+                if column == i or bits_of(weight) << 1 == 0:
                     own -= weight
                     continue
+                if out < stop:
+                    out_indices[out] = column
+                    if weighted:
+                        out_weights[out] = weight
+                out += 1
+                others += weight
                 low = min(low, weight)
                 high = max(high, weight)
-                others += weight
-                length += 1
-            lengths.set(i + 1, length)
-            diagonal[i] = own
+                balance += signed_hash(key, i, column, bits_of(weight), weighted)
+            starts.set(i + 1, out)
             row_sum[i] = own - others
-    return low, high
-
-
-def copy_off_diagonal(row_starts, const i32[::1] indices, const double[::1] data, out_starts, i32[::1] out_indices,
-                      double[::1] out_weights, i32 first, i32 last):
-    """Copy the entries that `survey` counted, negated."""
-    cdef Offsets indptr = offsets(row_starts), starts = offsets(out_starts)
-    cdef i64 i, e, out = starts[first], stop = starts[last]
-    with nogil:
-        for i in range(first, last):
-            tick(i)
-            for e in range(indptr[i], indptr[i + 1]):
-                if out == stop:
-                    break
-                out_indices[out] = indices[e]
-                if out_weights is not None:
-                    out_weights[out] = -data[e]
-                out += (indices[e] != i) & (data[e] != 0)  # any other is overwritten
+            if fabs(own - others) < fabs(own) * min(DBL_EPSILON * (out - row_begun + 4), 1e-13):
+                row_sum[i] = 0
+            elif own != others:
+                diagonal[i] = own
+    return out - begun, low, high, largest_column, balance
 
 
 def inverse_diagonal(row_starts, const double[::1] weights, const double[::1] excess, double[::1] out, i32 first,

@@ -44,8 +44,9 @@ class Engine:
         self.singular: SingularComponents | None = None
         search = None
         if not ordered and not _sddm.is_grounded(matrix.indptr, matrix.indices, matrix.excess):
-            component, roots, search = _csr.breadth_first(matrix.indptr, matrix.indices)
-            is_singular = np.bincount(component, matrix.excess, len(roots)) == 0
+            component, roots, search = _csr.breadth_first(matrix.indptr, matrix.indices, threads)
+            is_singular = np.ones(len(roots), bool)
+            is_singular[component[matrix.excess != 0]] = False
             if is_singular.any():
                 self.singular = SingularComponents(component, is_singular)
         self._strategy = Strategy(matrix, self.singular, threads, seed, search, ordered)

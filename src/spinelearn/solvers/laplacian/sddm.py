@@ -19,13 +19,16 @@ LEAST_TASK = 150_000  # entries, below which starting a thread for one pass does
 Result = TypeVar("Result")
 
 
-def over_rows(task: Callable[[int, int], Result], indptr: Offsets, threads: int) -> list[Result]:
-    """The results of `task(first, last)` on ranges that cover the rows of a CSR matrix."""
+def row_ranges(indptr: Offsets, threads: int) -> list[tuple[int, int]]:
+    """Ranges that cover the rows of a CSR matrix, each a task for one of `threads`."""
     cost = int(indptr[-1]) + ROW_COST * len(indptr)
     parts = min(4 * threads, cost // LEAST_TASK) if threads > 1 else 1
-    if parts < 2:
-        return [task(0, len(indptr) - 1)]
-    return parallel_map(lambda rows: task(*rows), list(pairwise(row_cuts(indptr, parts).tolist())), threads)
+    return list(pairwise(row_cuts(indptr, parts).tolist())) if parts > 1 else [(0, len(indptr) - 1)]
+
+
+def over_rows(task: Callable[[int, int], Result], indptr: Offsets, threads: int) -> list[Result]:
+    """The results of `task(first, last)` on `row_ranges`."""
+    return parallel_map(lambda rows: task(*rows), row_ranges(indptr, threads), threads)
 
 
 class SDDM(NamedTuple):

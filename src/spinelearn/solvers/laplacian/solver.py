@@ -2,26 +2,20 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from spinelearn._utils.arrays import Floats, Rows, real_array
+from spinelearn._utils.arrays import Floats, real_array
 from spinelearn._utils.checks import number, random_seed
 from spinelearn._utils.parallel import thread_count
-from spinelearn.graph import canonical
 from spinelearn.graph.core import Graph
-from spinelearn.solvers.laplacian import _sddm
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
-from spinelearn.solvers.laplacian.sddm import SDDM, over_rows
+from spinelearn.solvers.laplacian.matrices import EPSILON, as_sddm, rounding_of
+from spinelearn.solvers.laplacian.sddm import SDDM
 
 if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
-
-EPSILON = float(np.finfo(np.float64).eps)
-EPSILON_32 = float(np.finfo(np.float32).eps)
 
 
 class LaplacianSolver:
@@ -70,7 +64,7 @@ class LaplacianSolver:
         if isinstance(matrix, Graph):
             sddm, self._unit, self._rounding = SDDM.of(matrix), matrix.unit, EPSILON
         else:
-            sddm, self._unit, self._rounding = _as_sddm(matrix, threads)
+            sddm, self._unit, self._rounding = as_sddm(matrix, threads)
         if excess is not None:
             extra = real_array(excess, "excess")
             if extra.shape not in ((), (sddm.n,)) or (extra < 0).any():
@@ -128,7 +122,7 @@ class LaplacianSolver:
             guess = np.where(block.any(axis=0), guess.reshape(block.shape) * self._unit, 0)
         if engine.singular is not None:
             row, share = engine.singular.imbalance(block)
-            if share > max(_rounding_of(b), self._rounding) ** (2 / 3):
+            if share > max(rounding_of(b), self._rounding) ** (2 / 3):
                 raise ValueError(f"there is no solution: b must sum to zero on the singular component of row {row}")
         x = engine.solve(block, self._accuracy(rtol), guess).reshape(sides.shape)
         return x if self._unit == 1 else x / self._unit
@@ -198,92 +192,3 @@ class LaplacianSolver:
             return apply(sides[:, None] if sides.ndim == 1 else sides) / self._unit
 
         return LinearOperator(self.shape, product, rmatvec=product, matmat=product, rmatmat=product, dtype=np.float64)
-
-
-def _rounding_of(values: Any) -> float:
-    """The relative rounding that the type of `values` implies."""
-    dtype = getattr(values, "dtype", None)
-    return max(float(np.finfo(dtype).eps), EPSILON) if isinstance(dtype, np.dtype) and dtype.kind == "f" else EPSILON
-
-
-def _as_sddm(matrix: Any, threads: int) -> tuple[SDDM, float, float]:
-    """`matrix` checked and split into weights and excess; the unit of these; and the rounding that it has suffered."""
-    matrix = canonical.square_matrix(matrix)
-    if matrix.format == "coo":
-        matrix = sp.csr_array((matrix.data, (matrix.row, matrix.col)), shape=matrix.shape)
-    n = matrix.shape[0]
-    indptr, indices = canonical.checked_csr(n, matrix.indptr, matrix.indices, threads)
-    if matrix.dtype.kind not in "biuf" or matrix.data[: len(indices)].shape != indices.shape:
-        raise ValueError(f"the matrix must hold one real number for each index, not {matrix.data.shape} {matrix.dtype}")
-    data = np.ascontiguousarray(matrix.data[: len(indices)], np.float64)
-    starts = np.zeros_like(indptr)  # of the rows without their diagonal
-    diagonal = np.empty(n)
-    row_sums = np.empty(n)
-    ranges = over_rows(partial(_sddm.survey, indptr, indices, data, starts, diagonal, row_sums), indptr, threads)
-    if not np.isfinite(row_sums).all():
-        raise ValueError(f"the matrix must be finite, but row {np.isfinite(row_sums).argmin()} is not")
-    starts.cumsum(out=starts)
-    lightest = min(low for low, _ in ranges) if starts[-1] else 1.0
-    heaviest = max(high for _, high in ranges) if starts[-1] else 1.0
-    neighbours = np.empty(starts[-1], np.int32)
-    weights = None if lightest == heaviest else np.empty(starts[-1])
-    over_rows(partial(_sddm.copy_off_diagonal, indptr, indices, data, starts, neighbours, weights), indptr, threads)
-    indptr, indices = starts, neighbours
-    rounding = _rounding_of(matrix)
-    asymmetry = 0.0
-    if lightest < 0 or not canonical.is_canonical(indptr, indices, weights, threads):
-        weights = np.full(len(indices), lightest) if weights is None else weights
-        graph, asymmetry = _symmetrised(sp.csr_array((weights, indices, indptr), shape=(n, n)), rounding)
-        indptr, indices, weights, heaviest = graph.indptr, graph.indices, graph.weights, graph.unit
-    excess, rounding = _excess(row_sums, diagonal, np.diff(indptr), rounding, asymmetry)
-    if weights is None:
-        return SDDM(indptr, indices, None, excess / heaviest), heaviest, rounding
-    if 1e-3 < heaviest < 1e3:
-        return SDDM(indptr, indices, weights, excess), 1.0, rounding
-    return SDDM(indptr, indices, weights / heaviest, excess / heaviest), heaviest, rounding
-
-
-def _symmetrised(weights: sp.csr_array, rounding: float) -> tuple[Graph, float]:
-    """The graph of weights that may be unsorted, repeated, or unsymmetric by rounding; and their relative asymmetry."""
-    weights.sum_duplicates()
-    for i, j in zip(*(weights < 0).nonzero()):
-        raise ValueError(
-            f"the matrix is not SDDM: the entry at ({i}, {j}) is positive; for an adjacency matrix, pass Graph(matrix)"
-        )
-    differences = abs(weights - weights.T)
-    for i, j in zip(*(differences > 64 * max(rounding, EPSILON_32) * weights).nonzero()):
-        raise ValueError(f"the matrix is not SDDM: the entry at ({i}, {j}) is unlike its mirror image")
-    shares = differences.sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-300)
-    return Graph(weights), float(shares.max(initial=0))
-
-
-def _excess(
-    row_sums: Floats, diagonal: Floats, lengths: Rows, rounding: float, asymmetry: float
-) -> tuple[Floats, float]:
-    """`row_sums`, with those that are only rounding set to 0 in place; and the rounding that they show.
-
-    A row that sums to less than 0 proves rounding, whatever the type of the matrix says, and shows its size. Without
-    that proof a small excess is believed, as it may be all that keeps the matrix regular.
-    """
-    size = np.abs(diagonal)
-
-    def noise(epsilon: float) -> Floats:
-        """The most that rounding can leave in each row's sum."""
-        return size * (epsilon * lengths + (4 * epsilon + asymmetry))
-
-    bound = noise(rounding)
-    deficient = row_sums < -bound
-    if asymmetry > 64 * rounding or deficient.any():
-        rounding = max(rounding, EPSILON_32)
-        bound = noise(rounding)
-        deficient = row_sums < -bound
-    for row in np.flatnonzero(deficient):
-        raise ValueError(
-            f"the matrix is not SDDM: row {row} sums to {row_sums[row]:g}, so its diagonal does not dominate"
-        )
-    likely = max(4 * rounding, asymmetry, 1e-13)
-    if rounding > EPSILON:
-        short = row_sums < 0
-        likely = max(likely, 4 * (-row_sums[short] / size[short]).max(initial=0))
-    row_sums[row_sums <= np.minimum(bound, likely * size)] = 0
-    return row_sums, rounding

@@ -160,7 +160,7 @@ class Strategy:
             return ordered
         search = self._search
         if search is None or ordered.order is not None:
-            search = _csr.breadth_first(matrix.indptr, matrix.indices)[2]
+            search = _csr.breadth_first(matrix.indptr, matrix.indices, self._threads)[2]
         return ordered.renumbered(search, self._threads)
 
     def _jacobi_is_hopeless(self, accuracy: Accuracy) -> bool:
