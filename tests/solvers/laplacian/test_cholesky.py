@@ -37,6 +37,11 @@ def uneven(graph, decades=6):
     return sl.Graph.from_edges(a, b, 10 ** np.random.default_rng(0).uniform(-decades, 0, len(a)))
 
 
+def random_tree(n):
+    rng = np.random.default_rng(0)
+    return sl.Graph.from_edges(*rng.permutation(n)[[np.arange(1, n), rng.integers(np.arange(1, n))]])
+
+
 @cache
 def large(family):
     if family == "kNN":
@@ -55,7 +60,8 @@ def large(family):
         pytest.param(lambda: generators.grid(60, 60)[0], 32, 2.9, id="grid"),
         pytest.param(lambda: uneven(generators.grid(14, 14, 14)[0]), 30, 2.4, id="uneven cube"),
         pytest.param(lambda: generators.power_law(3000)[0], 19, 2.8, id="power law"),
-        pytest.param(lambda: generators.path(3000)[0], 5, 2, id="path"),
+        pytest.param(lambda: generators.path(3000)[0], 5, 1, id="path"),
+        pytest.param(lambda: uneven(random_tree(3000)), 5, 1, id="uneven tree"),
     ],
 )
 def test_few_steps_and_little_fill(graph, most_steps, most_fill):
@@ -63,6 +69,15 @@ def test_few_steps_and_little_fill(graph, most_steps, most_fill):
     factors, steps = zip(*(factored(graph, seed) for seed in range(5)))
     assert np.mean(steps) <= most_steps
     assert max(len(factor.row) for factor in factors) <= most_fill * graph.n_edges
+
+
+@pytest.mark.parametrize("cycles", [0, 1])
+def test_a_graph_with_fewer_edges_than_vertices_may_or_may_not_be_a_forest(cycles):
+    a, b, _ = random_tree(400).edges()
+    graph = sl.Graph.from_edges([*a[5:], *[400, 401, 402] * cycles], [*b[5:], *[401, 402, 400] * cycles], None, range(410))
+    laplacian = graph.laplacian().toarray()
+    side = laplacian @ np.random.default_rng(0).normal(size=410)
+    np.testing.assert_allclose(sl.LaplacianSolver(graph).solve(side, 1e-12), np.linalg.pinv(laplacian) @ side, atol=1e-7)
 
 
 def test_columns_of_equal_length_come_in_runs():

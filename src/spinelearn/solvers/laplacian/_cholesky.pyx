@@ -11,6 +11,7 @@ A round chooses vertices of low degree, eliminates them all at once, and merges 
 graph. Truly independent sets would be tiny among hubs. So a chosen vertex may have a little of its weight on edges to
 other chosen ones: such an edge moves to the heaviest neighbours of its ends. Each step of a round writes only to
 ranges of vertices that it has to itself, and new edges travel between ranges by outboxes, so nothing is locked.
+A forest needs no rounds.
 
 Source: Gao, Kyng and Spielman (2023), "Robust and practical solution of Laplacian equations by approximate
 elimination". Nearly independent sets are from Kyng, Lee, Peng, Sachdeva and Spielman (2016), "Sparsified Cholesky and
@@ -20,12 +21,13 @@ multigrid solvers for connection Laplacians".
 import numpy as np
 
 cimport cython
+from libc.stdint cimport INT32_MAX
 from libc.string cimport memchr, memcpy, memset
 from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport (
-    Offsets, Random, bits_of, check_signals, choose, from_bits, i32, i64, mix, offsets, prefetch, signal_check_due, u32,
-    u64, u8
+    Offsets, Random, bits_of, check_signals, choose, from_bits, i32, i64, mix, offsets, prefetch, signal_check_due, tick,
+    u32, u64, u8
 )
 from spinelearn._utils._team cimport Team, new_team
 
@@ -75,6 +77,13 @@ cdef struct Row:
 cdef struct Fate:
     i32 next  # a vertex's number in the next round; or, if it goes, -2 - the neighbour to which its edges may move
     u32 leak  # packed: if it goes, the share of its pivot that is excess
+
+
+cdef struct Leaf:  # or a vertex that may become one
+    i32 degree  # -1 once it has gone
+    i32 to  # the exclusive-or of its neighbours
+    u64 weight  # and that of the bits of their weights
+    double excess
 
 
 cdef struct NewEdge:
@@ -129,7 +138,8 @@ cdef cppclass Worker:  # one share's workspace
     Chunk* fresh  # the first unused one
     Buffer[Edge] incoming
     Buffer[i64] cursor
-    Buffer[u32] slot  # for each vertex: its place in the row that is being merged, or its ghost
+    u32* slot  # for each vertex: `stamp` plus its place in the row that is being merged, if it has one; or its ghost
+    u32 stamp  # above all that earlier rows have left in `slot`
     Buffer[u8] is_named  # whether the stage names each row
     i64 ghosts, first_ghost
     char padding[128]  # so that no two workers share a cache line
@@ -148,7 +158,8 @@ def factorise(matrix, double splits, bint float64, u64 seed, int threads):
     elimination.team = new_team(shares)
     try:
         with nogil:
-            elimination.load()
+            if not elimination.peel_forest():
+                elimination.load()
             while elimination.next_n:
                 elimination.begin_round()
                 elimination.select()
@@ -170,6 +181,7 @@ cdef class Elimination:
     cdef bint is_stopped
     cdef vector[Worker] worker
     cdef Stage last_stage
+    cdef u32[:, ::1] slots
 
     cdef Offsets indptr
     cdef const i32[::1] indices
@@ -207,6 +219,11 @@ cdef class Elimination:
         self.seed = seed
         self.shares = shares
         self.worker.resize(shares)
+        cdef int share
+        self.slots = np.zeros((shares, matrix.n), np.uint32)
+        for share in range(shares):
+            self.worker[share].slot = &self.slots[share, 0]
+            self.worker[share].stamp = 1
         for share, row in enumerate(matrix.cuts(shares)):
             self.cuts[share] = row
 
@@ -285,6 +302,34 @@ cdef class Elimination:
         for e in range(degree):
             edge[e] = Edge(self.indices[start + e], packed(1 if self.weights is None else self.weights[start + e]))
         return Row(edge, degree, packed(self.excess[v]))
+
+    cdef int peel_forest(self) except -1 nogil:
+        """If the graph is a forest, eliminate it leaf by leaf, which is exact and makes no fill. Says whether it is."""
+        cdef i32 n = self.next_n, start, v
+        if self.indptr[n] >= 2 * <i64>n:
+            return False
+        cdef Buffer[Leaf] leaves
+        cdef Stage* stage = &self.last_stage
+        cdef i64 e
+        leaves.fit(n)
+        cdef Leaf* leaf = leaves.data
+        for v in range(n):
+            tick(v)
+            leaf[v] = Leaf(self.indptr[v + 1] - self.indptr[v], 0, 0, self.excess[v])
+            for e in range(self.indptr[v], self.indptr[v + 1]):
+                leaf[v].to ^= self.indices[e]
+                leaf[v].weight ^= bits_of(1 if self.weights is None else self.weights[e])
+        make_room(stage, n, n, self.float64)
+        for start in range(n):
+            v = start
+            while v <= start and 0 <= leaf[v].degree <= 1:
+                tick(stage.count)
+                v = peel(leaf, v, stage, self.float64)
+        if stage.count < n:
+            stage.count = stage.size = 0
+            return False
+        self.next_n = 0
+        return True
 
     cdef int load(self) except -1 nogil:
         cdef i32 longest_row = 0
@@ -373,12 +418,8 @@ cdef class Elimination:
             size = max(size, 2 * (self.total_cost - ROW_COST * <i64>self.n) // self.shares)
         stage.counts.push_back(stage.count)
         stage.sizes.push_back(stage.size)
-        stage.vertex.extend(count)
-        stage.length.extend(count)
-        stage.scale.extend(count)
-        stage.row.extend(size)
-        stage.value.extend(size * (8 if self.float64 else 4))
-        worker.star.fit(largest_degree + 1)
+        make_room(stage, count, size, self.float64)
+        worker.star.fit(largest_degree + BUCKETS)
         worker.sorted_star.fit(largest_degree + 1)
         worker.tail_weight.fit(largest_degree + 1)
         worker.between.fit(entries + 1)
@@ -408,7 +449,6 @@ cdef class Elimination:
                 longest = max(longest, self.tiles[t].last - self.tiles[t].first)
             self.worker[share].incoming.fit(most_incoming)
             self.worker[share].cursor.fit(longest + <i64>3)
-            self.worker[share].slot.fit(self.n)
             self.worker[share].next_edges.fit(cost[share] + 1)
         self.next_rows.fit(self.next_n)
         self.make_room_for_tiles(cost)
@@ -441,7 +481,6 @@ cdef class Elimination:
             self.worker[share].next_edges.release()
             self.worker[share].chunks.release()
             self.worker[share].is_named.fit(n if self.shares > 1 else 0)
-            self.worker[share].slot.fit(n if self.shares > 1 else 0)
         self.order = order = np.empty(n, np.int32)
         self.rank = rank = np.empty(n, np.int32)
         self.length = length = np.empty(n, np.int32)
@@ -476,6 +515,50 @@ cdef inline u32 packed(double weight) noexcept nogil:
 
 cdef inline double unpacked(u32 weight) noexcept nogil:
     return from_bits(<u64>weight << 32)
+
+
+cdef int make_room(Stage* stage, i64 count, i64 size, bint float64) except -1 nogil:
+    """For so many columns and entries in all."""
+    stage.vertex.extend(count)
+    stage.length.extend(count)
+    stage.scale.extend(count)
+    stage.row.extend(size)
+    stage.value.extend(size * (8 if float64 else 4))
+    return 0
+
+
+cdef inline void set_entry(Stage* stage, i64 place, i32 row, double value, bint float64) noexcept nogil:
+    stage.row.data[place] = row
+    if float64:
+        (<double*>stage.value.data)[place] = value
+    else:
+        (<float*>stage.value.data)[place] = <float>value
+
+
+cdef inline void end_column(Stage* stage, i32 vertex, i32 length, double scale) noexcept nogil:
+    stage.vertex.data[stage.count] = vertex
+    stage.length.data[stage.count] = length
+    stage.scale.data[stage.count] = scale
+    stage.count += 1
+    stage.size += length
+
+
+cdef inline i32 peel(Leaf* leaf, i32 v, Stage* stage, bint float64) noexcept nogil:
+    """Eliminate a vertex with one neighbour, and return that; or one with none, and return the vertex itself."""
+    cdef Leaf own = leaf[v]
+    cdef double pivot = from_bits(own.weight) + own.excess
+    cdef double scale = 1 / pivot if pivot > 1e-305 else 0
+    cdef double share = from_bits(own.weight) * scale
+    leaf[v].degree = -1
+    set_entry(stage, stage.size, own.to, share, float64)
+    end_column(stage, v, own.degree, scale)
+    if own.degree == 0:
+        return v
+    leaf[own.to].degree -= 1
+    leaf[own.to].to ^= v
+    leaf[own.to].weight ^= own.weight
+    leaf[own.to].excess += share * own.excess
+    return own.to
 
 
 cdef void make_first_tiles(Elimination self, int share) noexcept nogil:
@@ -655,36 +738,40 @@ cdef inline void eliminate_vertex(Elimination self, int share, i32 v) noexcept n
     cdef const i32* name = self.name.data
     cdef i64 size = stage.size
     for i in range(count):  # -L[neighbour, v]. With the excess these add up to 1, so constants are solved for exactly
-        stage.row.data[size + i] = name[star[i].to]
-        if self.float64:
-            (<double*>stage.value.data)[size + i] = unpacked(star[i].weight) * per_weight
-        else:
-            (<float*>stage.value.data)[size + i] = <float>(unpacked(star[i].weight) * per_weight)
-    stage.vertex.data[stage.count] = name[v]
-    stage.length.data[stage.count] = count
-    stage.scale.data[stage.count] = scale
-    stage.count += 1
-    stage.size += count
+        set_entry(stage, size + i, name[star[i].to], unpacked(star[i].weight) * per_weight, self.float64)
+    end_column(stage, name[v], count, scale)
     cdef i32 heaviest = star[count - 1].to if total > excess else GROUND
     self.fate.data[v] = Fate(-2 - heaviest, packed(excess * scale))
     sample_clique(worker, tile_of, count, scale, self.splits * per_weight, Random(self.seed + v).uniform())
 
 
+cdef inline void sort_by_ranks(const Edge* star, Edge* out, i32 count, int lanes) noexcept nogil:
+    """Keys are distinct, so a key's place is the number of smaller ones. A constant `lanes` lets vectors count them."""
+    cdef i32 key[BUCKETS]
+    cdef i32 rank[BUCKETS]
+    cdef i32 i, j, own
+    for j in range(lanes):
+        key[j] = <i32>(star[j].weight & ~<u32>(BUCKETS - 1)) | j
+        rank[j] = 0
+    for i in range(count):
+        own = key[i]
+        for j in range(lanes):
+            rank[j] += own < key[j]
+    for i in range(count):
+        out[rank[i]] = star[i]
+
+
 cdef inline void sort_by_weight(const Edge* star, Edge* out, i32 count) noexcept nogil:
     """By rising weight. Near ties may fall either way, and so may very light edges: that only affects the variance."""
-    cdef i32 key[BUCKETS + 4]
     cdef i32 place[BUCKETS + 1]
-    cdef i32 i, j, own, smaller, lowest = 0
+    cdef i32 i, own, lowest = 0
     if count <= BUCKETS:
-        for i in range(count):
-            key[i] = <i32>(star[i].weight & ~<u32>(BUCKETS - 1)) | i
-        key[count] = key[count + 1] = key[count + 2] = 0x7FFFFFFF
-        for i in range(count):  # keys are distinct, so a key's place is the number of smaller ones
-            smaller = 0
-            own = key[i]
-            for j in range((count + 3) & ~3):
-                smaller += key[j] < own
-            out[smaller] = star[i]
+        if count <= 8:
+            sort_by_ranks(star, out, count, 8)
+        elif count <= 16:
+            sort_by_ranks(star, out, count, 16)
+        else:
+            sort_by_ranks(star, out, count, BUCKETS)
         return
     for i in range(count):  # a counting sort, with two buckets for each power of 2
         lowest = max(lowest, <i32>(star[i].weight >> 19) - (BUCKETS - 1))
@@ -781,9 +868,10 @@ cdef void merge_rows(Elimination self, int share) noexcept nogil:
     cdef const Edge* incoming = worker.incoming.data
     cdef const i64* cursor = worker.cursor.data
     cdef Edge* out = worker.next_edges.data
-    cdef u32* slot = worker.slot.data
-    cdef i32 t, v, first, to
-    cdef u32 degree, place
+    cdef u32* slot = worker.slot
+    cdef i32 t, v, first
+    cdef bint is_new
+    cdef u32 degree, place, stamp = worker.stamp
     cdef i64 e
     cdef double excess
     cdef Row row
@@ -800,28 +888,32 @@ cdef void merge_rows(Elimination self, int share) noexcept nogil:
             row = self.row_of(share, v)
             excess = unpacked(row.excess)
             degree = 0
+            if stamp > INT32_MAX:
+                memset(slot, 0, self.n * sizeof(u32))
+                stamp = 1
             for e in range(row.degree):
                 edge = row.edge[e]
                 other = fate[edge.to]
                 excess += unpacked(edge.weight) * unpacked(other.leak)
                 out[degree] = Edge(other.next, edge.weight)
-                slot[edge.to] = degree
+                slot[edge.to] = stamp + degree
                 degree += other.next >= 0  # an edge to a vertex that goes is overwritten
             for e in range(cursor[v - first], cursor[v - first + 1]):
                 edge = incoming[e]
                 if edge.to == GROUND:
                     excess += unpacked(edge.weight)
                     continue
-                to = fate[edge.to].next
-                out[degree] = Edge(to, 0)  # kept only for a new neighbour
-                place = min(slot[edge.to], degree)  # slots are never cleared, so one counts only if the row agrees
-                place = choose(out[place].to == to, place, degree)
-                slot[edge.to] = place
+                out[degree] = Edge(fate[edge.to].next, 0)  # kept only for a new neighbour
+                is_new = slot[edge.to] < stamp
+                place = choose(is_new, degree, slot[edge.to] - stamp)
+                slot[edge.to] = stamp + place
                 out[place].weight = packed(unpacked(out[place].weight) + unpacked(edge.weight))
-                degree += place == degree
+                degree += is_new
             self.next_rows.data[fate[v].next] = Row(out, degree, packed(excess))
             self.add_vertex(worker, fate[v].next, self.name.data[v], degree)
             out += degree
+            stamp += degree + 1
+    worker.stamp = stamp
     worker.next_edges.trim(out - worker.next_edges.data)
 
 
@@ -911,7 +1003,7 @@ cdef void name_ghosts(Elimination self, int share) noexcept nogil:
     """Put ghosts in place of the rows of other stages."""
     cdef Worker* worker = &self.worker[share]
     cdef Stage* stage = &worker.stage
-    cdef u32* new_name = worker.slot.data
+    cdef u32* new_name = worker.slot
     cdef const u8* is_named = worker.is_named.data
     cdef i64 ghost, e
     cdef i32 row = -1
