@@ -30,11 +30,11 @@ struct Offsets {
     int64_t* int64 = nullptr;
     int64_t size = 0;
 
-    int64_t operator[](int64_t i) const { return int64 ? int64[i] : int32[i]; }
-    const void* address(int64_t i) const { return int64 ? static_cast<void*>(int64 + i) : int32 + i; }
+    int64_t operator[](int64_t i) const { return int32 ? int32[i] : int64[i]; }  // compilers favour the first branch
+    const void* address(int64_t i) const { return int32 ? static_cast<void*>(int32 + i) : int64 + i; }
     void set(int64_t i, int64_t value) const {
-        if (int64) int64[i] = value;
-        else int32[i] = int32_t(value);
+        if (int32) int32[i] = int32_t(value);
+        else int64[i] = value;
     }
 };
 

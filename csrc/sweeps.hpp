@@ -72,14 +72,54 @@ public:
     virtual void update_solution(const double* alpha, const double* beta) = 0;
 };
 
-// total + the sum of term(e) from `start` to `stop`, four at a time where one would leave the processor waiting.
-template <class T, int W, class Term>
-Pack<T, W> add_up(Pack<T, W> total, int64_t start, int64_t stop, const Term& term) {
+// total + the sum of `length` terms from `start` on, four at a time where one would leave the processor waiting.
+template <class T, int W, class Length, class Term>
+Pack<T, W> add_up(Pack<T, W> total, int64_t start, Length length, const Term& term) {
+    int64_t k = 0;
     if constexpr (W * sizeof(T) <= 16)
-        for (; start + 4 <= stop; start += 4)
-            total = total + ((term(start) + term(start + 1)) + (term(start + 2) + term(start + 3)));
-    for (; start < stop; ++start) total = total + term(start);
+        for (; k + 4 <= length; k += 4)
+            total = total + ((term(start + k) + term(start + k + 1)) + (term(start + k + 2) + term(start + k + 3)));
+    for (; k < length; ++k) total = total + term(start + k);
     return total;
+}
+
+// Call body(i, length_of(i)) for some rows from `i` on, and return the next. Short rows mostly come in runs of one
+// length, and that is passed as a constant, because a loop would cost more than their entries.
+template <int L = 1, class LengthOf, class Body>
+int64_t on_equal_rows(int64_t i, int64_t stop, const LengthOf& length_of, const Body& body) {
+    constexpr int LONGEST = 8;
+    if constexpr (L == 1)
+        for (int64_t length; length = length_of(i), length < 1 || length > LONGEST;) {
+            body(i, length);
+            if (++i == stop) return i;
+        }
+    if constexpr (L < LONGEST)
+        if (length_of(i) != L) return on_equal_rows<L + 1>(i, stop, length_of, body);
+    do body(i, std::integral_constant<int, L>{});
+    while (++i < stop && length_of(i) == L);
+    return i;
+}
+
+// A body for sparse rows, which also takes each row's length.
+template <class LengthOf, class Body>
+struct Sparse {
+    LengthOf length_of;
+    Body body;
+};
+template <class LengthOf, class Body>
+Sparse(LengthOf, Body) -> Sparse<LengthOf, Body>;
+
+template <class Body, class Width, class Totals>
+void visit(Body& body, Width width, int64_t i, int64_t stop, Totals& totals) {
+    for (; i < stop; ++i) body(width, i, totals);
+}
+
+template <class LengthOf, class Body, class Width, class Totals>
+void visit(Sparse<LengthOf, Body>& rows, Width width, int64_t i, int64_t stop, Totals& totals) {
+    const auto body = [&](int64_t row, auto length) { rows.body(width, row, length, totals); };
+    if constexpr (Width::value == 1)
+        while (i < stop) i = on_equal_rows(i, stop, rows.length_of, body);
+    for (; i < stop; ++i) body(i, rows.length_of(i));
 }
 
 template <class Real>
@@ -172,10 +212,10 @@ public:
         const Real *excess = real(system_.working_excess), *p = real(system_.p);
         const int64_t last = indptr[system_.n] - 1;
         const auto rows = [&](auto weight) {
-            over_rows<Real>([=, z = real(system_.z)](auto width, int64_t i, auto& totals) {
+            const auto row = [=, z = real(system_.z)](auto width, int64_t i, auto length, auto& totals) {
                 using P = Pack<Real, width()>;
                 const P own = P::load(p + i * width());
-                const P flow = add_up(own * excess[i], indptr[i], indptr[i + 1], [&](int64_t e) {
+                const P flow = add_up(own * excess[i], indptr[i], length, [&](int64_t e) {
                     if constexpr (width() * sizeof(Real) > 16) {  // narrower rows gain nothing
                         const Real* coming = p + int64_t(indices[std::min(e + AHEAD, last)]) * width();
                         prefetch(coming);
@@ -185,7 +225,9 @@ public:
                 });
                 flow.store(z + i * width());
                 totals.dot = totals.dot + own * flow;
-            });
+            };
+            const auto length_of = [=](int64_t i) { return indptr[i + 1] - indptr[i]; };
+            over_rows<Real>(Sparse{length_of, row});
         };
         const Real* weights = real(system_.working_weights);
         weights ? rows([=](int64_t e) { return weights[e]; }) : rows([](int64_t) { return Real(1); });
@@ -329,14 +371,16 @@ private:
             using P = Pack<Real, width()>;
             (P::load(own) + P::load(ghost)).store(own);
         });
-        on_rows<Real>(member, first, last, [=, e = factor.first_entry[block]](auto width, int64_t i, auto&) mutable {
+        auto column = [=, e = factor.first_entry[block]](auto width, int64_t i, auto count, auto&) mutable {
             using P = Pack<Real, width()>;
             const P own = P::load(z + i * width());
-            for (const int64_t stop = e + length[i]; e < stop; ++e) {
-                Real* target = z + int64_t(row[e]) * width();
-                (P::load(target) + own * value[e]).store(target);
+            for (int64_t k = 0; k < count; ++k) {
+                Real* target = z + int64_t(row[e + k]) * width();
+                (P::load(target) + own * value[e + k]).store(target);
             }
-        });
+            e += count;
+        };
+        on_rows<Real>(member, first, last, Sparse{[=](int64_t i) { return length[i]; }, column});
     }
 
     // z = L'^-1 D^-1 z, for one block of columns.
@@ -346,21 +390,20 @@ private:
         const int32_t *row = factor.row, *length = factor.length;
         const Real *value = real(factor.value), *scale = real(system_.scale);
         Real* z = real(system_.z);
-        auto column = [=, stop = factor.first_entry[block + 1]](auto width, int64_t back, auto& totals) mutable {
+        auto column = [=, start = factor.first_entry[block + 1]](auto width, int64_t back, auto count, auto& totals) mutable {
             using P = Pack<Real, width()>;
             const int64_t i = last - back;
-            const int64_t start = stop - length[i];
+            start -= count;
             const P own = P::load(z + i * width());
             const P scaled = own * scale[i];
-            const P total = add_up(scaled, start, stop, [&](int64_t e) {
+            const P total = add_up(scaled, start, count, [&](int64_t e) {
                 return P::load(z + int64_t(row[e]) * width()) * value[e];
             });
             total.store(z + i * width());
             totals.rz = totals.rz + own * scaled;
             totals.largest = totals.largest.max(total.abs());
-            stop = start;
         };
-        on_rows<Real>(member, 1, last - first + 1, column);
+        on_rows<Real>(member, 1, last - first + 1, Sparse{[=](int64_t back) { return length[last - back]; }, column});
         on_ghosts(first, last, [](auto width, const Real* own, Real* ghost) {
             Pack<Real, width()>::load(own).store(ghost);
         });
@@ -393,7 +436,7 @@ private:
         [[maybe_unused]] const FlushToZero flush_to_zero;
         for (int64_t start = first; start < last; start += RUN) {
             Totals<Pack<T, Count::value>> totals{};
-            for (int64_t i = start, stop = std::min(start + RUN, last); i < stop; ++i) body(count, i, totals);
+            visit(body, count, start, std::min(start + RUN, last), totals);
             Share run;
             totals.dot.store(run.dot);
             totals.rz.store(run.rz);

@@ -37,7 +37,9 @@ def from_matrix(adjacency: Any, names: Array | None = None, threads: int = 1) ->
     if matrix.format in ("csr", "csc"):  # the two directions merge, so a transpose is the same graph
         return from_csr(ids, matrix.indptr, matrix.indices, matrix.data, threads)
     weight = None if matrix.dtype == bool and matrix.data.all() else matrix.data
-    return from_rows(ids, checked_rows(matrix.row, ids.n, threads), checked_rows(matrix.col, ids.n, threads), weight, threads)
+    return from_rows(
+        ids, checked_rows(matrix.row, ids.n, threads), checked_rows(matrix.col, ids.n, threads), weight, threads
+    )
 
 
 def square_matrix(matrix: Any) -> Any:

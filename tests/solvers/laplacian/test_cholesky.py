@@ -74,10 +74,14 @@ def test_few_steps_and_little_fill(graph, most_steps, most_fill):
 @pytest.mark.parametrize("cycles", [0, 1])
 def test_a_graph_with_fewer_edges_than_vertices_may_or_may_not_be_a_forest(cycles):
     a, b, _ = random_tree(400).edges()
-    graph = sl.Graph.from_edges([*a[5:], *[400, 401, 402] * cycles], [*b[5:], *[401, 402, 400] * cycles], None, range(410))
+    graph = sl.Graph.from_edges(
+        [*a[5:], *[400, 401, 402] * cycles], [*b[5:], *[401, 402, 400] * cycles], None, range(410)
+    )
     laplacian = graph.laplacian().toarray()
     side = laplacian @ np.random.default_rng(0).normal(size=410)
-    np.testing.assert_allclose(sl.LaplacianSolver(graph).solve(side, 1e-12), np.linalg.pinv(laplacian) @ side, atol=1e-7)
+    np.testing.assert_allclose(
+        sl.LaplacianSolver(graph).solve(side, 1e-12), np.linalg.pinv(laplacian) @ side, atol=1e-7
+    )
 
 
 def test_columns_of_equal_length_come_in_runs():

@@ -23,6 +23,7 @@ import numpy as np
 cimport cython
 from libc.stdint cimport INT32_MAX
 from libc.string cimport memchr, memcpy, memset
+from libcpp.algorithm cimport fill
 from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport (
@@ -53,6 +54,7 @@ cdef enum:
     DOUBTFUL = 1
     ROW_COST = 6  # of a vertex, in entries
     LEAST_COST = 6000  # of a share of a round
+    LEAST_TILE = 2000  # in cost. Edges between tiles are sent twice
     WINDOW = 1024  # vertices whose columns are sorted by length together
     LENGTHS = 128  # that this sort tells apart
     BUCKETS = 32  # of the sort by weight
@@ -273,7 +275,7 @@ cdef class Elimination:
         cdef int share
         for share in range(self.shares):
             total += most_cost[share]
-        self.tile_cost = max(total // (TILES * self.shares), LEAST_COST // TILES if self.shares > 1 else 4 * LEAST_COST)
+        self.tile_cost = max(total // (TILES * self.shares), LEAST_TILE if self.shares > 1 else 4 * LEAST_COST)
         self.next_name.fit(self.next_n)
         for share in range(self.shares):
             self.worker[share].next_tiles.fit(most_cost[share] // self.tile_cost + 1)
@@ -419,7 +421,7 @@ cdef class Elimination:
         stage.counts.push_back(stage.count)
         stage.sizes.push_back(stage.size)
         make_room(stage, count, size, self.float64)
-        worker.star.fit(largest_degree + BUCKETS)
+        worker.star.fit(largest_degree + 1)
         worker.sorted_star.fit(largest_degree + 1)
         worker.tail_weight.fit(largest_degree + 1)
         worker.between.fit(entries + 1)
@@ -598,49 +600,66 @@ cdef void choose_greedily(Elimination self, int share) noexcept nogil:
             candidates[count] = v
             count += self.degree_of(v) <= self.limit
         for v in candidates[:count]:
-            if is_light(self.row_of(share, v), turn, before, own, LIGHT):
-                turn[v] = own
+            turn[v] = choose(is_light(self.row_of(share, v), turn, before, own, LIGHT), own, NEVER)
         start = stop
+
+
+cdef inline i32 list_marked(const u16* marks, i32* start, i32 last, i32* out) noexcept nogil:
+    """List up to a window of the vertices from `start` on whose mark is not NEVER, move `start` on, and count them.
+
+    A branch on each mark would often be mispredicted.
+    """
+    cdef i32 v, count = 0, stop = start[0] + min(WINDOW, last - start[0])
+    for v in range(start[0], stop):
+        out[count] = v
+        count += marks[v] != NEVER
+    start[0] = stop
+    return count
 
 
 cdef void check(Elimination self, int share) noexcept nogil:
     """Neighbours may have been chosen later, or at the same time. If too many were, the lower share has precedence."""
     cdef const u16* turn = self.turn.data
     cdef u16* verdict = self.tile_of.data
-    cdef i32 t, v
+    cdef i32 chosen[WINDOW]
+    cdef i32 t, v, start, count
     cdef Row row
     for t in range(self.cuts[share], self.cuts[share + 1]):
-        for v in range(self.tiles[t].first, self.tiles[t].last):
-            verdict[v] = NEVER
-            if turn[v] == NEVER:
-                continue
-            row = self.row_of(share, v)
-            if is_light(row, turn, NEVER, 0, TOLERATED):
-                verdict[v] = SURE
-            elif self.shares > 1 and is_light(row, turn, turn[v], NEVER + 1, LIGHT):
-                verdict[v] = DOUBTFUL
+        start = self.tiles[t].first
+        fill(verdict + start, verdict + self.tiles[t].last, <u16>NEVER)
+        while start < self.tiles[t].last:
+            count = list_marked(turn, &start, self.tiles[t].last, chosen)
+            for v in chosen[:count]:
+                row = self.row_of(share, v)
+                if is_light(row, turn, NEVER, 0, TOLERATED):
+                    verdict[v] = SURE
+                elif self.shares > 1 and is_light(row, turn, turn[v], NEVER + 1, LIGHT):
+                    verdict[v] = DOUBTFUL
 
 
 cdef void confirm(Elimination self, int share) noexcept nogil:
     """Settle the doubtful vertices, now that others have given way, and add up each tile's costs."""
     cdef const u16* verdict = self.tile_of.data
     cdef Fate* fate = self.fate.data
-    cdef i32 t, v
+    cdef i32 chosen[WINDOW]
+    cdef i32 t, v, start, count
     cdef i64 degree, extra_samples = 2 * <i64>(self.splits + 3)
-    cdef bint goes
     cdef Tile tile
     for t in range(self.cuts[share], self.cuts[share + 1]):
         tile = self.tiles[t]
-        for v in range(tile.first, tile.last):
-            goes = verdict[v] == SURE
-            if verdict[v] == DOUBTFUL:
-                goes = is_light(self.row_of(share, v), verdict, NEVER, 0, TOLERATED)
-            fate[v] = Fate(-<i32>goes, 0)
-            degree = goes * self.degree_of(v)
-            tile.going += goes
-            tile.going_cost += degree + goes * ROW_COST
-            tile.most_new_edges += min(degree * (degree + 1) // 2, degree + extra_samples)
-            tile.largest_degree = max(tile.largest_degree, degree)
+        start = tile.first
+        memset(fate + start, 0, (tile.last - start) * sizeof(Fate))
+        while start < tile.last:
+            count = list_marked(verdict, &start, tile.last, chosen)
+            for v in chosen[:count]:
+                if verdict[v] == DOUBTFUL and not is_light(self.row_of(share, v), verdict, NEVER, 0, TOLERATED):
+                    continue
+                fate[v].next = -1
+                degree = self.degree_of(v)
+                tile.going += 1
+                tile.going_cost += degree + ROW_COST
+                tile.most_new_edges += min(degree * (degree + 1) // 2, degree + extra_samples)
+                tile.largest_degree = max(tile.largest_degree, degree)
         self.tiles[t] = tile
 
 
@@ -745,33 +764,21 @@ cdef inline void eliminate_vertex(Elimination self, int share, i32 v) noexcept n
     sample_clique(worker, tile_of, count, scale, self.splits * per_weight, Random(self.seed + v).uniform())
 
 
-cdef inline void sort_by_ranks(const Edge* star, Edge* out, i32 count, int lanes) noexcept nogil:
-    """Keys are distinct, so a key's place is the number of smaller ones. A constant `lanes` lets vectors count them."""
-    cdef i32 key[BUCKETS]
-    cdef i32 rank[BUCKETS]
-    cdef i32 i, j, own
-    for j in range(lanes):
-        key[j] = <i32>(star[j].weight & ~<u32>(BUCKETS - 1)) | j
-        rank[j] = 0
-    for i in range(count):
-        own = key[i]
-        for j in range(lanes):
-            rank[j] += own < key[j]
-    for i in range(count):
-        out[rank[i]] = star[i]
-
-
 cdef inline void sort_by_weight(const Edge* star, Edge* out, i32 count) noexcept nogil:
     """By rising weight. Near ties may fall either way, and so may very light edges: that only affects the variance."""
+    cdef i32 key[BUCKETS + 4]
     cdef i32 place[BUCKETS + 1]
-    cdef i32 i, own, lowest = 0
+    cdef i32 i, j, own, smaller, lowest = 0
     if count <= BUCKETS:
-        if count <= 8:
-            sort_by_ranks(star, out, count, 8)
-        elif count <= 16:
-            sort_by_ranks(star, out, count, 16)
-        else:
-            sort_by_ranks(star, out, count, BUCKETS)
+        for i in range(count):
+            key[i] = <i32>(star[i].weight & ~<u32>(BUCKETS - 1)) | i
+        key[count] = key[count + 1] = key[count + 2] = 0x7FFFFFFF
+        for i in range(count):  # keys are distinct, so a key's place is the number of smaller ones
+            smaller = 0
+            own = key[i]
+            for j in range((count + 3) & ~3):
+                smaller += key[j] < own
+            out[smaller] = star[i]
         return
     for i in range(count):  # a counting sort, with two buckets for each power of 2
         lowest = max(lowest, <i32>(star[i].weight >> 19) - (BUCKETS - 1))
@@ -862,59 +869,59 @@ cdef void move_edges_between(Elimination self, int share) noexcept nogil:
 # Making the next round's graph.
 
 cdef void merge_rows(Elimination self, int share) noexcept nogil:
-    """Each row that stays: its edges to others that stay, plus its new edges, with parallel ones added up."""
     cdef Worker* worker = &self.worker[share]
-    cdef const Fate* fate = self.fate.data
-    cdef const Edge* incoming = worker.incoming.data
     cdef const i64* cursor = worker.cursor.data
     cdef Edge* out = worker.next_edges.data
-    cdef u32* slot = worker.slot
-    cdef i32 t, v, first
-    cdef bint is_new
-    cdef u32 degree, place, stamp = worker.stamp
-    cdef i64 e
-    cdef double excess
+    cdef i32 staying[WINDOW]
+    cdef i32 t, v, first, start, count, number
     cdef Row row
-    cdef Edge edge
-    cdef Fate other
     for t in range(self.cuts[share], self.cuts[share + 1]):
         if self.is_interrupted(share):
             return
         sort_incoming(self, worker, t)
-        first = self.tiles[t].first
-        for v in range(first, self.tiles[t].last):
-            if fate[v].next < 0:
-                continue
-            row = self.row_of(share, v)
-            excess = unpacked(row.excess)
-            degree = 0
-            if stamp > INT32_MAX:
-                memset(slot, 0, self.n * sizeof(u32))
-                stamp = 1
-            for e in range(row.degree):
-                edge = row.edge[e]
-                other = fate[edge.to]
-                excess += unpacked(edge.weight) * unpacked(other.leak)
-                out[degree] = Edge(other.next, edge.weight)
-                slot[edge.to] = stamp + degree
-                degree += other.next >= 0  # an edge to a vertex that goes is overwritten
-            for e in range(cursor[v - first], cursor[v - first + 1]):
-                edge = incoming[e]
-                if edge.to == GROUND:
-                    excess += unpacked(edge.weight)
-                    continue
-                out[degree] = Edge(fate[edge.to].next, 0)  # kept only for a new neighbour
-                is_new = slot[edge.to] < stamp
-                place = choose(is_new, degree, slot[edge.to] - stamp)
-                slot[edge.to] = stamp + place
-                out[place].weight = packed(unpacked(out[place].weight) + unpacked(edge.weight))
-                degree += is_new
-            self.next_rows.data[fate[v].next] = Row(out, degree, packed(excess))
-            self.add_vertex(worker, fate[v].next, self.name.data[v], degree)
-            out += degree
-            stamp += degree + 1
-    worker.stamp = stamp
+        first = start = self.tiles[t].first
+        number = self.tiles[t].next
+        while start < self.tiles[t].last:
+            count = list_marked(self.tile_of.data, &start, self.tiles[t].last, staying)
+            for v in staying[:count]:
+                if worker.stamp > INT32_MAX:
+                    memset(worker.slot, 0, self.n * sizeof(u32))
+                    worker.stamp = 1
+                row = merged(worker, self.fate.data, self.row_of(share, v), cursor + (v - first), out)
+                self.next_rows.data[number] = row
+                self.add_vertex(worker, number, self.name.data[v], row.degree)
+                number += 1
+                out += row.degree
     worker.next_edges.trim(out - worker.next_edges.data)
+
+
+cdef inline Row merged(Worker* worker, const Fate* fate, Row row, const i64* cursor, Edge* out) noexcept nogil:
+    """A row that stays: its edges to others that stay, plus its new edges, with parallel ones added up."""
+    cdef const Edge* incoming = worker.incoming.data
+    cdef u32* slot = worker.slot
+    cdef u32 place, degree = 0, stamp = worker.stamp
+    cdef double excess = unpacked(row.excess)
+    cdef bint is_new
+    cdef Edge edge
+    cdef Fate other
+    for edge in row.edge[:row.degree]:
+        other = fate[edge.to]
+        excess += unpacked(edge.weight) * unpacked(other.leak)
+        out[degree] = Edge(other.next, edge.weight)
+        slot[edge.to] = stamp + degree
+        degree += other.next >= 0  # an edge to a vertex that goes is overwritten
+    for edge in incoming[cursor[0]:cursor[1]]:
+        if edge.to == GROUND:
+            excess += unpacked(edge.weight)
+            continue
+        out[degree] = Edge(fate[edge.to].next, 0)  # kept only for a new neighbour
+        is_new = slot[edge.to] < stamp
+        place = choose(is_new, degree, slot[edge.to] - stamp)
+        slot[edge.to] = stamp + place
+        out[place].weight = packed(unpacked(out[place].weight) + unpacked(edge.weight))
+        degree += is_new
+    worker.stamp = stamp + degree + 1
+    return Row(out, degree, packed(excess))
 
 
 cdef inline void sort_incoming(Elimination self, Worker* worker, i32 t) noexcept nogil:
