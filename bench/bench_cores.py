@@ -37,6 +37,10 @@ def trees(name):
     return lambda threads: sl.Committee(problem(name)[0], n_jobs=threads)
 
 
+def one_spine(name):
+    return lambda threads: sl.Spine(problem(name)[0], n_jobs=threads)
+
+
 def factor(name):
     """From rows in their final order: the search that may come before is counted in the whole solve."""
     strategy = Engine(problem(name)[1])._strategy
@@ -68,6 +72,7 @@ def neighbours(name):
 STAGES = {
     "building the graph": (building, GRAPHS[:3]),
     "trees": (trees, GRAPHS[:3]),
+    "one spine": (one_spine, GRAPHS[:3]),
     "factor": (factor, GRAPHS),
     "sweeps": (sweeps, GRAPHS),
     "whole solve": (whole_solve, GRAPHS),
@@ -89,6 +94,7 @@ def tables(results):
         "input",
         "one thread",
         "two threads, measured",
+        "two separate jobs, measured",
         "work",
         "longest chain",
         "work ÷ chain, counted",
@@ -100,6 +106,7 @@ def tables(results):
             name,
             duration(e["one"]),
             times(e["one"] / e["two"]),
+            times(2 * e["one"] / e["pair"]),
             duration(e["work"]),
             duration(e["chain"]),
             times(e["work"] / e["chain"]),

@@ -2,6 +2,7 @@
 
 import sys
 import time
+import timeit
 from contextlib import ExitStack
 from unittest import mock
 
@@ -46,13 +47,10 @@ def work_and_chain(job, cores=8):
 
 
 def scaling(job, rounds=3):
-    """For `job(n_jobs)`: seconds on one thread and on two, and the counted work and chain on eight."""
-
-    def seconds(threads):
-        start = time.perf_counter()
-        job(threads)
-        return time.perf_counter() - start
-
-    one, two = map(min, zip(*[(seconds(1), seconds(2)) for _ in range(rounds)]))
+    """For `job(n_jobs)`: seconds on one thread, on two, and for a pair of one-thread jobs side by side; and the counted
+    work and chain on eight. The pair shares no data that it writes, so it shows what the machine allows.
+    """
+    runs = [lambda: job(1), lambda: job(2), lambda: parallel.parallel_map(job, [1, 1], 2)]
+    one, two, pair = np.min([[timeit.timeit(run, number=1) for run in runs] for _ in range(rounds)], axis=0).tolist()
     work, chain = min((work_and_chain(job) for _ in range(rounds)), key=lambda count: count[1])
-    return {"one": one, "two": two, "work": work, "chain": chain}
+    return {"one": one, "two": two, "pair": pair, "work": work, "chain": chain}

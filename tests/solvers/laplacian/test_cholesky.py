@@ -74,14 +74,12 @@ def test_few_steps_and_little_fill(graph, most_steps, most_fill):
 @pytest.mark.parametrize("cycles", [0, 1])
 def test_a_graph_with_fewer_edges_than_vertices_may_or_may_not_be_a_forest(cycles):
     a, b, _ = random_tree(400).edges()
-    graph = sl.Graph.from_edges(
-        [*a[5:], *[400, 401, 402] * cycles], [*b[5:], *[401, 402, 400] * cycles], None, range(410)
-    )
+    triangle = np.array([400, 401, 402] * cycles, int)
+    graph = sl.Graph.from_edges(np.r_[a[5:], triangle], np.r_[b[5:], np.roll(triangle, 1)], vertices=range(410))
     laplacian = graph.laplacian().toarray()
     side = laplacian @ np.random.default_rng(0).normal(size=410)
-    np.testing.assert_allclose(
-        sl.LaplacianSolver(graph).solve(side, 1e-12), np.linalg.pinv(laplacian) @ side, atol=1e-7
-    )
+    x = sl.LaplacianSolver(graph).solve(side, 1e-12)
+    np.testing.assert_allclose(x, np.linalg.pinv(laplacian) @ side, atol=1e-7)
 
 
 def test_columns_of_equal_length_come_in_runs():
