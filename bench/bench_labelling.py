@@ -8,9 +8,11 @@ from labelled_graphs import problem
 from report import duration, table, times
 from scipy.optimize import minimize
 from scipy.special import softmax
+from scipy.stats import hypergeom
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import spinelearn as sl
+from spinelearn.labelling import sampling
 
 NETWORKS = ["cora", "pubmed", "facebook_pages", "email_eu_core", "us_counties", "tolokers"]
 TUNED_ON = [*NETWORKS, "usps_10nn", "digits_10nn", "banking77_10nn"]
@@ -21,7 +23,9 @@ AGREEING = [name for name in GRAPHS if name not in ("email_eu_core", "tolokers")
 ACQUISITIONS = ["unc_sampling", "var_opt", "sigma_opt", "model_change", "model_change_var_opt"]
 ROUNDS = 4
 EIGENVECTORS = 50
-AUDITS = 400
+AUDITS = 5000
+CHECKS = 200
+DELTA = 0.05
 
 
 @cache
@@ -74,10 +78,18 @@ def random_accuracy(name, seed, multiple):
 @pytest.mark.parametrize("name", GRAPHS + WITH_FEATURES)
 def test_suggest(measure, name):
     graph, labels, _ = load(name)
-    seeds = range(2 * draws(graph, labels, 12))
-    facts = {f"random {m}": np.mean([random_accuracy(name, seed, m) for seed in seeds]) for m in (1, 3)}
-    chosen, confidence = np.mean([suggest_accuracy(name, seed) for seed in seeds], axis=0)
-    note(measure, f"suggest {name}", chosen=chosen, confidence=confidence, **facts)
+    seeds = range(2 * draws(graph, labels, 16))
+    few, many = ([random_accuracy(name, seed, multiple) for seed in seeds] for multiple in (1, 3))
+    chosen, confidence = np.transpose([suggest_accuracy(name, seed) for seed in seeds])
+    note(
+        measure,
+        f"suggest {name}",
+        few=np.mean(few),
+        many=np.mean(many),
+        chosen=chosen.mean(),
+        confidence=confidence.mean(),
+        variance=np.var(chosen - many, ddof=1) / len(seeds),
+    )
 
 
 def spectrum(name):
@@ -245,25 +257,51 @@ def test_rank(measure, name):
         for rankings in divided, divided * graph.degrees:
             rivals.append(np.mean([precision(name, seeds, scores) for seeds, scores in zip(all_seeds, rankings)]))
     ours = np.mean([rank_precision(name, draw) for draw in range(count)])
-    note(measure, f"rank {name}", ours=ours, rival=max(rivals))
+    note(measure, f"rank {name}", ours=ours, rival=max(rivals), settings=rivals)
+
+
+def remembered(function):
+    """`function` of numbers and arrays, computed once for each set of arguments."""
+    results = {}
+
+    def wrapper(*arguments):
+        key = tuple(np.asarray(each).tobytes() for each in arguments)
+        if key not in results:
+            results[key] = function(*arguments)
+        return results[key]
+
+    return wrapper
+
+
+def chance_of_too_high_a_floor(population, errors):
+    """Exactly: the floor depends on the sample only through the number of its mistakes."""
+    seen = np.arange(CHECKS + 1)
+    too_high = seen + sampling.most_unseen(population, CHECKS, seen, DELTA) < errors
+    return hypergeom.pmf(seen[too_high], population, errors, CHECKS).sum()
 
 
 @pytest.mark.parametrize("name", ["cora", "pubmed", "facebook_pages", "banking77_10nn", "mnist_test_10nn"])
-def test_audit(measure, name):
+def test_audit(measure, monkeypatch, name):
+    for function in sampling.most_unseen, sampling.band:  # they never see which vertices were drawn
+        monkeypatch.setattr(sampling, function.__name__, remembered(function))
     graph, labels, _ = load(name)
     known = np.random.default_rng(0).choice(len(labels), len(labels) // 20, replace=False)
     prediction = sl.label(graph, known, labels[known])
     right = prediction.labels.data == labels
-    truth = np.delete(right, known).mean()
+    population = len(labels) - len(known)
+    errors = np.count_nonzero(~np.delete(right, known))
+    truth = (population - errors) / population
     outcomes = []
     for seed in range(AUDITS):
-        audit = sl.Audit(prediction, size=200, exclude=known, seed=seed)
-        certificate = audit.certify(labels[audit.vertices])
+        audit = sl.Audit(prediction, size=CHECKS, exclude=known, seed=seed)
+        certificate = audit.certify(labels[audit.vertices], DELTA)
         accepted = certificate.accepted(0.9)
         too_imprecise = right[accepted].sum() < 0.9 * len(accepted)
-        share = len(accepted) / (audit.population - 200)
+        share = len(accepted) / (population - CHECKS)
         outcomes.append([certificate.accuracy, certificate.accuracy > truth, share, too_imprecise])
-    note(measure, f"audit {name}", row=[100 * truth, *(100 * np.mean(outcomes, axis=0))])
+    floor, too_high, share, too_imprecise = np.mean(outcomes, axis=0)
+    row = [truth, floor, too_high, chance_of_too_high_a_floor(population, errors), share, too_imprecise]
+    note(measure, f"audit {name}", row=[100 * each for each in row])
 
 
 def tables(results):
@@ -289,11 +327,15 @@ def tables(results):
         durations = [duration(each["seconds"]) for each in (ours, rival)]
         speed_ups = [times(rival["seconds"] / each["seconds"]) for each in (ours, with_fit)]
         rivals.append([name, *(f"{each:.1f}" for each in accuracies), rival["setting"], *durations, *speed_ups])
+    variances = [facts["variance"] for _, facts in entries("suggest")]
+    error = np.sqrt(sum(variances)) / len(variances)
+    one_setting = np.mean([facts["settings"] for _, facts in entries("rank")], axis=0).max()
     return {
         "labelling suggest": table(
             ["graph", "random", "3 times as many random", "suggested", "its mean confidence"],
-            with_mean("suggest", ["random 1", "random 3", "chosen", "confidence"], 1),
-        ),
+            with_mean("suggest", ["few", "many", "chosen", "confidence"], 1),
+        )
+        + f"\n\nThe standard error of the difference between the second and third means is {error:.1f}.",
         "labelling rival": table(
             ["graph", "spinelearn", "GraphLearning", "its best setting", "time", "its time", "speed-up", "with a fit"],
             rivals,
@@ -303,9 +345,18 @@ def tables(results):
             ["graph", "edges within a class", "`suspects`", "5% labelled, all right", "all labelled, all right"],
             with_mean("suspects", ["agree", "area", "right", "ceiling"], 3),
         ),
-        "labelling rank": table(["graph", "`rank`", "PageRank"], with_mean("rank", ["ours", "rival"], 3)),
+        "labelling rank": table(["graph", "`rank`", "PageRank"], with_mean("rank", ["ours", "rival"], 3))
+        + f"\n\nAt the one setting that is best over all these graphs, PageRank's mean is {one_setting:.3f}.",
         "labelling audit": table(
-            ["graph", "accuracy", "mean floor", "floor too high", "accepted at 0.9", "accepted too imprecise"],
+            [
+                "graph",
+                "accuracy",
+                "mean floor",
+                "floor too high",
+                "exactly",
+                "accepted at 0.9",
+                "accepted too imprecise",
+            ],
             [[name, *(f"{value:.1f}" for value in facts["row"])] for name, facts in entries("audit")],
         ),
     }

@@ -24,17 +24,17 @@ JOBS = {
     "suggest": (
         lambda name, trial: bench.suggest_accuracy(name, trial)[0],
         {
-            embedding: ["ROUNDS", "HOPS", "WHITENING", "MESH_REACH"],
+            embedding: ["ROUNDS", "GAIN", "WHITENING", "AROUND"],
             selection: ["COLUMNS", "CANDIDATES", "TARGETS", "CURIOSITY", "TYPICALITY", "FEW_NEIGHBOURS"],
         },
     ),
     "suspects": (
         lambda name, trial: 100 * bench.suspects_area(name, trial % 2),
-        {doubt: ["LEAK", "GROUPS", "SATURATION", "BACKGROUND", "RIDGE"]},
+        {doubt: ["LEAK", "FAR", "GROUPS", "SATURATION", "BACKGROUND", "UNSEEN", "POPULARITY", "RIDGE"]},
     ),
     "rank": (
         lambda name, trial: 100 * bench.rank_precision(name, trial % 4),
-        {ranking: ["LEAK", "SATURATION", "SMOOTHING"]},
+        {ranking: ["LEAK", "SATURATION", "SMOOTHING", "STRANGERS", "OUTSIDE"]},
     ),
 }
 

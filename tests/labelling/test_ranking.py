@@ -70,3 +70,18 @@ def test_bad_seeds():
 def test_seeds_that_crowd_together_count_for_less():
     scores = rank(sl.generators.path(1000)[0], [*range(198, 203), 800]).scores
     assert scores[210] < 1.5 * scores[810]  # with equal votes it is three times as large
+
+
+def test_a_leaf_of_the_class_comes_after_its_core():
+    graph, block = sl.generators.block_model([60] * 8, 0.3, 0.01)
+    low, high, _ = graph.edges()
+    scores = rank(sl.Graph.from_edges([*low, 0], [*high, 480]), range(10)).scores
+    assert scores[block.tolist().index(1) : 480].max() < scores[480] < np.median(scores[10:60])
+
+
+def test_what_a_series_does_not_reach_is_ordered_by_hops():
+    low, high, _ = sl.generators.block_model([200, 200], 0.05, 0.005)[0].edges()
+    tail = np.arange(399, 500)
+    scores = rank(sl.Graph.from_edges([*low, *tail[:-1]], [*high, *tail[1:]]), range(10)).scores
+    assert scores.min() > 0
+    assert (np.diff(scores[tail]) < 0).all()

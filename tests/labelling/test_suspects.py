@@ -100,3 +100,23 @@ def test_ridge_scores_are_those_of_a_refit_without_each_label():
     one_hot = np.eye(3)[rng.integers(3, size=12)]
     refits = cross_val_predict(Ridge(RIDGE, fit_intercept=False), vectors, one_hot, cv=12)
     np.testing.assert_allclose(_ridge_scores(vectors, one_hot), RIDGE * refits, atol=1e-12)
+
+
+def test_the_only_label_of_a_class_is_not_doubted_for_that():
+    graph, truth = sl.generators.block_model([30] * 40, 0.5, 0.001)
+    known = np.concatenate([np.arange(0, 900, 10), np.arange(900, 1200, 30)])
+    given = truth[known]
+    given[0:15:3] += 5
+    vertices, doubt = suspects(sl.Auto(graph), known, given)
+    assert sorted(vertices[:5]) == known[0:15:3].tolist()
+    assert doubt[vertices >= 900].max() < 0.2
+
+
+def test_degrees_count():
+    """The edges are random, but one class has four times as many."""
+    truth = np.arange(1000) % 2
+    chances = (1 + 3 * truth) / (1 + 3 * truth).sum()
+    graph = sl.Graph.from_edges(*np.random.default_rng(0).choice(1000, (2, 10_000), p=chances), vertices=range(1000))
+    known, given = noisy(truth, 100, 10)
+    vertices, doubt = suspects(sl.Auto(graph), known, given)
+    assert roc_auc_score(np.isin(vertices, known[:10]), doubt) > 0.97

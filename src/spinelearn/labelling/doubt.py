@@ -1,8 +1,8 @@
 """How likely each given label is to be wrong, judged by the others.
 
 Walks start from every label. Those of each class that end at or near a labelled vertex, its own left out, are evidence
-about its class, and so is ridge regression on any features. A softmax of the evidence, mixed with a chance of a wrong
-label, is fitted to the labels, and Bayes's rule then gives the doubt.
+about its class, and so are its degree and ridge regression on any features. A softmax of the evidence, mixed with a
+chance of a wrong label, is fitted to the labels, and Bayes's rule then gives the doubt.
 """
 
 from collections.abc import Sequence
@@ -11,14 +11,19 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn.graph.core import Graph
-from spinelearn.labelling.diffusion import MOST_CENTRES, Diffusion, canonical_order, leak_factor
+from spinelearn.labelling.diffusion import MOST_CENTRES, Diffusion, canonical_order, hops_to_meet
 
-LEAK = 0.15  # the chance that a step ends a walk
-GROUPS = 128  # of labels that share a column of a solve; up to this many labels, each is left out alone
+LEAK = 0.2  # the odds that a step ends a walk
+FAR = 5  # steps from a label, at which the densities are read too
+GROUPS = 128  # of labels that share a column; up to this many labels, each is left out alone
 FEWEST_GROUPS = 4  # of a class
 LABELS_IN_REACH = 10
-SATURATION = 5.0  # the density beyond which one group counts ever less: its nearest label may be wrong too
+USUAL_HOPS = 8  # that suffice to meet so many, but on meshes and paths
+SATURATION = 2.0  # the density beyond which one group counts ever less: its nearest label may be wrong too
 BACKGROUND = 0.05  # a density that every class is taken to have everywhere
+UNSEEN = 0.3  # the density of one more label of each class, which may lie anywhere
+POPULARITY = 0.4  # the usual weight of the evidence from degrees
+PRIOR_LABELS = 5  # of average degree, which each class is taken to have beside its own
 RIDGE = 3.0  # the penalty, for features whose rows have length 1
 USUAL_NOISE = 0.1  # the share of wrong labels that the fit starts from
 NOISE_LABELS = 100  # that this guess is worth
@@ -43,8 +48,11 @@ def doubts(
     classes = classes[order]
     one_hot = (classes[:, None] == np.arange(classes.max() + 1)).astype(np.float64)
     spread_out = rows[:: len(rows) // MOST_CENTRES + 1]
-    factor = leak_factor(graph, spread_out, min(LABELS_IN_REACH * graph.n_vertices // len(rows), graph.n_vertices))
-    evidence = _log_densities(Diffusion(graph, LEAK * factor, threads), rows, classes)
+    hops = hops_to_meet(graph, spread_out, min(LABELS_IN_REACH * graph.n_vertices // len(rows), graph.n_vertices))
+    leak = LEAK * (USUAL_HOPS / max(hops, USUAL_HOPS)) ** 2  # a walk takes about h² steps to go h hops
+    diffusion = Diffusion(graph, threads)
+    near, far = _log_densities(diffusion, leak, rows, classes)
+    evidence = [near, far, *_by_degree(diffusion.neighbours[rows], near, one_hot)]
     evidence.append(np.log(one_hot.sum(axis=0) - one_hot + 1))  # how often the others have each class
     evidence += [_ridge_scores(vectors[rows].astype(np.float64), one_hot) for vectors in features]
     if held_out is not None:
@@ -63,21 +71,33 @@ def _dealt(classes: Array) -> Array:
     return first_group[classes] + place_in_class % n_groups[classes]
 
 
-def _log_densities(diffusion: Diffusion, rows: Rows, classes: Array) -> list[Floats]:
-    """The logarithm of the density of each class's walks, without the label's own group: at it, and two steps away."""
+def _log_densities(diffusion: Diffusion, leak: float, rows: Rows, classes: Array) -> list[Floats]:
+    """The logarithm of the density of each class's walks, without the label's own group: at it, and some steps away."""
     groups = _dealt(classes)
     counts = np.bincount(classes)
     class_of_group = classes[np.unique(groups, return_index=True)[1]]
     near = np.zeros((len(rows), len(counts)))
     far = np.zeros_like(near)
-    for block, densities in diffusion.densities(rows, groups, ERROR):
-        votes = SATURATION * np.log1p(densities.astype(np.float32) / SATURATION)
+    for block, densities in diffusion.densities(rows, groups, leak, ERROR):
+        votes = SATURATION * np.log1p(densities / SATURATION)
         is_other = groups[:, None] != block
-        for totals, field in (near, votes), (far, diffusion.step(diffusion.step(votes))):
-            np.add.at(totals.T, class_of_group[block], (field[rows] * is_other).T)
+        for totals, steps in (near, 0), (far, FAR):
+            for _ in range(steps):
+                votes = diffusion.step(votes)
+            np.add.at(totals.T, class_of_group[block], (votes[rows] * is_other).T)
     voters = np.tile(counts, (len(rows), 1))
     voters[np.arange(len(rows)), classes] -= np.bincount(groups)[groups]
-    return [np.log((totals + BACKGROUND * counts.mean()) / (voters + 1)) for totals in (near, far)]
+    return [np.log((totals + UNSEEN + BACKGROUND * counts.mean()) / (voters + 1)) for totals in (near, far)]
+
+
+def _by_degree(neighbours: Array, near: Floats, one_hot: Floats) -> list[Floats]:
+    """`near` again, as far as a label has many neighbours; and the likelihood of that number in each class."""
+    quantile = np.sort(neighbours).searchsorted(neighbours) / len(neighbours)
+    logs = np.log1p(neighbours)[:, None]
+    standard = (logs - logs.mean()) / max(logs.std(), 0.5)
+    own = standard * one_hot
+    means = (own.sum(axis=0) - own) / (one_hot.sum(axis=0) - one_hot + PRIOR_LABELS)
+    return [POPULARITY * quantile[:, None] * near, POPULARITY * means * (standard - means / 2)]
 
 
 def _ridge_scores(vectors: Floats, one_hot: Floats) -> Floats:

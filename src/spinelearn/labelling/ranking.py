@@ -1,6 +1,7 @@
 """Rank the vertices from members of one class alone."""
 
 from dataclasses import dataclass
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,24 @@ from spinelearn._utils.checks import integer
 from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.core import Graph, as_graph
-from spinelearn.labelling.diffusion import Diffusion, canonical_order, leak_factor
+from spinelearn.labelling.diffusion import MOST_CENTRES, SMALL, Diffusion, canonical_order, hops_to_meet
 from spinelearn.solvers.laplacian.dirichlet import reach_of
 
-LEAK = 0.1  # of the walks from the seeds
-GROUPS = 24  # of seeds that share a column of the solve
+# Leaks are divided by the square of the hops that a walk should go, as it takes about that many steps.
+LEAK = 1.3  # of the walks from the seeds
+SMOOTHING = 0.07  # the leak of the smoothing, times the class's share of the vertices
+NETWORK_HOPS = 8  # from a seed to a tenth of the graph: up to so many, walks should go all of them
+MESH_REACH = 0.35  # the share of them beyond that, as no sparse cut holds a walk back on a mesh
+MESH_HOPS = 12  # beyond which a short series does not smooth enough
+GROUPS = 24  # of seeds that share a column
 SATURATION = 0.05  # of the density expected in the class, beyond which one seed counts ever less
-SMOOTHING = 0.005  # the leak of the smoothing, times the class's share of the vertices
-USUAL_SHARE = 0.1  # where one seed cannot tell
-ERROR = 1e-9
-RESOLVED = 1e-7  # of the largest score
+USUAL_SHARE = 0.25  # where one seed cannot tell
+STRANGERS = 0.5  # neighbours outside the class that each vertex is taken to have beside its own
+OUTSIDE = 2.0  # times the share of the class: the place in the order that such a neighbour has
+TIE = 1e-5  # relative; votes that are this close count as equal
+DENSITY_ERROR = 1e-9
+ERROR = 1e-6
+RESOLVED = 1e-5  # of the largest score
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +116,8 @@ def rank(graph: Any, seeds: Any, *, n_jobs: int | None = None) -> Ranking:
     -----
     Personalised PageRank adds up the walks from all seeds, so being next to one outweighs being near many. Here the
     logarithms of their densities are added instead, and seeds whose walks overlap count for less. The rank that each
-    seed gets from the others tells how large the class is, and so how far the sum is then smoothed over the graph. It
-    assumes that members tend to be neighbours.
+    seed gets from the others tells how large the class is, and so how far the sum is then smoothed over the graph. A
+    vertex with few neighbours is trusted less. It assumes that members tend to be neighbours.
 
     Examples
     --------
@@ -124,55 +133,75 @@ def rank(graph: Any, seeds: Any, *, n_jobs: int | None = None) -> Ranking:
     if not is_seed.any():
         raise ValueError("no seeds were given: at least one member of the class is needed")
     scores = _likeness(graph, np.flatnonzero(is_seed).astype(np.int32), thread_count(n_jobs))
-    scores = _resolved(graph, is_seed, scores)
     return Ranking(graph.vertices, np.where(is_seed, 1.0, scores / (1 + scores)), is_seed)
 
 
 def _likeness(graph: Graph, seeds: Rows, threads: int) -> Floats:
     """The mean over the seeds of the logarithm of their walks' density, smoothed as far as the class seems to reach."""
-    seeds = seeds[canonical_order(graph, seeds, np.zeros(len(seeds)))]
+    if len(seeds) > min(GROUPS, MOST_CENTRES):  # then their order decides which share a column, or are searched from
+        seeds = seeds[canonical_order(graph, seeds, np.zeros(len(seeds)))]
     groups = np.arange(len(seeds)) % GROUPS
-    factor = leak_factor(graph, seeds, graph.n_vertices // 10)
-    blocks = Diffusion(graph, LEAK * factor, threads).densities(seeds, groups, ERROR)
-    densities = np.hstack([block for _, block in blocks]) / np.bincount(groups)
+    hops = max(hops_to_meet(graph, seeds, graph.n_vertices // 10), 2)
+    reach = min(hops, max(MESH_REACH * hops, NETWORK_HOPS))
+    diffusion = Diffusion(graph, threads)
+    blocks = diffusion.densities(seeds, groups, LEAK / reach**2, DENSITY_ERROR)
+    densities = np.concatenate([block.T.copy() for _, block in blocks])
+    densities /= np.bincount(groups).astype(np.float32)[:, None]
     share = _class_share(np.log1p(densities), seeds, groups)
-    # Walks that stayed within the class would have a density of 1 / share there.
-    votes = np.log1p(densities * share / SATURATION)
-    mean_votes = np.einsum("ig,g->i", votes, _weights(votes))
-    return Diffusion(graph, SMOOTHING * factor / share, threads).smoothed(mean_votes[:, None], ERROR)[:, 0]
-
-
-def _weights(votes: Floats) -> Floats:
-    """A share for each column. Those that vote alike split one between them, or their corner would come first."""
+    densities *= share / SATURATION  # walks that stayed within the class would have a density of 1 / share there
+    votes = np.log1p(densities, out=densities)
     with native_call(1):
-        products = votes.T @ votes
+        mean_votes = _weights(votes) @ votes
+
+    leak = SMOOTHING / (share * reach**2)
+    if hops > MESH_HOPS or graph.n_vertices <= SMALL:
+        scores = diffusion.solver(leak, ERROR)(mean_votes[:, None])[:, 0]
+    else:
+        scores = diffusion.series(mean_votes, leak).astype(np.float64)
+    scores = _resolved(graph, seeds, scores)
+    return scores if hops > MESH_HOPS else _discounted(scores, diffusion.neighbours, share)
+
+
+def _discounted(scores: Floats, neighbours: Array, share: float) -> Floats:
+    """High scores, lowered for the vertices that have so few neighbours that they may be near the class by chance."""
+    place = int(len(scores) * max(1 - OUTSIDE * share, 0.5))
+    excess = np.maximum(scores - np.partition(scores, place)[place], 0)
+    return scores - excess * STRANGERS / (neighbours + STRANGERS)
+
+
+def _weights(votes: Array) -> Array:
+    """A share for each row. Those that vote alike split one between them, or their corner would come first."""
+    products = votes @ votes.T
     lengths = np.sqrt(products.diagonal())
     cosines = products / np.outer(lengths, lengths)
     weights = 1 / cosines.sum(axis=1)
     return weights / weights.sum()
 
 
-def _class_share(votes: Floats, seeds: Rows, groups: Array) -> float:
+def _class_share(votes: Array, seeds: Rows, groups: Array) -> float:
     """The share of the vertices that the other groups' `votes` rank above a typical seed."""
     if len(seeds) == 1:
         return USUAL_SHARE
-    total = votes.sum(axis=1)
+    total = votes.sum(axis=0)
     above = []
-    for group, own in enumerate(votes.T):
-        others = np.sort(total - own)
+    for group, own in enumerate(votes):
+        others = total - own
         members = seeds[groups == group]
-        above.append(len(others) - others.searchsorted((total[members] - own[members]) * (1 - 1e-6)))
-    return float(np.median(np.concatenate(above))) / len(total)
+        typical = median((others[members] - TIE * total[members]).tolist())
+        above.append(int(np.count_nonzero(others >= typical)))
+    return median(above) / len(total)
 
 
-def _resolved(graph: Graph, is_seed: Array, scores: Floats) -> Floats:
-    """`scores`, but those that are too small for a solve to tell apart fall with the hops to the nearest seed."""
+def _resolved(graph: Graph, seeds: Rows, scores: Floats) -> Floats:
+    """`scores`, but those that are too small to tell apart fall with the hops to the nearest seed."""
     least = RESOLVED * scores.max()
-    reached = reach_of(graph.components.of, np.flatnonzero(is_seed).astype(np.int32))
-    faint = reached & (scores < least)
-    if faint.any():
+    faint = scores < least
+    if not faint.any():
+        return scores
+    reached = reach_of(graph.components.of, seeds)
+    if (faint & reached).any():
         from scipy.sparse.csgraph import dijkstra
 
-        hops = dijkstra(graph.adjacency, indices=np.flatnonzero(is_seed), unweighted=True, min_only=True)
+        hops = dijkstra(graph.adjacency, indices=seeds, unweighted=True, min_only=True)
         scores = np.where(faint, least / (1 + hops), scores)
     return np.where(reached, scores, 0)

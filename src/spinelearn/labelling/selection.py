@@ -25,7 +25,7 @@ MOST_GROWTH = 4  # by up to this factor
 PICKS = 200  # from one sample of each
 BLOCK = 2000  # labels that are compared with a sample at a time
 CURIOSITY = 0.1  # the uncertainty that every vertex has, as its class may not have been seen
-TYPICALITY = 0.8  # the logarithm of the preference for the most typical candidate over the least
+TYPICALITY = 1.0  # the logarithm of the preference for the most typical candidate over the least
 FEW_NEIGHBOURS = 5  # with which a candidate is about half as much preferred as with many
 FAIR_SHARE = 0.2  # of a label: an unreached component that is due as much by its size goes first
 

@@ -75,8 +75,10 @@ def suggest(self: "Learner", count: int, among: Any = None) -> Array:
         self._catch_up()
         graph = self.graph
         known = np.sort(self._revealed.labelled_rows())
-        offered = np.arange(graph.n_vertices, dtype=np.int32) if among is None else np.unique(graph.ids.rows(among))
-        allowed = offered[~np.isin(offered, known)]
+        is_allowed = np.zeros(graph.n_vertices, bool)
+        is_allowed[slice(None) if among is None else graph.ids.rows(among)] = True
+        is_allowed[known] = False
+        allowed = np.flatnonzero(is_allowed).astype(np.int32)
         if count > len(allowed):
             which = "vertices" if among is None else "of the vertices in among"
             raise ValueError(f"count is {count:,}, but only {len(allowed):,} {which} are unlabelled")
@@ -101,7 +103,7 @@ def suspects(self: "Learner") -> Suspects:
 
     Notes
     -----
-    Each label is judged by the random walks that reach it from the others, all from one blocked solve and with no
+    Each label is judged by the random walks that reach it from the others, all in one blocked pass and with no
     refit. That is the same for every method, but `Auto` adds what its features and base scores say. With only one
     class, no label is doubted.
 
