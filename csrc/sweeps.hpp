@@ -126,14 +126,14 @@ template <class Real>
 class SweepsOf final : public Sweeps {
 public:
     SweepsOf(const System& system, Team& team) : system_(system), team_(team), shares_(team.size()) {
-        const int threads = team.size();
+        const int parts = team.size() * stripes_;
         // Bisect for ranges of rows with equal work, where a row costs as much as eight entries.
         const auto work_before = [&](int32_t row) { return system_.indptr[row] + 8.0 * row; };
-        for (int share = 0; share <= threads; ++share) {
+        for (int part = 0; part <= parts; ++part) {
             int32_t low = 0, high = system_.n;
             while (low < high) {
                 const int32_t middle = low + (high - low) / 2;
-                if (work_before(middle) * threads < work_before(system_.n) * share) low = middle + 1;
+                if (work_before(middle) * parts < work_before(system_.n) * part) low = middle + 1;
                 else high = middle;
             }
             cuts_.push_back(int32_t(aligned(low)));
@@ -310,6 +310,8 @@ private:
     System system_;
     Team& team_;
     std::vector<Share> shares_;
+    // Entries differ in cost, so in a matrix that no core's cache holds anyway, each share takes stripes from all over.
+    int stripes_ = system_.n > 100000 ? 16 : 1;
     std::vector<int32_t> cuts_;
     double r_sum_[MAX_WIDTH] = {}, shift_[MAX_WIDTH] = {};
 
@@ -454,9 +456,14 @@ private:
     // `on_rows` for all rows, shared among the team by their entries, or else `evenly`.
     template <class T, class Body>
     void over_rows(const Body& body, bool evenly = false) {
-        const auto cut = [&](int share) { return evenly ? even_cut(share) : cuts_[share]; };
         clear();
-        team_.run([&](int share) { on_rows<T>(share, cut(share), cut(share + 1), body); });
+        team_.run([&](int share) {
+            for (int stripe = 0; stripe < (evenly ? 1 : stripes_); ++stripe) {
+                const int part = stripe * team_.size() + share;
+                const int64_t first = evenly ? even_cut(part) : cuts_[part];
+                on_rows<T>(share, first, evenly ? even_cut(part + 1) : cuts_[part + 1], body);
+            }
+        });
         collect();
     }
 

@@ -12,6 +12,7 @@ Result = TypeVar("Result")
 
 SHORTEST = 2**18  # items that are worth a thread
 LONGEST = 2**23
+PAGE = 4096  # bytes
 
 
 def ranges(length: int, parts: int) -> list[slice]:
@@ -33,6 +34,16 @@ def extremes(values: Array, threads: int) -> tuple[Any, Any]:
         return values.min(), values.max()
     found = over_ranges(lambda part: (values[part].min(), values[part].max()), len(values), threads)
     return np.min(found), np.max(found)
+
+
+def touch(arrays: list[Array], threads: int) -> None:
+    """Have threads share the page faults of new vectors. If all write everywhere, each waits for every page instead."""
+
+    def touch_range(part: slice) -> None:
+        for array in arrays:
+            array[part][:: PAGE // array.itemsize] = 0
+
+    over_ranges(touch_range, len(arrays[0]), threads)
 
 
 def copied(values: Array, dtype: type, threads: int) -> Array:

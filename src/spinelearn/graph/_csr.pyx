@@ -56,6 +56,17 @@ def imbalance(row_starts, const i32[::1] indices, const double[::1] weights, u64
     return balance if rows_sorted else None
 
 
+def id_range(const i64[:] ids):
+    """The least and the largest, of at least one."""
+    cdef i64 low = ids[0], high = ids[0]
+    cdef i64 e
+    with nogil:
+        for e in range(ids.shape[0]):
+            low = min(low, ids[e])
+            high = max(high, ids[e])
+    return low, high
+
+
 def mark_ids(const i64[:] ids, i64 low, u8[::1] seen, i32[::1] places):
     """Write each id's place in the table `seen`, which starts at `low`, and mark it there."""
     cdef i64 e, place
@@ -67,10 +78,8 @@ def mark_ids(const i64[:] ids, i64 low, u8[::1] seen, i32[::1] places):
                 seen[place] = True
 
 
-def count_entries(const i32[::1] source, const i32[::1] target, const double[::1] weight, int shift, i64 n_blocks):
-    """How many entries these edges give each block."""
-    counts = np.zeros(n_blocks, np.int64)
-    cdef i64[::1] count = counts
+def count_entries(const i32[::1] source, const i32[::1] target, const double[::1] weight, int shift, i64[::1] count):
+    """Add to `count` how many entries these edges give each block."""
     cdef bint weighted = weight is not None, is_edge
     cdef i64 e
     with nogil:
@@ -78,7 +87,23 @@ def count_entries(const i32[::1] source, const i32[::1] target, const double[::1
             is_edge = source[e] != target[e] and not (weighted and weight[e] == 0)
             count[source[e] >> shift] += is_edge
             count[target[e] >> shift] += is_edge
-    return counts
+
+
+def lay_out_blocks(i64[:, ::1] counts):
+    """Turn each part's count for each block into the place of its first entry there, after those of the part before.
+
+    Returns where each block starts, and then where the last ends.
+    """
+    starts = np.zeros(counts.shape[1] + 1, np.int64)
+    cdef i64[::1] start = starts
+    cdef i64 block, part, count, total = 0
+    for block in range(counts.shape[1]):
+        for part in range(counts.shape[0]):
+            count = counts[part, block]
+            counts[part, block] = total
+            total += count
+        start[block + 1] = total
+    return starts
 
 
 def deal_entries(const i32[::1] source, const i32[::1] target, const double[::1] weight, int shift, i64[::1] cursor,

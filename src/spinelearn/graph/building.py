@@ -12,7 +12,7 @@ import numpy as np
 from spinelearn._utils.arrays import Array, Floats, Offsets, Rows, offset_type
 from spinelearn._utils.memory import require_memory
 from spinelearn._utils.parallel import parallel_map
-from spinelearn._utils.ranges import ranges
+from spinelearn._utils.ranges import ranges, touch
 from spinelearn.graph import _csr
 
 BLOCK_ENTRIES = 2**15  # on average, unless that makes too many blocks
@@ -39,17 +39,16 @@ def deal(n: int, shift: int, source: Rows, target: Rows, weight: Floats | None, 
     """The entries of some edges, without loops and zeros; and where each block starts, then where the last ends."""
     parts = ranges(len(source), threads)
     edges = [(source[part], target[part], None if weight is None else weight[part]) for part in parts]
-    counts = np.array(parallel_map(lambda part: _csr.count_entries(*part, shift, (n >> shift) + 1), edges, threads))
-    # Within a block, each part's entries follow those of the part before.
-    ends = counts.T.cumsum().reshape(-1, len(parts)).T
-    cursors = ends - counts
-    total = ends[-1, -1]
-    needed = total * (6 if weight is None else 14)
-    require_memory(f"building a graph of {len(source):,} edges", needed, ON_DISK)
-    starts = np.concatenate((cursors[0], [total]))
+    cursors = np.zeros((len(parts), (n >> shift) + 1), np.int64)
+    parallel_map(lambda i: _csr.count_entries(*edges[i], shift, cursors[i]), range(len(parts)), threads)
+    starts = _csr.lay_out_blocks(cursors)
+    total = int(starts[-1])
+    require_memory(f"building a graph of {len(source):,} edges", total * (6 if weight is None else 14), ON_DISK)
     entries = Entries(
         np.empty(total, np.uint32), np.empty(total, np.uint16), None if weight is None else np.empty(total)
     )
+    if len(parts) > 1:
+        touch([array for array in entries if array is not None], threads)
     parallel_map(lambda i: _csr.deal_entries(*edges[i], shift, cursors[i].copy(), *entries), range(len(parts)), threads)
     return entries, starts
 
@@ -59,7 +58,7 @@ def merge(n: int, shift: int, entries: Entries, starts: Array, threads: int) -> 
     total = len(entries.keys)
     indptr = np.zeros(n + 1, offset_type(total))
     shares = ranges(total, TASKS_PER_THREAD * threads if threads > 1 else 1)
-    cuts = [0, *(starts.searchsorted(share.start) for share in shares[1:]), len(starts) - 1]
+    cuts = [0, *[starts.searchsorted(share.start) for share in shares[1:]], len(starts) - 1]
     tasks = list(pairwise(cuts))
     kept = parallel_map(lambda task: _csr.merge_blocks(*entries, starts, *task, shift, indptr), tasks, threads)
     columns = entries.keys.view(np.int32)

@@ -114,9 +114,9 @@ def number_ids(columns: list[Array], threads: int = 1) -> tuple[VertexIds, list[
     if integers:
         parts = [column[part] for column in filled for part in ranges(len(column), threads)]
         threads = threads if len(parts) > len(filled) else 1
-        bounds = parallel_map(lambda part: (int(part.min()), int(part.max())), parts, threads)
-        low = min(low for low, _ in bounds)
-        high = max(high for _, high in bounds)
+        lows, highs = zip(*parallel_map(lambda part: _csr.id_range(part.astype(np.int64, copy=False)), parts, threads))
+        low = min(lows)
+        high = max(highs)
         if high - low < min(4 * sum(map(len, filled)), MAX_VERTICES):
             return _number_dense(columns, low, high, threads)
     codes, distinct = factorize(np.concatenate(columns, dtype=np.int64 if integers else object, casting="unsafe"))
@@ -165,15 +165,14 @@ def _number_dense(columns: list[Array], low: int, high: int, threads: int) -> tu
     """`number_ids` by a table, for integers from `low` to `high` that leave few gaps."""
     seen = np.zeros(high - low + 1, bool)
     numbered = [np.empty(len(column), np.int32) for column in columns]
-    tasks = [
-        (column[part], rows[part]) for column, rows in zip(columns, numbered) for part in ranges(len(column), threads)
-    ]
+    filled = [pair for pair in zip(columns, numbered) if len(pair[0])]
+    tasks = [(column[part], rows[part]) for column, rows in filled for part in ranges(len(column), threads)]
 
     def mark(task: tuple[Array, Array]) -> None:
         _csr.mark_ids(task[0].astype(np.int64, copy=False), low, seen.view(np.uint8), task[1])
 
     parallel_map(mark, tasks, threads)
-    if seen.all():
+    if np.count_nonzero(seen) == len(seen):
         return VertexIds(len(seen), np.arange(len(seen)) + low if low else None), numbered
     values = np.flatnonzero(seen)
     rank = np.empty(len(seen), np.int32)

@@ -35,7 +35,7 @@ def from_any(value: Any, threads: int) -> Adjacency:
 
 def from_edges(source: Any, target: Any, weight: Any = None, vertices: Any = None, threads: int = 1) -> Adjacency:
     """The adjacency of an edge list of ids."""
-    extra = as_values([] if vertices is None else vertices, "vertices")
+    extra = np.empty(0, np.int64) if vertices is None else as_values(vertices, "vertices")
     ids, (a, b, _) = number_ids([as_values(source, "source"), as_values(target, "target"), extra], threads)
     return canonical.from_rows(ids, a, b, None if weight is None else canonical.as_weights(weight), threads)
 
