@@ -31,19 +31,27 @@ def thread_limit() -> int | None:
 
 def container_memory() -> Iterator[int]:
     """The limits in bytes of this process's control group and of those above it, under cgroup v2 and v1."""
-    for line in ["0::/", "0:memory:/", *_text(MEMBERSHIP).splitlines()]:
+    for path in _memory_files(CGROUPS, _text(MEMBERSHIP)):
+        limit = _text(path).strip()
+        if limit.isdecimal():
+            yield int(limit)
+
+
+@cache
+def _memory_files(cgroups: Path, membership: str) -> set[Path]:
+    """Building these paths takes longer than reading them."""
+    files: set[Path] = set()
+    for line in ["0::/", "0:memory:/", *membership.splitlines()]:
         _, controllers, path = line.split(":", 2)
         if controllers == "":
-            root, name = CGROUPS, "memory.max"
+            root, name = cgroups, "memory.max"
         elif "memory" in controllers.split(","):
-            root, name = CGROUPS / "memory", "memory.limit_in_bytes"
+            root, name = cgroups / "memory", "memory.limit_in_bytes"
         else:
             continue
         group = PurePosixPath(path.lstrip("/"))
-        for folder in (group, *group.parents):
-            limit = _text(root / folder / name).strip()
-            if limit.isdecimal():
-                yield int(limit)
+        files.update(root / folder / name for folder in (group, *group.parents))
+    return files
 
 
 @cache

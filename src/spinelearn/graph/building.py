@@ -87,5 +87,5 @@ def from_edges(
     n: int, source: Rows, target: Rows, weight: Floats | None, threads: int
 ) -> tuple[Offsets, Rows, Floats | None]:
     """Canonical (indptr, indices, weights) of an edge list whose ends lie in range(n)."""
-    shift = block_shift(n, len(source))
+    shift = block_shift(n, len(source) * max(threads // 2, 1))  # many threads would wait for a large block of hubs
     return merge(n, shift, *deal(n, shift, source, target, weight, threads), threads)

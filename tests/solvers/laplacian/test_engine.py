@@ -97,7 +97,10 @@ def test_a_well_grounded_matrix_takes_no_search_for_components(monkeypatch):
         pytest.param(lambda: grounded(expander()), 0, np.float32, id="expander"),
         pytest.param(lambda: grounded(grid(100, 100), every=3), 0, np.float32, id="well grounded mesh"),
         pytest.param(lambda: grounded(grid(100, 100)), 1, np.float32, id="mesh"),
-        pytest.param(lambda: grounded(expander(500), every=3), 1, np.float32, id="small"),
+        pytest.param(lambda: grounded(expander(200), every=3), 1, np.float32, id="small"),
+        pytest.param(lambda: grounded(expander(1500)), 0, np.float32, id="small expander"),
+        pytest.param(lambda: grounded(grid(50, 50), every=3), 1, np.float32, id="small mesh"),
+        pytest.param(lambda: grounded(grid(20, 20, 20), every=400), 0, np.float32, id="small cube"),
         pytest.param(lambda: grounded(reweighted(expander(), 5)), 1, np.float64, id="uneven"),
         pytest.param(lambda: grounded(grid(30, 30), excess=1e30), 1, np.float64, id="huge excess"),
         pytest.param(lambda: grounded(grid(30, 30), excess=1e-7), 1, np.float64, id="nearly singular"),
@@ -106,6 +109,14 @@ def test_a_well_grounded_matrix_takes_no_search_for_components(monkeypatch):
 def test_the_first_preconditioner_is_the_cheapest_that_will_do(runs, matrix, samples, dtype):
     solve(matrix())
     assert (runs.of("samples"), runs.of("dtype")) == ([samples], [dtype])
+
+
+def test_a_sparse_network_is_factored_once_it_has_been_given_a_few_columns(runs):
+    ends = np.random.default_rng(0).integers(8000, size=(2, 14_000))
+    engine = Engine(grounded(sl.Graph.from_edges(np.r_[ends[0], :8000], np.r_[ends[1], 1:8001]), every=400))
+    for _ in range(3):
+        engine.solve(noise(engine.n), SOLVED)
+    assert runs.of("samples") == [0, 0, 1]
 
 
 def test_jacobi_soon_gives_way_where_it_is_slow_and_its_progress_is_kept(runs):

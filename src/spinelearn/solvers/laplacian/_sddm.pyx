@@ -221,18 +221,21 @@ def ball_depths(row_starts, const i32[::1] indices, const i32[::1] centres, i32 
 
 
 def is_grounded(row_starts, const i32[::1] indices, const double[::1] excess):
-    """True if a few sweeps to and fro show that every vertex is joined to one with excess. False proves nothing."""
+    """True if a few sweeps to and fro show that every vertex is joined to one with excess. False proves nothing.
+
+    They go on only while they cost less than a search would: each vertex that joins earns two mean rows of entries.
+    """
     cdef Offsets indptr = offsets(row_starts)
     cdef i32[::1] waiting = np.empty(excess.shape[0] + 1, np.int32)
     cdef unsigned char[::1] joined = np.empty(excess.shape[0], np.uint8)
     cdef i32 v, i, count = 0, kept
-    cdef i64 e, budget = 3 * <i64>indices.shape[0] // 2
+    cdef i64 e, budget = indices.shape[0] // 8 + 1000, reward = 2 * indices.shape[0] // max(excess.shape[0], 1)
     with nogil:
         for v in range(excess.shape[0]):
             joined[v] = excess[v] > 0
             waiting[count] = v
             count += not joined[v]
-        while 0 < count < excess.shape[0] and budget > 0:
+        while 0 < count < excess.shape[0]:
             kept = 0
             for i in range(count):
                 tick(i)
@@ -241,10 +244,12 @@ def is_grounded(row_starts, const i32[::1] indices, const double[::1] excess):
                 while e < indptr[v + 1] and not joined[indices[e]]:
                     e += 1
                 joined[v] = e < indptr[v + 1]
-                budget -= e - indptr[v] + 1
+                budget += reward * joined[v] - (e - indptr[v] + 1)
+                if budget < 0:
+                    break
                 waiting[kept] = v
                 kept += not joined[v]
-            if kept == count:
+            if kept == count or budget < 0:
                 break
             count = kept
             reverse(&waiting[0], &waiting[count])

@@ -18,8 +18,10 @@ from spinelearn.solvers.laplacian.sddm import SDDM
 from spinelearn.solvers.laplacian.singular import SingularComponents
 
 UNEVEN = 1e4  # with weights further apart, a small residual no longer means a small error
-SMALL = 30_000  # entries, below which factoring at once is quickest
-MESH_DEPTH = 11  # hops to meet 8,000 vertices, from which on a graph counts as a mesh
+FEW = 4000  # entries, below which factoring at once is quickest
+SMALL = 30_000  # and the same for a graph that factors cheaply
+BALL = 8000  # vertices that a search meets to tell a graph's shape
+MESH_DEPTH = 11  # hops to meet them, from which on a graph counts as a mesh
 IN_CACHE = 50_000  # rows, up to which their order matters only on a mesh
 EXPANDER_DEPTH = 4  # such hops, up to which no numbering brings neighbours near each other
 
@@ -47,6 +49,8 @@ class Budget(NamedTuple):
 
 # The factors that are tried in turn, by their number of samples.
 FACTORS = {1: Budget(100, 30), 2: Budget(150, 150), 8: Budget(1000, 3000)}
+FIRST_COLUMNS = 2  # for which Jacobi is tried on a compact graph, though that factors cheaply
+FIRST_BUDGET = Budget(220, 60)
 
 
 class Strategy:
@@ -72,6 +76,7 @@ class Strategy:
         self._search = search
         self._local = local or self._entries < SMALL  # whether neighbours are near each other in memory
         self._system: Preconditioned | None = None
+        self._columns = 0  # that have been asked for
         weights = np.ones(1) if matrix.weights is None or not self._entries else matrix.weights
         self._lightest = weights.min()
         self._heaviest = weights.max()
@@ -104,6 +109,7 @@ class Strategy:
 
     def current(self, k: int, accuracy: Accuracy) -> Preconditioned:
         """The preconditioner with which to begin a solve of `k` columns."""
+        self._columns += k
         if self.factored or self._jacobi_is_hopeless(accuracy):
             return self.factor()
         return self._system or self._jacobi(k)
@@ -117,6 +123,8 @@ class Strategy:
         """Jacobi gets the steps that cost about as much as a factor and its solve."""
         if system.samples:
             return FACTORS[system.samples]
+        if self._gives_jacobi_a_try:
+            return FIRST_BUDGET
         set_up = 40 if self._factors_cheaply else 230  # in steps on one column
         steps = int(70 + set_up / (1 + (k - 1) / 8))
         if 1e-4 < accuracy.energy < math.inf:  # a factor would need few steps for so rough a solve
@@ -154,9 +162,9 @@ class Strategy:
             return ordered
         self._local = True
         matrix = ordered.matrix
-        sample = np.linspace(0, self._entries - 1, 200).astype(np.int32)
+        sample = (np.arange(200) * self._entries // 200).astype(matrix.indptr.dtype)
         spans = np.abs(np.searchsorted(matrix.indptr, sample) - matrix.indices[sample])
-        if np.quantile(spans, 0.95) <= self._n / 30:
+        if np.count_nonzero(spans > self._n / 30) <= 10:
             return ordered
         search = self._search
         if search is None or ordered.order is not None:
@@ -164,19 +172,30 @@ class Strategy:
         return ordered.renumbered(search, self._threads)
 
     def _jacobi_is_hopeless(self, accuracy: Accuracy) -> bool:
-        if self._entries < SMALL:
+        is_small = self._entries < SMALL
+        if self._entries < FEW or (is_small and self._needs_float64):
             return True
         if self.uneven and accuracy.energy == math.inf:  # it would not see an error behind a faint edge
             return True
-        return self._factors_cheaply and self._seldom_grounded
+        return self._factors_cheaply and not self._gives_jacobi_a_try and (is_small or self._seldom_grounded)
+
+    @property
+    def _gives_jacobi_a_try(self) -> bool:
+        """A cheap factor still costs about 200 steps on one column. Networks and small 3-d lattices take fewer."""
+        if self._columns > FIRST_COLUMNS or not self._factors_cheaply or self._needs_float64:
+            return False
+        if not self.is_mesh:
+            return self._entries > 4 * self._n
+        is_flat = 5 * self._depth**2 > min(BALL, self._n // 2)
+        return not is_flat and self._n <= IN_CACHE and self._lightest == self._heaviest
 
     @cached_property
     def _depth(self) -> int:
-        """The hops in which a search from the row of the middle entry meets 8,000 rows, or half of all."""
+        """The hops in which a search from the row of the middle entry meets `BALL` rows, or half of all."""
         matrix = self.ordered.matrix
         middle = np.array([self._entries // 2], np.int32)
         centre = np.searchsorted(matrix.indptr[1:-1], middle, side="right").astype(np.int32)
-        return int(_sddm.ball_depths(matrix.indptr, matrix.indices, centre, min(8000, self._n // 2 + 1))[0])
+        return int(_sddm.ball_depths(matrix.indptr, matrix.indices, centre, min(BALL, self._n // 2 + 1))[0])
 
     @cached_property
     def _needs_float64(self) -> bool:
