@@ -252,6 +252,7 @@ cdef struct Part:  # a stretch of the edges, for one thread
     i32 stop
     i32 low  # their ends lie in range(low, high)
     i32 high
+    Offer* best  # of those edges, at each vertex in that range
 
 
 ctypedef int (*Step)(Boruvka, int part) except -1 nogil
@@ -354,7 +355,7 @@ cdef class Boruvka:
         cdef i64 part, m = self.n_given
         self.parts.clear()
         for part in range(n_parts):
-            self.parts.push_back(Part(m * part // n_parts, m * (part + 1) // n_parts, 0, self.n))
+            self.parts.push_back(Part(m * part // n_parts, m * (part + 1) // n_parts, 0, self.n, NULL))
         return 0
 
     cdef int spread(self, Step step, i64 size) except -1 nogil:
@@ -409,19 +410,21 @@ cdef class Boruvka:
         self.parts[index].low, self.parts[index].high = low, high + 1
         return 0
 
-    cdef inline Offer* offers_of(self, int index) noexcept nogil:
-        """A part's offers, to be indexed by a vertex in its range."""
-        return self.offers + <i64>index * self.n_vertices - self.parts[index].low
-
-    cdef Offer* cleared_offers(self, int index) noexcept nogil:
-        cdef Part part = self.parts[index]
-        memset(self.offers_of(index) + part.low, 0, (part.high - part.low) * sizeof(Offer))
-        return self.offers_of(index)
+    cdef Offer* cleared_offers(self, int index, bint edges_are_unused) noexcept nogil:
+        """A part's offers, indexed by vertex. The first round's are the most, and borrow the room of `edges`."""
+        cdef Part* part = &self.parts[index]
+        cdef size_t size = (part.high - part.low) * sizeof(Offer)
+        cdef Offer* room = self.offers + <i64>index * self.n_vertices
+        if edges_are_unused and size + sizeof(Offer) <= (part.stop - part.start) * sizeof(Edge):
+            room = <Offer*>((<size_t>(self.edges + part.start) // sizeof(Offer) + 1) * sizeof(Offer))
+        memset(room, 0, size)
+        part.best = room - part.low
+        return part.best
 
     cdef int offer_all_edges(self, int index) except -1 nogil:
         if self.parts.size() > 1:
             self.find_range(index)
-        cdef Offer* best = self.cleared_offers(index)
+        cdef Offer* best = self.cleared_offers(index, True)
         cdef Part part = self.parts[index]
         cdef const i32* b = self.b
         cdef i32 place
@@ -487,8 +490,8 @@ cdef class Boruvka:
             for place in range(start, stop):
                 low = min(low, edges[place].a, edges[place].b)
                 high = max(high, edges[place].a + 1, edges[place].b + 1)
-        self.parts[index] = Part(start, stop, low, high if stop > start else 0)
-        cdef Offer* best = self.cleared_offers(index)
+        self.parts[index] = Part(start, stop, low, high if stop > start else 0, NULL)
+        cdef Offer* best = self.cleared_offers(index, False)
         for place in range(start, stop):
             tick(place)
             prefetch(&best[edges[place + min(2 * AHEAD, stop - 1 - place)].b])
@@ -503,17 +506,14 @@ cdef class Boruvka:
         cdef i32* leader = self.leader
         cdef u8* chosen = self.chosen
         cdef int part, n_parts = self.parts.size()
-        cdef const Offer* offers[MOST_PARTS]
         cdef Offer best
         cdef i32 v
-        for part in range(n_parts):
-            offers[part] = self.offers_of(part)
         for v in range(self.first_vertex(index), self.first_vertex(index + 1)):
             tick(v)
             best = Offer(0, 0)
             for part in range(n_parts):
                 if <u32>(v - parts[part].low) < <u32>(parts[part].high - parts[part].low):
-                    keep_better(&best, offers[part][v])
+                    keep_better(&best, parts[part].best[v])
             leader[v] = v ^ <i32>best.edge
             if best.key:
                 chosen[best.edge >> 32] = True
@@ -589,4 +589,5 @@ def maximum_forest(i32 n, a, b, grade, seed=None, double noise=0, int threads=1)
         for level in range(NOISE_LEVELS):
             boruvka.shift[level] = <u32>(noise * LOG_QUANTILES[level])
         boruvka.run()
+    boruvka = None  # which frees its memory
     return chosen.view(bool).nonzero()[0].astype(np.int32)
