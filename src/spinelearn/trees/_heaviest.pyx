@@ -102,17 +102,16 @@ cdef class Strengths:
                     taken[self.samples[h, i]] = False
         return 0
 
-    def edges(self, i32 first, i32 last):
-        """(a, b, grade) of the edges whose end with more neighbours, a, lies in range(first, last)."""
-        cdef i64 room = min(self.indptr[last] - self.indptr[first], self.indices.shape[0] // 2) + 1
-        a = np.empty(room, np.int32)
-        b = np.empty(room, np.int32)
-        grade = np.empty(room, np.uint32)
-        count = self.list_edges(first, last, a, b, grade.view(np.int32))
-        self.grade_edges(a[:count], b[:count], grade)
-        return a[:count], b[:count], grade[:count]
+    def count(self, i32 first, i32 last):
+        """The number of edges whose end with more neighbours lies in range(first, last)."""
+        return self.list_edges(first, last, 0, None, None, None)
 
-    cdef i64 list_edges(self, i32 first, i32 last, i32[::1] a, i32[::1] b, i32[::1] place) except -1:
+    def fill(self, i32 first, i32 last, i32[::1] a, i32[::1] b, u32[::1] grade):
+        """Write those edges, with that end in `a`, into arrays of that length."""
+        self.list_edges(first, last, a.shape[0], a, b, grade)
+        self.grade_edges(a, b, grade)
+
+    cdef i64 list_edges(self, i32 first, i32 last, i64 room, i32[::1] a, i32[::1] b, u32[::1] place) except -1:
         cdef Offsets indptr = self.indptr
         cdef const i32[::1] indices = self.indices
         cdef i32 v, other, degree, lead
@@ -128,7 +127,8 @@ cdef class Strengths:
                     lead = degree - (indptr[other + 1] - indptr[other])
                     # Between hubs it matters which end is sampled, so the seed decides.
                     wins_tie = v < other if degree <= HUB_SAMPLE else mix(self.salt + v) < mix(self.salt + other)
-                    a[count], b[count], place[count] = v, other, <i32>(e - start)
+                    if count < room:
+                        a[count], b[count], place[count] = v, other, <u32>(e - start)
                     count += lead + wins_tie > 0
         return count
 

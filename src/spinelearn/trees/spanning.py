@@ -6,7 +6,7 @@ by class tell a learner nothing.
 
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,27 +88,32 @@ def by_strength(graph: Graph, seed: int, draws: list[Draw], threads: int) -> lis
     stretches = list(pairwise(row_cuts(graph.indptr, n_batches * n_parts)))
 
     def graded(index: int) -> GradedEdges:
+        batch = stretches[index * n_parts : (index + 1) * n_parts]
+        is_whole = len(stretches) == 1
+        counts = [graph.n_edges] if is_whole else parallel_map(lambda rows: strengths.count(*rows), batch, threads)
+        edges = _room_for(sum(counts))
         # Every forest needs the components, and one thread finds them while the others begin to grade.
         tasks: list[Callable[[], Any]] = [lambda: graph.components]
-        tasks += [partial(strengths.edges, *rows) for rows in stretches[index * n_parts : (index + 1) * n_parts]]
-        _, *parts = parallel_map(lambda task: task(), tasks, min(threads, n_parts))
-        return _joined(parts, threads)
+        for rows, (start, stop) in zip(batch, pairwise(accumulate(counts, initial=0))):
+            tasks.append(partial(strengths.fill, *rows, *(column[start:stop] for column in edges)))
+        parallel_map(lambda task: task(), tasks, min(threads, n_parts))
+        return edges
 
     def merged(batch: GradedEdges, index: int) -> GradedEdges:
-        edges = _joined([kept[index], batch], threads_each)
+        edges = GradedEdges(*parallel_map(np.concatenate, list(zip(kept[index], batch)), threads_each))
         return edges.heaviest(graph, draws[index], threads_each)
 
     if n_batches == 1:
         return [graded(0)] * len(draws)
     threads_each = max(1, threads // len(draws))
-    kept = [GradedEdges(*strengths.edges(0, 0))] * len(draws)
+    kept = [_room_for(0)] * len(draws)
     for index in range(n_batches):
         kept = parallel_map(partial(merged, graded(index)), range(len(draws)), threads)
     return kept
 
 
-def _joined(parts: list[Any], threads: int) -> GradedEdges:
-    return GradedEdges(*(parts[0] if len(parts) == 1 else parallel_map(np.concatenate, list(zip(*parts)), threads)))
+def _room_for(count: int) -> GradedEdges:
+    return GradedEdges(np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.uint32))
 
 
 def spanning_forest(graph: Graph, tree: str, seed: int = 0, n_jobs: int | None = None) -> Forest:
