@@ -5,7 +5,6 @@ hypre is timed if HYPRE_PYTHON names an interpreter that has conda-forge's petsc
 
 import os
 import subprocess
-import sys
 import timeit
 from functools import cache
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from report import duration, figure, table, times, versus
+from report import duration, figure, table, versus
 from scipy.sparse.linalg import LinearOperator, cg
 from workloads import load, pick
 
@@ -26,11 +25,16 @@ RTOL = 1e-8
 MESHES = ["grid 70²", "grid 1000²", "grid 80³", "3-d kNN, 300,000", "grid 500², weights over 10¹²", "pavia_grid"]
 OTHERS = ["8-d kNN, 100,000", "power law, 500,000", "power law, 100,000, weights over 10¹²"]
 REAL = ["pubmed", "facebook_pages", "tolokers", "mnist_10nn"]
-UNTUNED = ["5-d kNN, 200,000", "twitch_engb", "deezer_europe"]
-CASES = [(name, 10) for name in MESHES + OTHERS + REAL + UNTUNED] + [
-    (name, 0.2) for name in ("grid 1000²", "mnist_10nn", "pubmed")
-]
-CASES.append(("grid 2200²", 10))
+CASES = [(name, 10) for name in [*MESHES, *OTHERS, *REAL, "5-d kNN, 200,000", "twitch_engb", "deezer_europe"]]
+CASES += [(name, 0.2) for name in ("grid 1000²", "mnist_10nn", "pubmed")]
+LARGEST = ("grid 2200²", 10)
+SMALL = ["grid 20³", "us_counties", "cora", "citeseer", "polblogs", "email_eu_core"]
+UNTUNED = ["grid 250²", "grid 200 × 200 × 4", "2-d kNN, 150,000", "4-d kNN, 20,000", "power law, 8,000", "block model"]
+TABLES = {
+    "1": [*CASES, LARGEST],
+    "small": [(name, 10) for name in SMALL],
+    "untuned": [(name, 10) for name in UNTUNED],
+}
 
 
 @cache
@@ -97,38 +101,42 @@ def title(name, budget):
 def entered(name, budget, columns, contender):
     """Leave out a rival only where it has no chance: multigrid fills in off meshes, and Jacobi stalls on them."""
     if contender == "PyAMG":
-        return name in MESHES or name.startswith("grid") or (name in ("pubmed", "mnist_10nn") and columns == 1)
+        return name in MESHES or name.startswith(("grid", "2-d")) or (name in ("pubmed", "mnist_10nn") and columns == 1)
     if contender == "hypre":
-        return not name.startswith("power law")
+        return not name.startswith(("power law", "block model"))
     if contender == "SciPy CG":
         return budget == 0.2 or not (name.startswith(("grid 1000", "grid 2200", "pavia")) or "10¹²" in name)
     return contender != "reference" or (name in ("grid 70²", "pubmed") and budget == 10 and columns == 1)
 
 
-@pytest.mark.parametrize(
-    ("name", "budget", "columns", "contender"),
-    [
-        (name, budget, columns, contender)
-        for name, budget in CASES
-        for columns in ((1,) if name == "grid 2200²" else (1, 10))
-        for contender in [*SOLVERS, "hypre", "reference"]
-        if entered(name, budget, columns, contender)
-    ],
-)
-def test_solve(measure, tmp_path, name, budget, columns, contender):
+def entries(cases, columns):
+    contenders = [*SOLVERS, "hypre", "reference"]
+    return [(*case, contender) for case in cases for contender in contenders if entered(*case, columns, contender)]
+
+
+def time_solve(measure, folder, prefix, name, budget, columns, contender):
+    """Returns whether the contender converged."""
     matrix, sides = system(name, budget)
     sides = np.ascontiguousarray(sides[:, :columns])
-    group = f"{columns}: {title(name, budget)}"
+    group = f"{prefix}: {title(name, budget)}"
     size = matrix.nnz * columns * (100 if contender == "reference" else 1)
-    rounds = 5 if size < 2e6 else 2 if size < 1e7 else 1
+    rounds = 15 if size < 5e4 else 5 if size < 2e6 else 2 if size < 1e7 else 1
     if contender == "hypre":
-        x, seconds = measure(group, contender, lambda: hypre(matrix, sides, rounds, tmp_path), rounds=1)
+        x, seconds = measure(group, contender, lambda: hypre(matrix, sides, rounds, folder), rounds=1)
         measure.note(inside=seconds)
     else:
         x = measure(group, contender, lambda: SOLVERS.get(contender, twin)(matrix, sides), rounds=rounds)
-    converged = bool((((matrix @ x - sides) ** 2).sum(axis=0) <= (2 * RTOL) ** 2 * (sides**2).sum(axis=0)).all())
-    measure.note(converged=converged)
-    assert converged or contender != "spinelearn"
+    is_converged = bool((((matrix @ x - sides) ** 2).sum(axis=0) <= (2 * RTOL) ** 2 * (sides**2).sum(axis=0)).all())
+    measure.note(converged=is_converged)
+    return is_converged
+
+
+@pytest.mark.parametrize(
+    ("prefix", "name", "budget", "contender"),
+    [(prefix, *entry) for prefix, cases in TABLES.items() for entry in entries(cases, 1)],
+)
+def test_solve(measure, tmp_path, prefix, name, budget, contender):
+    assert time_solve(measure, tmp_path, prefix, name, budget, 1, contender) or contender != "spinelearn"
 
 
 def least_time(job, rounds):
@@ -154,14 +162,22 @@ def bytes_per_step(preconditioned):
     return product + updates + 2 * (len(preconditioned.factor.row) * (4 + real) + matrix.n * (4 + 2 * real))
 
 
-@pytest.mark.parametrize(("name", "budget"), CASES)
+@pytest.mark.parametrize(("name", "budget"), TABLES["1"])
 def test_limits(measure, name, budget):
     """A solve with the set-up done, beside one product and the machine's bandwidth."""
     matrix, sides = system(name, budget)
     side = sides[:, 0].copy()
-    solver = sl.LaplacianSolver(matrix)
-    solver.solve(side, RTOL)
-    measure(f"limits: {title(name, budget)}", "spinelearn", lambda: solver.solve(side, RTOL), rounds=2)
+
+    def prepared():
+        solver = sl.LaplacianSolver(matrix)
+        solver.solve(side, RTOL)
+        return solver
+
+    def again(solver):
+        solver.solve(side, RTOL)
+        return solver
+
+    solver = measure(f"limits: {title(name, budget)}", "spinelearn", again, prepared, rounds=2)
     used = solver._engine._strategy._system
     measure.note(
         product=least_time(lambda: matrix @ side, 5),
@@ -170,73 +186,6 @@ def test_limits(measure, name, budget):
         moved=solver.iterations * bytes_per_step(used),
         bandwidth=bandwidth(),
     )
-
-
-@pytest.mark.parametrize("kind", ["pairwise", "smoothed"])
-@pytest.mark.parametrize("name", ["grid 300²", "pavia_grid", "grid 80³", "3-d kNN, 300,000"])
-def test_aggregation_multigrid(measure, name, kind):
-    """Entries swept in a solve, as a multiple of the matrix's: a count that does not depend on PyAMG's speed."""
-    library = pytest.importorskip("pyamg")
-    matrix, sides = system(name, 10)
-    build, cycle, outer, visits = {
-        "pairwise": (library.aggregation.pairwise_solver, "AMLI", "fgmres", 2),
-        "smoothed": (library.smoothed_aggregation_solver, "V", "cg", 1),
-    }[kind]
-    forward, backward = (("gauss_seidel", {"sweep": way}) for way in ("forward", "backward"))
-    residuals = []
-
-    def solve():
-        hierarchy = build(matrix, max_coarse=500, presmoother=forward, postsmoother=backward)
-        hierarchy.solve(sides[:, 0].copy(), tol=RTOL, maxiter=100, cycle=cycle, accel=outer, residuals=residuals)
-        return hierarchy.levels[:-1]
-
-    levels = measure(f"multigrid: {name}", kind, solve, rounds=1)
-    # At best a level takes two passes for both smoothings, its residual and its product, and two for the transfers.
-    per_step = sum(visits**depth * 2 * (level.A.nnz + level.P.nnz) for depth, level in enumerate(levels))
-    solver = sl.LaplacianSolver(matrix)
-    solver.solve(sides[:, 0], RTOL)
-    fill = len(solver._engine._strategy.factor().factor.row)
-    measure.note(
-        swept=(len(residuals) - 1) * per_step / matrix.nnz, ours=solver.iterations * (1 + 2 * fill / matrix.nnz)
-    )
-
-
-MEMORY = """
-import pickle, re, sys, timeit, numpy as np, spinelearn as sl
-def kilobytes(field): return int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
-graph, b = pickle.load(sys.stdin.buffer)
-open("/proc/self/clear_refs", "w").write("5")
-def solve(): sl.LaplacianSolver(graph, excess=b).solve(b * np.cos(np.arange(len(b))))
-def least(job, rounds): return min(timeit.repeat(job, number=1, repeat=rounds))
-before, first = kilobytes("VmRSS"), least(solve, 1)
-peak, matrix = 1024 * (kilobytes("VmHWM") - before), graph.adjacency
-print(peak, first, least(solve, 2), least(lambda: matrix @ b, 5))
-"""
-SCALING = {
-    "grid": lambda scale: sl.generators.grid(*[int(700 * scale**0.5)] * 2),
-    "3-d grid": lambda scale: sl.generators.grid(*[round(70 * scale ** (1 / 3))] * 3),
-    "power law": lambda scale: sl.generators.power_law(170_000 * scale),
-}
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
-@pytest.mark.parametrize("scale", [1, 10])
-@pytest.mark.parametrize("family", SCALING)
-def test_memory_and_growth(measure, family, scale):
-    import pickle
-
-    graph, labels = SCALING[family](scale)
-    excess = np.zeros(len(labels))
-    excess[pick(labels, 10)] = 1
-    data = pickle.dumps((graph, excess))
-    run = lambda: subprocess.run([sys.executable, "-c", MEMORY], input=data, capture_output=True, check=True)  # noqa: E731
-    runs = [run(), run(), measure(f"growth: {family}", scale, run, rounds=1)]
-    peak, seconds, again, product = np.min([list(map(float, done.stdout.split())) for done in runs], axis=0)
-    blocks = 6 * 8 * len(labels)  # b, x, and the four vectors of conjugate gradients
-    measure.note(
-        edges=graph.n_edges, inside=seconds, again=again, product=product, bytes=(peak - blocks) / graph.n_edges
-    )
-    assert peak > 0
 
 
 def limits_table(results):
@@ -253,36 +202,15 @@ def limits_table(results):
     return table(["graph", "method", "steps", "one product", "products, with set-up", "without", "bandwidth"], rows)
 
 
-def multigrid_table(results):
-    rows = [
-        [group.removeprefix("multigrid: "), figure(e["smoothed"]["ours"]), *(figure(e[kind]["swept"]) for kind in e)]
-        for group, e in results.items()
-        if group.startswith("multigrid: ")
-    ]
-    return table(["passes over the matrix", "spinelearn", "pairwise, AMLI cycle", "smoothed, V cycle"], rows)
-
-
-def tables(results):
-    finished = {
+def converged(results):
+    """Without the rivals that did not converge, and with hypre's own time."""
+    return {
         group: {who: e | {"seconds": e.get("inside", e["seconds"])} for who, e in entries.items() if e.get("converged")}
         for group, entries in results.items()
     }
-    rows = [
-        [
-            group.removeprefix("growth: "),
-            *(f"{duration(e[scale]['inside'])} for {e[scale]['edges']:,} edges" for scale in (1, 10)),
-            *(times(e[10][key] / e[1][key]) for key in ("inside", "again", "product")),
-            figure(e[10]["bytes"]),
-        ]
-        for group, e in results.items()
-        if group.startswith("growth")
-    ]
-    return {
-        "solver 1": versus(finished, "1: ", "one right-hand side", mean=True),
-        "solver 10": versus(finished, "10: ", "ten right-hand sides", mean=True),
-        "solver limits": limits_table(results),
-        "solver multigrid": multigrid_table(results),
-        "solver growth": table(
-            ["family", "small", "large", "growth", "when repeated", "of one SciPy product", "bytes an edge"], rows
-        ),
-    }
+
+
+def tables(results):
+    titles = {"1": "one right-hand side", "small": "small graphs", "untuned": "graphs that steered no choice"}
+    ratios = {f"solver {prefix}": versus(converged(results), f"{prefix}: ", titles[prefix], True) for prefix in TABLES}
+    return ratios | {"solver limits": limits_table(results)}

@@ -12,7 +12,7 @@ from games import random_graph
 import spinelearn as sl
 from spinelearn import generators
 from spinelearn._utils import limits, ranges
-from spinelearn.graph import building
+from spinelearn.graph import _csr, building
 
 DIRECTED = np.array([[7.0, 2, 0, 0], [1, 0, 3, 0], [0, 0, 0, 0], [0, 0, 0, 0]])
 MERGED = np.array([[0.0, 2, 0, 0], [2, 0, 3, 0], [0, 3, 0, 0], [0, 0, 0, 0]])
@@ -132,6 +132,16 @@ def test_corrupt_csr_gives_the_right_graph_or_an_error(seed):
 def test_components_match_scipy(seed):
     graph = random_graph(seed, 60, 60, components=seed + 1)
     assert np.array_equal(graph.components.of, sp.csgraph.connected_components(graph.adjacency)[1])
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_a_search_has_scipys_order_on_any_number_of_threads(threads):
+    graph = generators.block_model([40_000, 30_000], 2e-4, 0)[0]  # with a few lone vertices
+    component, roots, order = _csr.breadth_first(graph.indptr, graph.indices, threads)
+    adjacency = graph.adjacency
+    assert np.array_equal(component, sp.csgraph.connected_components(adjacency)[1])
+    orders = [sp.csgraph.breadth_first_order(adjacency, root, return_predecessors=False) for root in roots]
+    assert len(roots) > 2 and np.array_equal(order, np.concatenate(orders))
 
 
 @pytest.mark.parametrize("names", [list("cabd"), [30, 10, 20, 5]])

@@ -222,6 +222,29 @@ def test_bad_systems_are_named(matrix, b, message):
         sl.LaplacianSolver(matrix).solve(b)
 
 
+@pytest.mark.parametrize("oddity", ["zeros", "empty rows", "one heavy edge", "unsorted"])
+def test_a_large_matrix_may_have_a_few_odd_rows(oddity):
+    matrix = sp.csr_array(laplacian(generators.grid(200, 200)[0]) + sp.eye_array(40_000))
+    if oddity == "zeros":
+        matrix[[30_000, 30_001], [30_001, 30_000]] = 0
+    elif oddity == "empty rows":
+        matrix = sp.block_diag([sp.csr_array((100_000, 100_000)), matrix], "csr")
+    elif oddity == "one heavy edge":
+        matrix[[30_000, 30_001], [30_001, 30_000]] = -1.5
+    else:
+        matrix = matrix[::-1][:, np.arange(40_000)[::-1]]
+    b = matrix @ np.random.default_rng(0).normal(size=matrix.shape[0])
+    assert np.linalg.norm(matrix @ sl.LaplacianSolver(matrix).solve(b) - b) <= 1e-8 * np.linalg.norm(b)
+
+
+@pytest.mark.parametrize("index", [-1, 2, 2**31 - 1])
+def test_an_index_out_of_range_is_refused(index):
+    matrix = sp.csr_array([[2.0, -1], [-1, 2]])
+    matrix.indices[1] = index
+    with pytest.raises(ValueError, match=f"index {index} is out of range"):
+        sl.LaplacianSolver(matrix)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_solver_works_after_fork():

@@ -53,7 +53,8 @@ def as_sddm(matrix: Any, threads: int) -> tuple[SDDM, float, float]:
         matrix = sp.csr_array((matrix.data, (matrix.row, matrix.col)), shape=matrix.shape)
     indptr, indices, weights, diagonal, excess, survey = _split(*_csr_arrays(matrix, threads), threads)
     if survey.largest_column >= max(len(excess), 1):
-        canonical.checked_rows(matrix.indices[: matrix.indptr[-1]], len(excess), threads)  # which names the fault
+        index = np.uint32(survey.largest_column).astype(np.int32)
+        raise ValueError(f"malformed sparse matrix: index {index} is out of range")
     rows = np.flatnonzero(excess != 0)
     for row in rows[~np.isfinite(excess[rows])]:
         raise ValueError(f"the matrix must be finite, but row {row} is not")
