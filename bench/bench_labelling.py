@@ -1,6 +1,7 @@
 """Chosen labels, doubts, rankings and audits on real graphs, beside random labels, GraphLearning and PageRank."""
 
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 from scipy.stats import hypergeom
 from sklearn.metrics import average_precision_score, roc_auc_score
+from threadpoolctl import threadpool_limits
 
 import spinelearn as sl
 from spinelearn.labelling import sampling
@@ -117,14 +119,11 @@ def rival_accuracy(name, acquisition, model, seed, spectrum=spectrum):
 
 
 def best_rival(name):
-    """The accuracy of GraphLearning's best setting in hindsight, and that setting. Fewer draws favour it."""
-    seeds = range(2 if load(name)[0].n_vertices < 5000 else 1)
-    kept_spectrum = cache(spectrum)
-    return max(
-        (np.mean([rival_accuracy(name, acquisition, model, seed, kept_spectrum) for seed in seeds]), acquisition, model)
-        for acquisition in ACQUISITIONS
-        for model in ("laplace", "poisson")
-    )
+    """The accuracy of GraphLearning's best setting in hindsight, and that setting. One draw picks the finalists."""
+    accuracy_of = partial(rival_accuracy, name, spectrum=cache(spectrum))
+    with threadpool_limits(1):
+        settings = sorted(product(ACQUISITIONS, ["laplace", "poisson"]), key=lambda setting: accuracy_of(*setting, 0))
+        return max((np.mean([accuracy_of(*each, seed) for seed in range(1, 5)]), *each) for each in settings[-3:])
 
 
 @pytest.mark.parametrize("name", ["cora", "pubmed", "usps_10nn", "citeseer", "polblogs", "mnist_test_10nn"])

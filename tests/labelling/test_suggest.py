@@ -5,6 +5,7 @@ import pytest
 from sklearn.datasets import load_digits
 
 import spinelearn as sl
+from spinelearn.labelling.embedding import embed_features
 
 
 def paths(*sizes):
@@ -36,10 +37,17 @@ def test_suggested_labels_beat_twice_as_many_random_ones():
     assert np.mean(learner.predict_many().labels == digits) > at_random
 
 
-def test_it_asks_where_the_learner_is_unsure():
-    learner = sl.Harmonic(sl.generators.path(301)[0])
-    learner.learn_many([0, 200, 300], ["a", "a", "b"])
-    assert 220 < learner.suggest(1)[0] < 280
+@pytest.mark.parametrize("third", [33, 100])
+def test_it_asks_where_the_learner_is_unsure(third):
+    learner = sl.Harmonic(sl.generators.path(3 * third + 1)[0])
+    learner.learn_many([0, 2 * third, 3 * third], ["a", "a", "b"])
+    assert 2.2 * third < learner.suggest(1)[0] < 2.8 * third
+
+
+def test_a_vertex_is_less_typical_near_a_border_as_well_as_on_it():
+    points = np.eye(2, dtype=np.float32)[np.arange(20) // 10]
+    typicality = embed_features(sl.generators.path(20)[0], points, 1).typicality
+    assert typicality[9] < typicality[7] < typicality[2]
 
 
 def test_it_finds_a_class_that_no_label_has_reached():
