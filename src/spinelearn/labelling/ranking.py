@@ -144,9 +144,10 @@ def _likeness(graph: Graph, seeds: Rows, threads: int) -> Floats:
     hops = max(hops_to_meet(graph, seeds, graph.n_vertices // 10), 2)
     reach = min(hops, max(MESH_REACH * hops, NETWORK_HOPS))
     diffusion = Diffusion(graph, threads)
-    blocks = diffusion.densities(seeds, groups, LEAK / reach**2, DENSITY_ERROR)
-    densities = np.concatenate([block.T.copy() for _, block in blocks])
-    densities /= np.bincount(groups).astype(np.float32)[:, None]
+    sizes = np.bincount(groups).astype(np.float32)
+    densities = np.empty((len(sizes), graph.n_vertices), np.float32)
+    for block, columns in diffusion.densities(seeds, groups, LEAK / reach**2, DENSITY_ERROR):
+        np.divide(columns.T, sizes[block, None], out=densities[block[0] : block[-1] + 1])
     share = _class_share(np.log1p(densities), seeds, groups)
     densities *= share / SATURATION  # walks that stayed within the class would have a density of 1 / share there
     votes = np.log1p(densities, out=densities)
