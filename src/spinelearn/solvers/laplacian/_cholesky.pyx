@@ -55,14 +55,15 @@ cdef enum:
     ROW_COST = 6  # of a vertex, in entries
     LEAST_COST = 6000  # of a share of a round
     LEAST_TILE = 2000  # in cost. Edges between tiles are sent twice
-    WINDOW = 1024  # vertices whose columns are sorted by length together
+    LEAST_SERIAL_TILE = 120_000
+    WINDOW = 1024  # vertices that are sorted by length together
     LENGTHS = 128  # that this sort tells apart
     BUCKETS = 32  # of the sort by weight
     CHUNK = 85  # new edges that are allocated together
     GROUND = -1
 
-cdef double LIGHT = 0.035  # the share of a vertex's weight that may lead to those chosen before it
-cdef double TOLERATED = 0.08  # and to all that go with it; more than twice LIGHT, so that the last choice holds
+cdef double LIGHT = 0.06  # the share of a vertex's weight that may lead to those chosen before it
+cdef double TOLERATED = 0.13  # and to all that go with it; more than twice LIGHT, so that the last choice holds
 
 
 cdef struct Edge:
@@ -275,7 +276,7 @@ cdef class Elimination:
         cdef int share
         for share in range(self.shares):
             total += most_cost[share]
-        self.tile_cost = max(total // (TILES * self.shares), LEAST_TILE if self.shares > 1 else 4 * LEAST_COST)
+        self.tile_cost = max(total // (TILES * self.shares), LEAST_TILE if self.shares > 1 else LEAST_SERIAL_TILE)
         self.next_name.fit(self.next_n)
         for share in range(self.shares):
             self.worker[share].next_tiles.fit(most_cost[share] // self.tile_cost + 1)
@@ -586,20 +587,41 @@ cdef inline bint is_light(Row row, const u16* turn, u32 before, u32 own, double 
     return not inside > most * total
 
 
+cdef inline void sort_window(const i32* vertices, const u8* lengths, i32 count, i32* out) noexcept nogil:
+    """By rising length, by counting."""
+    cdef u16 place[LENGTHS + 1]
+    cdef i32 i
+    memset(place, 0, sizeof(place))
+    for i in range(count):
+        place[lengths[i] + 1] += 1
+    for i in range(LENGTHS):
+        place[i + 1] += place[i]
+    for i in range(count):
+        out[place[lengths[i]]] = vertices[i]
+        place[lengths[i]] += 1
+
+
 cdef void choose_greedily(Elimination self, int share) noexcept nogil:
-    """One turn. What other shares choose meanwhile counts as not chosen, whether it is seen or not."""
+    """One turn. What other shares choose meanwhile counts as not chosen, whether it is seen or not.
+
+    The lowest degrees in a window come first, which makes less fill.
+    """
     cdef u16* turn = self.turn.data
     cdef u32 before = self.turn_now * self.shares, own = before + share
     cdef i64 part = share * self.turns + self.turn_now, parts = self.shares * self.turns
     cdef i32 start = self.n * part // parts, last = self.n * (part + 1) // parts, stop, v, count
     cdef i32 candidates[WINDOW]
+    cdef i32 by_degree[WINDOW]
+    cdef u8 degrees[WINDOW]
     while start < last:
         count = 0
         stop = start + min(WINDOW, last - start)
         for v in range(start, stop):  # list the candidates first, which takes no branch
             candidates[count] = v
+            degrees[count] = min(self.degree_of(v), LENGTHS - 1)
             count += self.degree_of(v) <= self.limit
-        for v in candidates[:count]:
+        sort_window(candidates, degrees, count, by_degree)
+        for v in by_degree[:count]:
             turn[v] = choose(is_light(self.row_of(share, v), turn, before, own, LIGHT), own, NEVER)
         start = stop
 
@@ -688,8 +710,7 @@ cdef void write_columns(Elimination self, int share) noexcept nogil:
     cdef const u16* tile_of = self.tile_of.data
     cdef i32 window[WINDOW]
     cdef i32 in_order[WINDOW]
-    cdef u8 bucket[WINDOW]
-    cdef i32 place[LENGTHS + 1]
+    cdef u8 lengths[WINDOW]
     cdef i32 count, i, e, length
     cdef Row row
     memset(worker.outbox.data, 0, self.tiles.size() * sizeof(Outbox))
@@ -704,19 +725,13 @@ cdef void write_columns(Elimination self, int share) noexcept nogil:
             window[count] = v
             count += tile_of[v] == NEVER
             v += 1
-        memset(place, 0, sizeof(place))
         for i in range(count):
             row = self.row_of(share, window[i])
             length = 0
             for e in range(row.degree):
                 length += tile_of[row.edge[e].to] != NEVER
-            bucket[i] = min(length, LENGTHS - 1)
-            place[bucket[i] + 1] += 1
-        for i in range(LENGTHS):
-            place[i + 1] += place[i]
-        for i in range(count):
-            in_order[place[bucket[i]]] = window[i]
-            place[bucket[i]] += 1
+            lengths[i] = min(length, LENGTHS - 1)
+        sort_window(window, lengths, count, in_order)
         for i in range(count):
             eliminate_vertex(self, share, in_order[i])
     worker.chunks.trim(worker.fresh - worker.chunks.data)

@@ -12,7 +12,9 @@ from spinelearn.solvers.laplacian import _sddm
 from spinelearn.solvers.laplacian._cholesky import factorise
 from spinelearn.solvers.laplacian.sddm import SDDM, over_rows
 
-SPLITS = 11  # samples, beyond one for each edge, that a vertex shares out by weight
+SPLITS = 7.5  # samples, beyond one for each edge, that a vertex shares out by weight
+MESH_SPLITS = 4.5
+MORE_SPLITS = 11  # for each step of exactness
 FACTOR_BYTES = 26  # at the peak, for each entry and twice for each row
 SMALLER_JOBS = "the methods 'spine' and 'committee' solve no system, and spinelearn.dask spreads one over machines"
 LITTLE_EXCESS = 0.03  # of the trace
@@ -106,7 +108,7 @@ def cholesky(
     matrix = ordered.matrix
     needed = FACTOR_BYTES * (len(matrix.indices) + 2 * matrix.n)
     require_memory(f"factoring a Laplacian of {len(matrix.indices) // 2:,} edges", needed, SMALLER_JOBS)
-    splits = SPLITS * (samples - 0.5 if sparing else samples)
+    splits = (MESH_SPLITS if sparing else SPLITS) + MORE_SPLITS * (samples - 1)
     arrays, rows, rank, scale = factorise(matrix, splits, float64, seed % 2**64, matrix.threads(threads))
     system = _in_working_precision(ordered.renumbered(rows, threads, rank), scale, float64, threads)
     return system._replace(factor=Factor(*arrays), samples=samples)
