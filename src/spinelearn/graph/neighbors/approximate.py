@@ -70,7 +70,7 @@ class ApproximateSearch:
         """Each point's `k` nearest, itself among them. Two points meet if either visits the other's cell."""
         queries = self._at_home(self.sketch, self._homes, k)
         sample = self._sample(k)
-        parts = in_blocks(len(sample.rows), 128)
+        parts = in_blocks(len(sample.rows), 48)
 
         def needed(visitors: Array, cells: Array) -> Floats:
             return self._cells.reach_needed(

@@ -38,7 +38,7 @@ class Cells:
         self._twice_apart = np.empty((self.count, self.count), np.float32)
         self._nearby = np.empty((self.count, self.count), np.int32)  # of each cell, itself first
         self._ranks = np.empty_like(self._nearby)
-        parallel_map(self._sort_others, in_blocks(self.count, 128), threads)
+        parallel_map(self._sort_others, in_blocks(self.count, 32), threads)
 
     def _sort_others(self, cells: Array) -> None:
         squared = self._centres.table(cells, self._centres)

@@ -27,8 +27,8 @@ from libcpp.algorithm cimport fill
 from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport (
-    Offsets, Random, bits_of, check_signals, choose, from_bits, i32, i64, mix, offsets, prefetch, signal_check_due, tick,
-    u32, u64, u8
+    Offsets, Random, bits_of, check_signals, choose, from_bits, i32, i64, mix, offsets, prefetch, signal_check_due,
+    tick, u32, u64, u8
 )
 from spinelearn._utils._team cimport Team, new_team
 
