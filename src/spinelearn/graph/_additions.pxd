@@ -1,3 +1,4 @@
+cimport cython
 from libcpp.vector cimport vector
 
 from spinelearn._utils._common cimport Offsets, i32, i64
@@ -9,6 +10,16 @@ cdef struct Edge:
     double weight
 
 
+@cython.final
+cdef class PairTable:
+    cdef i64 first, end  # the positions that it holds
+    cdef vector[i64] slots  # at most half full; -1 where free
+
+    cdef void restart(self, i64 first) noexcept
+    cdef int catch_up(self, const vector[Edge]& edges, i64 more) except -1
+    cdef i64* slot_of(self, const vector[Edge]& edges, Edge edge) noexcept
+
+
 cdef class Additions:
     cdef readonly object base
     cdef readonly i32 n
@@ -17,7 +28,7 @@ cdef class Additions:
     cdef i64 latest_size  # those of them that the latest commit brought
     cdef readonly list new_ids
     cdef vector[Edge] edges
-    cdef vector[i64] slots  # a hash table of positions in `edges`, at most half full; -1 where it is free
+    cdef PairTable all_pairs, latest_pairs
     cdef dict new_rows
     cdef object find_in_base
     cdef readonly i64 numbered  # the first vertices, whose ids are their rows
@@ -29,6 +40,4 @@ cdef class Additions:
     cdef i64 earlier_ids, earlier_edges  # how many there were before the latest commit
 
     cpdef i32 find(self, vertex) except -2
-    cdef i64* slot_of(self, Edge edge) noexcept
-    cdef int make_slots(self, size_t n_edges) except -1
     cdef bint base_has(self, i32 low, i32 high) noexcept

@@ -34,9 +34,44 @@ cdef class Staged:
 
     cdef vector[Edge] edges
     cdef bint weighted
+    cdef bint joins_old  # whether some edge has no new end
     cdef double total_weight
     cdef readonly dict new_rows
     cdef readonly i64 n  # the vertices, with those
+
+
+@cython.final
+cdef class PairTable:
+    """Finds an edge by its ends, among those of a list from some position on. It probes linearly."""
+
+    cdef void restart(self, i64 first) noexcept:
+        self.first = self.end = first
+        self.slots.clear()
+
+    cdef int catch_up(self, const vector[Edge]& edges, i64 more) except -1:
+        """Take in the end of `edges`, and make room for so many more."""
+        cdef size_t needed = 2 * (edges.size() - self.first + more), n_slots = 16
+        if needed >= self.slots.size():
+            while n_slots < 2 * needed:
+                n_slots *= 2
+            self.slots.assign(n_slots, -1)
+            self.end = self.first
+        while self.end < <i64>edges.size():
+            self.slot_of(edges, edges[self.end])[0] = self.end
+            self.end += 1
+        return 0
+
+    cdef i64* slot_of(self, const vector[Edge]& edges, Edge edge) noexcept:
+        """The slot that has the pair, or the free one where it belongs."""
+        cdef u64 last = self.slots.size() - 1
+        cdef u64 at = mix(<u64>edge.low << 32 | <u64>edge.high) & last
+        cdef const Edge* held
+        while self.slots[at] >= 0:
+            held = &edges[self.slots[at]]
+            if held.low == edge.low and held.high == edge.high:
+                break
+            at = (at + 1) & last
+        return &self.slots[at]
 
 
 cdef list as_list(values, str name):
@@ -63,6 +98,8 @@ cdef class Additions:
         self.base_size = base.n_vertices + base.n_edges
         self.new_ids = []
         self.new_rows = {}
+        self.all_pairs = PairTable()
+        self.latest_pairs = PairTable()
         self.find_in_base = base.ids.find
         self.numbered = base.n_vertices if base.ids.values is None else 0
         self.indptr = offsets(base.indptr)
@@ -141,6 +178,7 @@ cdef class Additions:
             if a != b and amount > 0:
                 staged.edges.push_back(Edge(min(a, b), max(a, b), amount))
                 staged.total_weight += amount
+                staged.joins_old |= max(a, b) < self.n
         if staged.total_weight == INFINITY:
             raise ValueError("the weights add up to more than float64 can hold")
         staged.n = self.n + len(staged.new_rows)
@@ -152,7 +190,11 @@ cdef class Additions:
         """Take what `stage` has just returned."""
         cdef Edge edge
         cdef i64* slot
-        self.make_slots(self.edges.size() + staged.edges.size())
+        cdef PairTable pairs = self.all_pairs
+        if not staged.joins_old:  # an edge at a new vertex can repeat only one of this call, and that table stays small
+            pairs = self.latest_pairs
+            pairs.restart(self.edges.size())
+        pairs.catch_up(self.edges, staged.edges.size())
         self.earlier_ids = len(self.new_ids)
         self.earlier_edges = self.edges.size()
         for vertex in staged.new_rows:
@@ -164,41 +206,18 @@ cdef class Additions:
         self.total_weight = staged.total_weight
         self.is_weighted |= staged.weighted
         for edge in staged.edges:
-            slot = self.slot_of(edge)
+            slot = pairs.slot_of(self.edges, edge)
             if not staged.weighted and (slot[0] >= 0 or self.base_has(edge.low, edge.high)):
                 continue
             if slot[0] >= 0:
                 self.edges[slot[0]].weight += edge.weight
             else:
                 self.edges.push_back(edge)
-                slot[0] = self.edges.size() - 1
+                slot[0] = pairs.end
+                pairs.end += 1
             self.grown = None
         self.latest_size = len(self.new_ids) + self.edges.size() - self.size
         self.size += self.latest_size
-
-    cdef i64* slot_of(self, Edge edge) noexcept:
-        """The slot that has the pair, or the free one where it belongs."""
-        cdef u64 last = self.slots.size() - 1
-        cdef u64 at = mix(<u64>edge.low << 32 | <u64>edge.high) & last
-        cdef const Edge* held
-        while self.slots[at] >= 0:
-            held = &self.edges[self.slots[at]]
-            if held.low == edge.low and held.high == edge.high:
-                break
-            at = (at + 1) & last
-        return &self.slots[at]
-
-    cdef int make_slots(self, size_t n_edges) except -1:
-        """Room for so many edges."""
-        cdef size_t n_slots = max(self.slots.size(), 64), e
-        if 2 * n_edges <= self.slots.size():
-            return 0
-        while n_slots < 4 * n_edges:
-            n_slots *= 2
-        self.slots.assign(n_slots, -1)
-        for e in range(self.edges.size()):
-            self.slot_of(self.edges[e])[0] = e
-        return 0
 
     cdef bint base_has(self, i32 low, i32 high) noexcept:
         if high >= self.indptr.size - 1 or self.indptr[low] == self.indptr[low + 1]:

@@ -145,6 +145,19 @@ def test_an_unweighted_repeat_changes_nothing(method):
     assert learner.graph is graph
 
 
+@pytest.mark.parametrize("weight", [None, 1.0])
+def test_an_edge_is_known_again_in_its_own_call_and_many_calls_later(weight):
+    learner = sl.Committee(sl.generators.path(1000)[0])
+    for v in range(1000, 1040):
+        learner.add_edges(v, [v - 1, 0, v - 1], weight)
+    for v in range(1000, 1040):
+        learner.add_edges(v - 1, v, weight)
+    weights = weights_of(learner.graph)
+    assert len(weights) == 999 + 80
+    assert {weights[frozenset([v - 1, v])] for v in range(1000, 1040)} == {3 if weight else 1}
+    assert len(learner._additions.arrays()[0]) == 80
+
+
 def test_labels_wait_with_the_edges_until_an_exact_learner_is_asked(monkeypatch):
     learner, builds, build = sl.Harmonic(sl.generators.path(3)[0]), [], sl.Harmonic._on_graph
     monkeypatch.setattr(sl.Harmonic, "_on_graph", lambda self, graph: builds.append(graph) or build(self, graph))

@@ -22,11 +22,6 @@ from spinelearn.learners.base._class_scores cimport ClassScores, top_class
 cdef double TIE = 1e-9
 
 
-cdef struct Arc:  # a waiting edge, seen from one end; edge e gives the arcs 2e and 2e + 1
-    i32 head
-    i64 next  # the arc of the same vertex that came next, or -1
-
-
 cdef struct Visit:
     i32 vertex
     double mass
@@ -53,8 +48,9 @@ cdef class LocalVote(Kernel):
     cdef double least_share, most_share, share_by_labels
     cdef i64 n_labelled
 
+    # Waiting edge e is arc 2e from its low end, and arc 2e + 1 from its high end.
     cdef vector[i64] first_arc, last_arc  # of each row, or -1
-    cdef vector[Arc] arcs
+    cdef vector[i64] next_arc  # that came from the same row, or -1
     cdef vector[bint] has_label  # of each built component
 
     # Disjoint sets of rows, joined by built and waiting edges. A built component's lowest row stands for it.
@@ -105,20 +101,20 @@ cdef class LocalVote(Kernel):
             self.first_arc.push_back(-1)
             self.last_arc.push_back(-1)
             self.place.push_back(-1)
-        while self.arcs.size() < 2 * self.additions.edges.size():
-            edge = self.additions.edges[self.arcs.size() // 2]
-            self.add_arc(edge.low, edge.high)
-            self.add_arc(edge.high, edge.low)
+        while self.next_arc.size() < 2 * self.additions.edges.size():
+            edge = self.additions.edges[self.next_arc.size() // 2]
+            self.add_arc(edge.low)
+            self.add_arc(edge.high)
             self.unite(edge.low, edge.high)
         return 0
 
-    cdef inline int add_arc(self, i32 tail, i32 head) except -1 nogil:
-        cdef i64 arc = self.arcs.size()
-        self.arcs.push_back(Arc(head, -1))
+    cdef inline int add_arc(self, i32 tail) except -1 nogil:
+        cdef i64 arc = self.next_arc.size()
+        self.next_arc.push_back(-1)
         if self.first_arc[tail] < 0:
             self.first_arc[tail] = arc
         else:
-            self.arcs[self.last_arc[tail]].next = arc
+            self.next_arc[self.last_arc[tail]] = arc
         self.last_arc[tail] = arc
         return 0
 
@@ -150,16 +146,16 @@ cdef class LocalVote(Kernel):
     cdef inline double list_steps(self, i32 v, i64 n_waiting, i64 n_built) noexcept nogil:
         """Fill `steps` with at most so many of the edges of `v`. Returns their weight."""
         cdef Step* steps = self.steps.data()
-        cdef const Arc* arcs = self.arcs.data()
-        cdef const Edge* edges = self.additions.edges.data()
+        cdef const Edge* edge
         cdef i64 arc = self.first_arc[v], count = 0, entry
         cdef i64 start = self.indptr[v] if n_built else 0
         cdef double total = 0
         while arc >= 0 and count < n_waiting:
-            steps[count] = Step(arcs[arc].head, edges[arc // 2].weight)
-            total += steps[count].weight
+            edge = &self.additions.edges[arc >> 1]
+            steps[count] = Step(edge.low ^ edge.high ^ v, edge.weight)  # to the other end
+            total += edge.weight
             count += 1
-            arc = arcs[arc].next
+            arc = self.next_arc[arc]
         for entry in range(start, start + n_built):
             steps[count] = Step(self.indices[entry], self.unit if self.weights is None else self.weights[entry])
             total += steps[count].weight
