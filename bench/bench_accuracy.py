@@ -19,8 +19,8 @@ GROUPS = {
         *["deezer_europe", "usps_10nn", "digits_10nn", "photo_grid"],
     ],
     "held out": ["facebook_pages", "mnist_10nn", "pavia_grid", "mnist_test_10nn", "photo_grid_2"],
-    "fitted on, small": ["cancer_10nn", "brazil_airports", "iris_10nn", "polbooks"],
-    "held out, small": ["quakers", "wine_10nn", "karate"],
+    "fitted on, small": ["cancer_10nn", "brazil_airports", "iris_10nn", "polbooks", "karate"],
+    "held out, small": ["quakers", "wine_10nn"],
 }
 NAMES = [name for names in GROUPS.values() for name in names]
 # Those with 7,000 vertices or more.

@@ -123,6 +123,19 @@ def of_thinned(name):
     return adjacency[kept][:, kept], np.where(common, labels[kept], -1)
 
 
+def of_communities(graph, k, least_share, noise):
+    """A real network, model-labelled: its large and small communities, and its hubs, lean to classes at random."""
+    network = nx.Graph(sl.Graph(graph).adjacency)
+    network = nx.convert_node_labels_to_integers(network.subgraph(max(nx.connected_components(network), key=len)))
+    rng = np.random.default_rng(0)
+    leanings = np.log(np.geomspace(1, least_share, k)) + noise * rng.gumbel(size=(len(network), k))
+    leanings += np.outer(scale(np.log([degree for _, degree in network.degree])), rng.normal(0, 0.5, k))
+    for resolution, weight in (0.6, 1.0), (8, 0.6):
+        for members in nx.community.louvain_communities(network, resolution=resolution, seed=0):
+            leanings[list(members)] += weight * rng.gumbel(size=k)
+    return network, leanings.argmax(axis=1)
+
+
 def attributed(name):
     """(adjacency, labels, features) of a whole graph."""
     with np.load(shared(f"data/attributed/{name}.npz")) as file:
@@ -215,11 +228,16 @@ FITTED = real("cora", "citeseer", "pubmed", "polblogs", "email_eu_core", "twitch
     "iris_10nn": partial(of_table, datasets.load_iris),
     "brazil_airports": partial(of_files, "brazil-airports.edgelist", "labels-brazil-airports.txt"),
     "polbooks": partial(of_files, "polbooks.gml", "polbooks.gml", "value"),
+    "karate": of_karate,
     "usps_400": partial(of_sample, "usps", 400),
     "cora_400": partial(of_part, "cora", 400),
     "pubmed_800": partial(of_part, "pubmed", 800),
     "citeseer_500": partial(of_part, "citeseer", 500),
     **{f"{name}_unequal": partial(of_thinned, name) for name in ("cora", "pubmed", "polblogs")},
+    "deezer_communities": lambda: of_communities(real_graph("deezer_europe")[0], 10, 0.1, 0.25),
+    "twitch_communities": lambda: of_communities(real_graph("twitch_engb")[0], 3, 0.3, 0.3),
+    "pubmed_communities": lambda: of_communities(real_graph("pubmed")[0], 5, 0.2, 0.2),
+    "cora_communities": lambda: of_communities(real_graph("cora")[0], 3, 0.5, 0.3),
     "blobs_300": partial(of_blobs, [160, 90, 50], 5, 4.5),
     "differing": lambda: of_differing_neighbours(1000, 2, 1)[:2],
     "blocks_300": partial(sl.generators.block_model, [140, 100, 60], 0.07, 0.015),
@@ -232,7 +250,6 @@ HELD_OUT = real("facebook_pages", "mnist_10nn", "pavia_grid") | {
     "facebook_500": partial(of_part, "facebook_pages", 500),
     "quakers": partial(of_files, "quaker-edges.csv", "quaker-nodes.csv", "gender"),
     "wine_10nn": partial(of_table, datasets.load_wine),
-    "karate": of_karate,
 }
 FITTED_WITH_FEATURES = {
     **{f"{name}+": partial(attributed, name) for name in ("cora", "citeseer", "actor", "minesweeper")},

@@ -97,6 +97,8 @@ def cases_of(name, part):
                 extra = {"priors": np.bincount(labels[labels >= 0]) / np.count_nonzero(labels >= 0)}
             inference = Inference(walk, known[order].astype(np.int32), given[order], **extra)
             others = np.setdiff1d(np.flatnonzero(labels >= 0), known)
+            if not len(others):
+                continue
             rows = np.random.default_rng(seed).permutation(others)[: count_judged(labels.max() + 1, draws)]
             examples = inference.examples, inference.examples_at(rows, labels[rows])
             yield Case(

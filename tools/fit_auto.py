@@ -31,67 +31,66 @@ REGRET = 3.0  # the further weight of a graph and way of drawing on which a plai
 # The terms of each linear form, with the values from which the fit starts.
 STARTS = {
     "graph": {
-        "weight of harmonic": {"mesh": 0.5, "mesh × many classes": 0.7},
-        "weight of contrast": {"uneven": 0.1, "scarce × spread": 0.4, "even": 0.2},
-        "weight of clusters": {
-            "uneven": 0.1,
-            "even × flat": 0.2,
-            "uneven × flat": 0.2,
-            "even × flat × no triangles": 0.8,
-        },
+        "weight of harmonic": {"mesh": 0.3, "mesh × many classes": 1.0},
+        "weight of contrast": {"scarce × spread": 0.4, "even": 0.3},
+        "weight of Poisson": {"uneven": 0.25},
+        "weight of clusters": {"flat": 0.1, "uneven × many classes": 0.2, "even × flat × no triangles": 1.0},
         "weight of clusters at hubs": {"one": 0.1},
-        "weight of two hops": {"uneven": 0.05},
-        "weight of degree": {"network": 0.4, "scarce × network": 0.6},
-        "weight of degree on a faint graph": {"one": 0.9},
-        "weight of frequency": {"mesh": 1.3, "network": 0.6, "scarce": 0.0},
-        "log strength of graph": {"clear": 0.3, "few classes × uneven": -0.5, "triangles": 0.8},
-        "log deviation of graph": {"one": -2.3, "biased": -0.5, "plenty": 1.0, "triangles": 0.5},
-        "log deviation of degree": {"one": 0.0},
-        "log deviation of labels": {"one": -1.0},
+        "weight of two hops": {"uneven": 0.02, "hubs × uneven": 0.05},
+        "weight of degree": {"network": 0.3, "scarce × network": 0.6},
+        "weight of degree on a faint graph": {"one": 1.2},
+        "weight of frequency": {"mesh": 1.3, "network": 0.5, "scarce": 0.5},
+        "log strength of graph": {"few classes × uneven": -0.3, "triangles": 0.9, "breadth × few classes": 1.0},
+        "log deviation of graph": {"one": -2.0, "biased": -0.5, "plenty": 1.2},
+        "log deviation of labels": {"one": -1.5, "clear": -0.5},
         "log odds of faint graph": {
-            "one": 1.0,
-            "clear": -3.5,
-            "few classes × uneven": 1.5,
+            "one": 0.0,
+            "clear": -4.5,
+            "few classes × uneven": 1.0,
             "biased": -1.5,
             "mesh": -4.0,
         },
-        "log odds of surprising graph": {"one": -3.0, "biased": -6.0, "even": -4.0},
-        "log transfer of graph": {
-            "one": 0.2,
-            "scarce": 0.2,
-            "crowded": -0.2,
-            "uneven": -0.1,
-            "many classes": -0.2,
-            "even × flat × scarce": 0.5,
+        "log odds of surprising graph": {"one": -3.5, "biased": -6.0, "even": -4.0},
+        "log transfer of graph": {"one": 0.1, "crowded": -0.1, "unvalidated": 0.4, "even × flat × scarce": 0.5},
+        "log transfer of degree": {"hubs": -1.0},
+        "log transfer of labels": {"mesh × small": -0.8},
+        "correction by frequency": {"shift": -1.1, "shift × spread": 0.4, "shift × biased": 0.7, "hubs × clear": -0.5},
+        "correction by mass": {
+            "spread × network": 0.5,
+            "breadth × no triangles": 1.0,
+            "breadth × equal": 0.5,
+            "breadth × equal × plenty": 1.0,
+            "scarce × small": -0.4,
         },
-        "log transfer of degree": {"hubs": -0.9},
-        "correction by frequency": {"shift": -0.8, "shift × mesh": 0.3, "shift × spread": 0.3},
-        "correction by mass": {"even": 0.2, "spread × network": 0.7},
         "correction by bias": {
-            "plenty": 0.8,
+            "plenty": 0.9,
             "plenty × wanting": 1.5,
             "equal × network × scarce": 3.0,
-            "equal × plenty": -1.0,
+            "equal × plenty": -0.7,
+            "breadth × no triangles": 1.2,
+            "hubs": -0.5,
+            "equal × uneven": 0.7,
         },
+        "correction by territory": {"equal × network": 1.0},
     },
     "priors": {"weight of clusters": {"priors": 0.2}},
     "features": {
-        "weight of own features": {"features alone × uneven texts": 0.4},
+        "weight of harmonic": {"features idle × network": 0.4},
+        "weight of own features": {"features alone × uneven texts": 0.2},
         "weight of own features, self-trained": {"features alone": 0.2},
-        "weight of smoothed features": {"features agree": 0.25},
-        "weight of smoothed features, self-trained": {
-            "features agree × many columns": 0.3,
-            "features agree × many columns × wanting": 0.9,
-        },
-        "weight of features side by side": {"few columns": 0.3},
-        "correction by bias": {"equal × features agree": 0.0},
-        "correction by mass": {"features agree": 0.0},
-        "log strength of features": {"features redundant": -1.7, "few classes × uneven": 0.0},
-        "log strength of graph": {"features alone": -1.8, "features agree": -1.3, "features redundant": 2.3},
+        "weight of smoothed features": {"features agree × plenty": 0.15, "features smooth × few columns": 1.0},
+        "weight of smoothed features, self-trained": {"features agree × many columns × wanting": 1.0},
+        "weight of features side by side": {"few columns × features agree": 0.5, "few columns × features alone": 1.0},
+        "correction by bias": {"equal × features agree": -0.5},
+        "correction by frequency": {"features agree × wanting": -0.6, "features alone × wanting": -0.6},
+        "correction by mass": {"features agree": -0.8},
+        "correction by territory": {"equal × network × features agree": -0.8, "equal × features alone": -0.8},
+        "log strength of features": {"features redundant": -2.0, "few classes × uneven": 0.7},
+        "log strength of graph": {"features alone": -2.3, "features agree": -1.5, "features redundant": 2.8},
         "log deviation of features": {"one": -3.5, "features agree": 1.0, "features alone": 0.5, "plenty": 1.5},
         "log deviation of graph": {"features alone": -1.0},
-        "log odds of faint features": {"one": 0.0, "features agree": -3.0},
-        "log odds of surprising features": {"one": -3.0, "biased": -6.0},
+        "log odds of faint features": {"one": -2.0, "features agree": -3.0},
+        "log odds of surprising features": {"one": -5.0, "biased": -5.0},
         "log transfer of features": {"one": 0.2, "plenty": -0.2},
     },
     "base scores": {
@@ -126,7 +125,7 @@ class Validation:
         self.parameters = np.zeros((*shape[:2], n_sources + len(self.kinds)))
         self.loss = rule.Loss(np.zeros(shape[:2]), np.zeros(shape), np.zeros((*shape, len(self.kinds))))
         self.noise = np.zeros(len(cases), np.float32)
-        self.bias = []
+        self.corrections = []
         for i, case in enumerate(cases):
             own = np.array([self.kinds.index(kind) for kind in case.kinds])
             mean, deviation, doubt, log_odds, noise = priors
@@ -139,7 +138,7 @@ class Validation:
             self.noise[i] = fit.noise
             chances = rule.chances_of(rule.odds_of(case.judged.evidence, fit.weights), case.judged.rivals, 0.0)
             bias, self.context["shift"][i] = rule.bias_and_shift(case.hidden, fit, chances.mean(1), chances.var(1))
-            self.bias.append(bias)
+            self.corrections.append([case.frequency, case.log_mass, bias, rule.log_territory(chances.mean(1))])
         self.weights, _ = priors.weights(self.parameters)
 
     def final_weights(self, constants):
@@ -169,7 +168,7 @@ class Judge:
             columns = [validation.kinds.index(kind) for kind in kinds]
             columns += range(len(validation.kinds), len(validation.kinds) + len(rule.CORRECTIONS))
             evidence = np.stack([cases[i].judged.evidence for i in members])
-            by_class = np.array([[cases[i].frequency, cases[i].log_mass, validation.bias[i]] for i in members], "f4")
+            by_class = np.array([validation.corrections[i] for i in members], np.float32)
             truth = np.stack([cases[i].judged.truth for i in members])[:, None] == np.arange(evidence.shape[2])[:, None]
             absent = np.stack([np.where(cases[i].judged.rivals, 0, np.float32(-100)) for i in members])
             self.batches.append((members, np.ix_(members, columns), evidence, by_class, truth, absent))

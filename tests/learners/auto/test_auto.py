@@ -7,6 +7,8 @@ from shared_data import points, real_graph
 import spinelearn as sl
 from spinelearn import generators
 from spinelearn.learners.auto.feature_evidence import Features
+from spinelearn.learners.auto.folds import Folds
+from spinelearn.learners.auto.graph_evidence import GraphEvidence
 from spinelearn.learners.auto.inference import Inference
 from spinelearn.learners.auto.walk import Walk
 from spinelearn.learners.base.priors import offsets_for
@@ -26,6 +28,16 @@ def test_one_label_for_each_class_is_enough_where_harmonic_collapses():
 def test_blocks_are_found_at_any_budget(known):
     graph, labels = generators.block_model([300] * 3, 0.05, 0.005)
     assert accuracy(graph, labels, list(known)) > 0.99
+
+
+def test_labels_at_hubs_do_not_tilt_the_scores_of_all_other_vertices():
+    graph, labels = generators.power_law(4000, degree=4, exponent=2.1, classes=3, mixing=0.15)
+    hubs = np.argsort(-graph.degrees)[:30]
+    poisson = np.mean(sl.label(graph, hubs, labels[hubs], "poisson").labels == labels)
+    order = np.sort(hubs).astype(np.int32)
+    evidence = GraphEvidence(Folds(Walk(graph, 1), order, labels[order]), joined=False)
+    assert np.mean(evidence.kinds["Poisson"].everywhere.argmax(axis=1) == labels) > poisson - 0.02
+    assert accuracy(graph, labels, hubs) > poisson - 0.02
 
 
 def test_where_the_graph_says_nothing_the_majority_wins():

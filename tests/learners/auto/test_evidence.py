@@ -50,6 +50,22 @@ def many_small_classes(rng):
     )
 
 
+@needs("Poisson")
+def classes_of_many_communities_around_hubs(rng):
+    truth = np.arange(2000) // 40 % 5
+    source = rng.integers(2000, size=5000)
+    near = source // 40 * 40 + (40 * rng.random(5000) ** 3).astype(int)
+    target = np.where(rng.random(5000) < 0.9, near, rng.integers(2000, size=5000))
+    known = np.union1d(each(truth, 1, rng), rng.choice(2000, 30, replace=False))
+    return sl.Graph.from_edges(source, target, vertices=range(2000)), truth, known, {}
+
+
+@needs("territory")
+def a_large_block_and_small_ones(rng):
+    graph, truth = blocks([700, 100, 100], 0.02, 0.004, rng)
+    return graph, truth, each(truth, 3, rng), {}
+
+
 @needs("clusters")
 def sparse_blocks(rng):
     graph, truth = blocks([200] * 3, 0.04, 0.006, rng)

@@ -8,17 +8,16 @@ from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit
 
 from spinelearn._utils.arrays import Array, Floats, sums_by
 from spinelearn.learners.auto.diffusion import Diffusion
 from spinelearn.learners.auto.folds import Evidence, Folds, class_sums, reciprocal
-from spinelearn.learners.auto.rule import alarm
+from spinelearn.learners.auto.rule import alarm, logistic
 from spinelearn.learners.auto.walk import Field
 
-ERROR_BY_SHARE = 0.15  # of a solve, for the share of labelled vertices: the fewer they are, the flatter the scores
-ERROR_BY_PAIR = 3e-8  # the same for each pair of labels: among few, diffusion magnifies an error most
-ERROR_RANGE = 1e-9, 3e-3
+ERROR_BY_SHARE = 0.015  # of a solve, for the share of labelled vertices: the fewer they are, the flatter the scores
+ERROR_BY_PAIR = 3e-9  # the same for each pair of labels: among few, diffusion magnifies an error most
+ERROR_RANGE = 1e-9, 3e-4
 ERROR_ON_MESH = 1e-4
 ERROR_OF_MASS = 1e-2
 FLAT = 1e-3  # the share of labelled vertices below which the scores differ only in double precision
@@ -53,10 +52,7 @@ class GraphEvidence:
             self._add_two_hops()
 
     def _add_harmonic(self) -> Field | None:
-        """The chance that a walk meets each class first, and its contrast with the class's mean chance.
-
-        Off meshes, this returns that contrast over the mean, which is close to Poisson's scores and needs no solve.
-        """
+        """The chance that a walk meets each class first. Off meshes, this returns the potentials of `_add_contrasts`."""
         walk = self.walk
         folds = self.folds
         chances = self._first_meetings()
@@ -66,19 +62,34 @@ class GraphEvidence:
         self.kinds["harmonic"] = folds.evidence(_log_ratio, chances, shares=shares)
         deviations = walk.map(partial(_deviations, dtype=walk.dtype), chances, mean=mass)
         del chances
-        variance = self._volume_shares @ walk.means(walk.map(_squares, deviations), by_degree=True)
+        squares = walk.map(_squares, deviations)
+        variance = self._volume_shares @ walk.means(squares, by_degree=True).sum(axis=1)
         most = self._volume_shares @ (1 - np.square(mass[:, -1]).sum(axis=1))
         self.context["spread"] = float(np.sqrt(np.clip(variance / max(most, 1e-9), 0, 1)))
         if walk.is_mesh:
             return None
+        root_mean_square = np.sqrt(walk.means(squares)).sum(axis=1)
+        del squares
+        sizes = walk.means(walk.map(np.abs, deviations))
+        # Near 1 where scores differ between whole regions, and near 0 where they only peak at the labels.
+        self.context["breadth"] = float(self._volume_shares @ (sizes[:, -1].sum(axis=1) * reciprocal(root_mean_square)))
+        return self._add_contrasts(deviations, folds.evened(sizes), folds.evened(mass))
 
-        sizes = folds.evened(walk.means(walk.map(np.abs, deviations)))
-        mass = folds.evened(mass)
+    def _add_contrasts(self, deviations: Field, sizes: Array, mass: Array) -> Field:
+        """The `deviations` of harmonic scores from their `mass`: by each class's mean size, and on one scale for all.
+
+        Over the mass they are close to the mean potential of a class's labels, and Poisson's scores are that times
+        the count. This returns them with the root of the count, with which every class is about equally noisy.
+        """
+        folds = self.folds
+
+        def on_one_scale(counts: Array) -> Array:
+            weights = (counts * reciprocal(mass)).astype(self.walk.dtype)
+            return weights * folds.merging * folds.n_present * reciprocal(class_sums(sizes * weights))
+
         self.kinds["contrast"] = folds.evidence(_compressed, deviations, scale=folds.merging * reciprocal(sizes))
-        # With the root of its count, every class is about equally noisy.
-        weights: Array = (np.sqrt(folds.local_counts) * reciprocal(mass)).astype(walk.dtype)
-        weights *= folds.merging * folds.n_present * reciprocal(class_sums(sizes * weights))
-        return walk.map(_potentials, deviations, scale=weights)
+        self.kinds["Poisson"] = folds.evidence(_compressed, deviations, scale=on_one_scale(folds.local_counts))
+        return self.walk.map(_potentials, deviations, scale=on_one_scale(np.sqrt(folds.local_counts)))
 
     def _first_meetings(self) -> Field:
         """Harmonic scores. A view counts only the walks whose first label is one that it shows."""
@@ -92,7 +103,9 @@ class GraphEvidence:
         else:
             meetings = self._loosely_extended(members)
         shows *= folds.counts / folds.one_hot.sum(axis=0)  # makes up for the hidden labels
-        return folds.clamp(walk.map(partial(_sum_groups, shows=shows), meetings))
+        chances = walk.map(partial(_sum_groups, shows=shows), meetings)
+        # A loose label keeps its own score. Were it certain, a few at hubs would pull the means far from all others.
+        return folds.clamp(chances) if walk.is_mesh else chances
 
     def _loosely_extended(self, values: Array) -> Field:
         """A harmonic extension in which a label holds on to its vertex by a few edges.
@@ -180,7 +193,7 @@ class GraphEvidence:
         counts = folds.one_hot.sum(axis=0) + PRIOR_LABELS
         # The odds that classes differ in popularity at all, from even odds before any label.
         log_odds = (totals**2 / counts - np.log(counts / PRIOR_LABELS)).sum(axis=1, keepdims=True) / 2
-        usual = (totals / counts * expit(log_odds))[None]
+        usual = (totals / counts * logistic(log_odds))[None]
         likelihood = partial(_normal_likelihood, weight=min(deviation, 1))
         self.kinds["degree"] = folds.evidence(likelihood, walk.field(standard), means=usual)
         self.context["even"] = float(np.exp(-4 * deviation))
@@ -208,7 +221,7 @@ def _deviations(chances: Array, mean: Array, dtype: type) -> Array:
 
 
 def _squares(deviations: Array) -> Array:
-    return _row_products(deviations[:, -1], deviations[:, -1])
+    return np.square(deviations[:, -1])
 
 
 def _compressed(scores: Array, scale: Array) -> Array:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.native import native_call
@@ -13,10 +12,11 @@ from spinelearn.learners.auto.constants import CONSTANTS
 from spinelearn.learners.auto.feature_evidence import Features, base_evidence
 from spinelearn.learners.auto.folds import Folds
 from spinelearn.learners.auto.graph_evidence import GraphEvidence
-from spinelearn.learners.auto.walk import Field, Walk
+from spinelearn.learners.auto.walk import SMALL, Field, Walk
 
 BLAS_THREADS = 1  # more would spin between its small calls, and take the cores from the solver
 PRIOR_COUNT = 2  # labels that each class is taken to have beside its own
+ELSEWHERE = 0.25  # what a label of another component counts for, where classes compete across them
 MURKY = 0.65  # the clarity below which a random graph's cuts are as sparse
 BLOCK = 2**16  # scores that are weighed at a time
 
@@ -62,7 +62,9 @@ class Inference:
         # Rows for each component. Every view counts all labels, or a hidden one would count against itself.
         counts = folds.local_counts
         self._rivals: Array = np.ones(counts.shape, bool) if self._joined else counts > 0
-        counts = np.broadcast_to(folds.counts, counts[:, -1].shape) if self._joined else counts[:, -1]
+        counts = counts[:, -1]
+        if self._joined:
+            counts = counts + ELSEWHERE * (folds.counts - counts)
         self.frequency = np.log(counts + PRIOR_COUNT, dtype=walk.dtype)
         self._held, self.examples = self._hidden_labels()
 
@@ -71,12 +73,14 @@ class Inference:
         folds = self.folds
         with native_call(BLAS_THREADS):
             fit = self._fit(self.context)
-            bias, shift = rule.bias_and_shift(self.examples, fit, *self._moments(fit))
+            means, variances = self._moments(fit)
+            bias, shift = rule.bias_and_shift(self.examples, fit, means, variances)
+            corrections = self.frequency, self.log_mass, bias, rule.log_territory(means)
             context = self.context | {"shift": shift}
-            weights, offsets = self._for_unlabelled(fit, bias, context)
+            weights, offsets = self._for_unlabelled(fit, corrections, context)
             if self._joined and not folds.reached.all():  # there the edges cannot tell the class, however good they are
                 context |= self._alone(1.0)
-                alone = self._for_unlabelled(self._fit(context), bias, context)
+                alone = self._for_unlabelled(self._fit(context), corrections, context)
                 weights, offsets = (np.where(folds.reached[:, None], *pair) for pair in zip((weights, offsets), alone))
             chances = self._weigh(self.walk.map, partial(_chances, noise=fit.noise), weights, offsets)
         return self.walk.with_rows(chances, folds.rows, folds.one_hot[:, -1])
@@ -114,17 +118,20 @@ class Inference:
         return rule.fit_weights(self.examples, rule.prior_of(self.kinds, context, CONSTANTS))
 
     def _moments(self, fit: rule.Fit) -> tuple[Array, Array]:
-        """The mean and the variance of each class's chance, over the vertices that have any."""
-        if not len(self._held):
-            return np.zeros(self.folds.k), np.zeros(self.folds.k)
-        sums, squares = self._weigh(self.walk.total, _powers, fit.weights[None, :-1], fit.weights[-1] * self.frequency)
-        means = sums / sums.sum()
-        return means, squares / sums.sum() - means**2
+        """The mean and the variance of each class's chance, over the unlabelled vertices that have any."""
+        everywhere = self._weigh(self.walk.total, _powers, fit.weights[None, :-1], fit.weights[-1] * self.frequency)
+        labelled = self.examples_at(self.folds.rows, self.folds.classes)
+        at_labels = _sums(rule.odds_of(labelled.evidence, fit.weights), labelled.rivals)
+        sums, squares = np.maximum(everywhere - at_labels, 0)
+        count = max(sums.sum(), 1)
+        return sums / count, np.maximum(squares / count - (sums / count) ** 2, 0)
 
-    def _for_unlabelled(self, fit: rule.Fit, bias: Floats, context: rule.Context) -> tuple[Floats, Floats]:
+    def _for_unlabelled(
+        self, fit: rule.Fit, corrections: tuple[Array, ...], context: rule.Context
+    ) -> tuple[Floats, Floats]:
         """Rows that broadcast over the components: the weights of the evidence, and what is added for each class."""
-        weights, (by_frequency, by_mass, by_bias) = rule.for_unlabelled(fit.weights, self.kinds, context, CONSTANTS)
-        offsets = (weights[-1] + by_frequency) * self.frequency + by_mass * self.log_mass + by_bias * bias
+        weights, amounts = rule.for_unlabelled(fit.weights, self.kinds, context, CONSTANTS)
+        offsets = weights[-1] * self.frequency + sum(amount * each for amount, each in zip(amounts, corrections))
         return weights[None, :-1], offsets
 
     def _weigh(
@@ -154,12 +161,15 @@ class Inference:
         context["uneven"] *= 1 - mesh
         context["few classes"] = 1 / (len(counts) - 1)
         context["many classes"] = len(counts) / (len(counts) + 20)
+        context["unvalidated"] = float(not len(self.folds.held))
+        context["small"] = SMALL / (SMALL + self.walk.n)
         context["flat"] = (1 - context["spread"]) ** 2
         # Where degrees are even and neighbours nearly equal, the edges were made from the features, and say it all.
         context["features redundant"] = context.get("features smooth", 0.0) * min(3 * context["even"], 1.0)
         # Without triangles or sparse cuts, edges seldom tell classes, and what does not agree with them may.
-        murky = context["no triangles"] * float(expit((MURKY - context.get("clear", np.inf)) / 0.08))
+        murky = context["no triangles"] * float(rule.logistic((MURKY - context.get("clear", np.inf)) / 0.08))
         context |= self._alone(murky)
+        context["features idle"] = (1 - murky) * (1 - context.get("features agree", 1.0))
 
     def _alone(self, murky: float) -> dict[str, float]:
         """How far features and base scores count by themselves, if the edges are useless with the chance `murky`."""
@@ -188,8 +198,12 @@ def _chances(*tables: Array, weights: Array, offsets: Array, noise: float, rival
 
 
 def _powers(*tables: Array, weights: Array, offsets: Array, rivals: Array | None = None) -> Floats:
+    return _sums(_odds(tables, weights, offsets), None if rivals is None else rivals.T)
+
+
+def _sums(odds: Array, rivals: Array | None) -> Floats:
     """For each class, the sum of its chances and that of their squares."""
-    chances = rule.chances_of(_odds(tables, weights, offsets), None if rivals is None else rivals.T, 0.0)
+    chances = rule.chances_of(odds, rivals, 0.0)
     if rivals is not None:
-        chances *= rivals.T
+        chances *= rivals
     return np.array([chances.sum(axis=1), np.einsum("ki,ki->k", chances, chances)], np.float64)

@@ -1,7 +1,7 @@
 """Kernel ridge regression of the labels on some columns, in every view."""
 
 import numpy as np
-import scipy.linalg
+import scipy  # which loads scipy.linalg on first use
 
 from spinelearn._utils.arrays import Array
 from spinelearn.learners.auto.folds import Folds

@@ -17,7 +17,7 @@ Constants = Mapping[str, Mapping[str, float]]  # linear forms in the context, by
 Context = Mapping[str, Any]  # numbers, or arrays of them with one entry for each of many problems
 
 SOURCES = {
-    "graph": ["harmonic", "contrast", "clusters", "clusters at hubs", "two hops"],
+    "graph": ["harmonic", "contrast", "Poisson", "clusters", "clusters at hubs", "two hops"],
     "degree": ["degree"],
     "labels": ["frequency"],
     "features": [
@@ -32,7 +32,7 @@ SOURCES = {
 SOURCE_OF = {kind: source for source, kinds in SOURCES.items() for kind in kinds}
 DOUBTED = "graph", "features", "base"
 UNUSUAL = "faint", "surprising"  # what those sources may be: nearly useless, or nothing like what was expected
-CORRECTIONS = "frequency", "mass", "bias"  # which the hidden labels cannot weigh
+CORRECTIONS = "frequency", "mass", "bias", "territory"  # which the hidden labels cannot weigh
 USUAL_NOISE = 0.02
 NOISE_OF_HUBS = 0.07  # more, where degrees are uneven: in real networks, many vertices are unlike all around them
 NOISE_LABELS = 30  # that the usual noise counts for
@@ -40,6 +40,8 @@ DOUBT = 0.8  # in the logarithm of a source's factor. A fit would find less, as 
 FAINT = 0.1  # what is left of a faint source's weights
 SURPRISE_VARIANCE = 0.25
 BIAS_PRECISION = 3.0  # of the prior on each class's bias
+LEAST_VARIANCE = 0.03  # of a sure prediction's: flatter chances cannot show that labels are biased
+LEAST_TERRITORY = 0.1  # of an equal share
 NEWTON_STEPS = 30
 CLOSE = 0.1  # a gain in log-likelihood after which one more step will do
 
@@ -183,12 +185,22 @@ def bias_and_shift(examples: Examples, fit: Fit, means: Array, variances: Array)
     information = np.diag(expected + BIAS_PRECISION) - chances @ chances.T
     bias = np.linalg.solve(information, np.bincount(examples.truth, minlength=len(means)) - expected)
     # A tenth of a standard deviation does not count, however many labels show it.
-    return bias, alarm(np.mean((expected / count - means) ** 2 / (variances + 1e-3)) / (1 / count + 0.01))
+    spreads = variances + LEAST_VARIANCE * means * (1 - means) + 1e-4
+    return bias, alarm(np.mean((expected / count - means) ** 2 / spreads) / (1 / count + 0.01))
+
+
+def log_territory(means: Array) -> Array:
+    """From each class's mean chance: a step of expectation maximisation for its share (Saerens et al. 2002)."""
+    return np.log(means + LEAST_TERRITORY / len(means))
 
 
 def alarm(chi_squared: float) -> float:
     """From 0 for a statistic whose mean is 1 by chance, to 1 for one that chance cannot explain."""
     return float(1 - 1 / (1 + (chi_squared / 3) ** 3))
+
+
+def logistic(log_odds: Any) -> Any:
+    return (1 + np.tanh(log_odds / 2)) / 2
 
 
 def chances_of(odds: Array, rivals: Array | None, noise: float, axis: int = 0) -> Array:
