@@ -51,12 +51,12 @@ def many_small_classes(rng):
 
 
 @needs("Poisson")
-def classes_of_many_communities_around_hubs(rng):
-    truth = np.arange(2000) // 40 % 5
+def sparse_communities_around_hubs(rng):
+    truth = np.arange(2000) // 200
     source = rng.integers(2000, size=5000)
-    near = source // 40 * 40 + (40 * rng.random(5000) ** 3).astype(int)
+    near = source // 200 * 200 + (200 * rng.random(5000) ** 4).astype(int)
     target = np.where(rng.random(5000) < 0.9, near, rng.integers(2000, size=5000))
-    known = np.union1d(each(truth, 1, rng), rng.choice(2000, 30, replace=False))
+    known = np.union1d(each(truth, 1, rng), rng.choice(2000, 5, replace=False))
     return sl.Graph.from_edges(source, target, vertices=range(2000)), truth, known, {}
 
 

@@ -52,7 +52,7 @@ class GraphEvidence:
             self._add_two_hops()
 
     def _add_harmonic(self) -> Field | None:
-        """The chance that a walk meets each class first. Off meshes, this returns the potentials of `_add_contrasts`."""
+        """The chance that a walk meets each class first. Off meshes, this returns what `_add_contrasts` does."""
         walk = self.walk
         folds = self.folds
         chances = self._first_meetings()
