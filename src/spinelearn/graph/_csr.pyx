@@ -314,7 +314,7 @@ cdef class Search:
     """
 
     cdef Offsets indptr
-    cdef const i32[::1] indices
+    cdef const i32* indices  # the caller keeps the graph alive
     cdef Team* team
     cdef int shares
     cdef i32 n
@@ -327,7 +327,7 @@ cdef class Search:
 
     def __init__(self, row_starts, const i32[::1] indices, int shares):
         self.indptr = offsets(row_starts)
-        self.indices = indices
+        self.indices = &indices[0] if indices.shape[0] else NULL
         self.shares = shares
         self.n = self.indptr.size - 1
         self.queue = np.empty(self.n + 1, np.int32)
@@ -362,7 +362,7 @@ cdef class Search:
     cdef inline i32 expand(self, i32 first, i32 last, u8* seen, i32* out) noexcept nogil:
         """List and mark the unseen neighbours of queue[first:last], and count them."""
         cdef Offsets indptr = self.indptr
-        cdef const i32* indices = &self.indices[0]
+        cdef const i32* indices = self.indices
         cdef const i32* queue = &self.queue[0]
         cdef i32 place, other, count = 0, tail = self.tail
         cdef i64 e

@@ -212,6 +212,7 @@ cdef class Elimination:
     cdef u8[::1] value
 
     def __init__(self, matrix, double splits, bint float64, u64 seed, int shares):
+        cdef int share
         self.indptr = offsets(matrix.indptr)
         self.indices = matrix.indices
         self.weights = matrix.weights
@@ -222,8 +223,7 @@ cdef class Elimination:
         self.seed = seed
         self.shares = shares
         self.worker.resize(shares)
-        cdef int share
-        self.slots = np.zeros((shares, matrix.n), np.uint32)
+        self.slots = np.zeros((shares, matrix.n + 1), np.uint32)
         for share in range(shares):
             self.worker[share].slot = &self.slots[share, 0]
             self.worker[share].stamp = 1

@@ -1,7 +1,8 @@
 """From a user's matrix to an `SDDM`: checked, copied, and split into weights and excess."""
 
 import os
-from itertools import accumulate
+from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,20 +90,27 @@ def _split(indptr: Offsets, indices: Rows, data: Floats, threads: int) -> Split:
     ranges = row_ranges(indptr, threads)
     counts = [max(int(indptr[last] - indptr[first]) - (last - first), 0) for first, last in ranges]
     sample = data[:: len(data) // SAMPLE + 1]
-    weighted = len(set(sample[sample < 0].tolist())) > 1
+    weighted = _differ(sample[sample < 0])
     key = int.from_bytes(os.urandom(8))
     n = len(indptr) - 1
     while True:
         places = [0, *accumulate(counts)]
         weights = np.empty(places[-1]) if weighted else None
-        arrays = np.zeros_like(indptr), np.empty(places[-1], np.int32), weights, np.empty(n), np.empty(n)
-        tasks = [(indptr, indices, data, key, *arrays, *rows, *places[i : i + 2]) for i, rows in enumerate(ranges)]
-        parts = parallel_map(lambda task: Survey(*_sddm.split(*task)), tasks, threads)
+        arrays = np.zeros(n + 1, indptr.dtype), np.empty(places[-1], np.int32), weights, np.empty(n), np.empty(n)
+        tasks = [
+            partial(_sddm.split, indptr, indices, data, key, *arrays, first, last, start, stop)
+            for (first, last), (start, stop) in zip(ranges, pairwise(places))
+        ]
+        parts = parallel_map(lambda task: Survey(*task()), tasks, threads)
         survey = _joined(parts)
         found = [part.entries for part in parts], survey.lightest < survey.heaviest
         if found == (counts, weighted):
             return Split(*arrays, survey)
         counts, weighted = found
+
+
+def _differ(values: Floats) -> bool:
+    return bool(np.count_nonzero(values != values[:1]))
 
 
 def _joined(parts: list[Survey]) -> Survey:

@@ -11,6 +11,7 @@ import numpy as np
 
 from spinelearn._utils.arrays import Offsets, Rows
 from spinelearn._utils.parallel import cached_property
+from spinelearn._utils.ranges import extremes
 from spinelearn.graph import _csr
 from spinelearn.solvers.laplacian import _sddm, preconditioners
 from spinelearn.solvers.laplacian.preconditioners import Ordered, Preconditioned
@@ -57,7 +58,7 @@ class Strategy:
     """Offers ever stronger preconditioners for one matrix, and keeps the latest.
 
     `search` is a breadth-first order of the rows, if one is at hand, and `local` says that they are in one already.
-    All that is shared is immutable and replaced whole, so threads that race can only repeat each other's work.
+    All that is shared is immutable and replaced whole, so threads that race can only repeat or put off some work.
     """
 
     def __init__(
@@ -77,9 +78,9 @@ class Strategy:
         self._local = local or self._entries < SMALL  # whether neighbours are near each other in memory
         self._system: Preconditioned | None = None
         self._columns = 0  # that have been asked for
-        weights = np.ones(1) if matrix.weights is None or not self._entries else matrix.weights
-        self._lightest = weights.min()
-        self._heaviest = weights.max()
+        self._lightest = self._heaviest = 1.0
+        if matrix.weights is not None and self._entries:
+            self._lightest, self._heaviest = extremes(matrix.weights, threads)
         self.uneven = bool(self._heaviest > UNEVEN * self._lightest)
         if singular is not None and self.uneven:
             matrix = singular.grounded(matrix)
@@ -145,7 +146,8 @@ class Strategy:
 
     def _cholesky(self, samples: int, float32: bool = False) -> Preconditioned:
         attempt = list(FACTORS).index(samples)
-        float64 = not float32 and (self._needs_float64 or attempt > 0)
+        may_be_forest = self._entries < 2 * self._n  # whose factor is exact, but for the rounding along its paths
+        float64 = not float32 and (self._needs_float64 or may_be_forest or attempt > 0)
         ordered = self.ordered = self._localised(self.ordered)
         seed = self._seed + 1000 * attempt
         return self._keep(preconditioners.cholesky(ordered, samples, float64, seed, self._threads, self.is_mesh))
@@ -230,6 +232,7 @@ def factors_cheaply(indptr: Offsets, indices: Rows) -> bool:
 def _is_ragged(matrix: SDDM) -> bool:
     """Whether the processor would spend much of a product on wrong guesses at where rows end."""
     middle = matrix.n // 2
-    lengths = np.diff(matrix.indptr[middle : middle + 1000])
+    starts = matrix.indptr[middle : middle + 1000]
+    lengths = starts[1:] - starts[:-1]
     changes = np.count_nonzero(lengths[1:] != lengths[:-1])
-    return bool(changes > max(len(lengths) / 4, lengths.sum() / 40))
+    return bool(changes > max(len(lengths) / 4, int(starts[-1] - starts[0]) / 40))
