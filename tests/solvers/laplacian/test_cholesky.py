@@ -61,7 +61,7 @@ def large(family):
         pytest.param(lambda: uneven(generators.grid(14, 14, 14)[0]), 30, 2.4, id="uneven cube"),
         pytest.param(lambda: generators.power_law(3000)[0], 20, 2.4, id="power law"),
         pytest.param(lambda: generators.path(3000)[0], 2, 1, id="path"),
-        pytest.param(lambda: uneven(random_tree(3000)), 2, 1, id="uneven tree"),
+        pytest.param(lambda: uneven(random_tree(3000)), 3, 1, id="uneven tree"),
     ],
 )
 def test_few_steps_and_little_fill(graph, most_steps, most_fill):

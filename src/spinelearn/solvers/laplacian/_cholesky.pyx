@@ -61,6 +61,7 @@ cdef enum:
     BUCKETS = 32  # of the sort by weight
     CHUNK = 85  # new edges that are allocated together
     GROUND = -1
+    BYTES_PER_ENTRY = 100  # that the buffers may span, at most
 
 cdef double LIGHT = 0.06  # the share of a vertex's weight that may lead to those chosen before it
 cdef double TOLERATED = 0.13  # and to all that go with it; more than twice LIGHT, so that the last choice holds
@@ -157,6 +158,7 @@ def factorise(matrix, double splits, bint float64, u64 seed, int threads):
     An edge that carries a share s of its vertex's pivot is split into 1 + floor(s `splits`) samples.
     """
     cdef int shares = max(1, min(threads, MOST_SHARES, (2**31 - 1) // max(matrix.n, 1)))  # ghosts have 32-bit numbers
+    keep_freed_memory(BYTES_PER_ENTRY * (len(matrix.indices) + matrix.n))
     cdef Elimination elimination = Elimination(matrix, splits, float64, seed, shares)
     elimination.team = new_team(shares)
     try:
@@ -171,6 +173,17 @@ def factorise(matrix, double splits, bint float64, u64 seed, int threads):
         return elimination.assemble()
     finally:
         del elimination.team
+
+
+cdef int keep_freed_memory(size_t size) except -1:
+    """Allocate and free a block, without touching it.
+
+    glibc hands free memory back to the system once that is twice the largest block yet freed, up to 32 MiB. The many
+    buffers of a small factor pass that limit together, and faulting them in again takes a fifth of the next one's time.
+    """
+    cdef Buffer[u8] block
+    block.fit(min(size, <size_t>1 << 24))
+    return 0
 
 
 @cython.final
