@@ -179,7 +179,7 @@ class Engine:
         budget = self._strategy.budget(system, b.shape[1], accuracy)
         error = accuracy.error if system.factor else accuracy.error / 10  # Jacobi sees much less of the error
         accuracy = accuracy._replace(error=max(error, LEAST_ERROR))
-        threads = system.ordered.matrix.threads(self.threads // len(blocks))
+        threads = system.ordered.matrix.threads(self.threads // len(blocks), b.shape[1])
 
         def improve(block: slice) -> tuple[int, bool]:
             warm = block.start < started

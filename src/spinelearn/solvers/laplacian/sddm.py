@@ -13,7 +13,7 @@ from spinelearn.graph.core import Graph, row_cuts, row_sums
 from spinelearn.solvers.laplacian import _sddm
 
 ENTRIES_PER_THREAD = 40_000
-LEAST_SHARED = 120_000  # entries, below which threads lose more in passing data than they gain
+LEAST_SHARED = 120_000  # entries times columns, below which threads lose more in passing data than they gain
 ROW_COST = 4  # of a row in a pass, in entries
 LEAST_TASK = 150_000  # entries, below which starting a thread for one pass does not pay
 
@@ -59,10 +59,10 @@ class SDDM(NamedTuple):
     def diagonal(self) -> Floats:
         return self.excess + row_sums(self.indptr, self.weights)
 
-    def threads(self, available: int) -> int:
+    def threads(self, available: int, columns: int = 1) -> int:
         """How many threads a pass over the entries can keep busy."""
         cost = len(self.indices) + ROW_COST * self.n
-        return max(1, min(available, cost // ENTRIES_PER_THREAD)) if cost >= LEAST_SHARED else 1
+        return max(1, min(available, cost // ENTRIES_PER_THREAD)) if cost * columns >= LEAST_SHARED else 1
 
     def cuts(self, parts: int) -> Array:
         """Bounds of `parts` ranges of rows with about equally many entries."""
