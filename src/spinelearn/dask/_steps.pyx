@@ -40,8 +40,9 @@ cdef inline double multiply_row(const Row* row, const floating* own, const float
         value[c] = own[c]
         total[c] = <floating>row.excess * own[c]
     for e in range(row.first, row.last):
-        if e + AHEAD < row.entries:
-            prefetch(columns + row.indices[e + AHEAD] * k)
+        other = columns + row.indices[min(e + AHEAD, row.entries - 1)] * k
+        prefetch(other)
+        prefetch(other + width - 1)
         other = columns + row.indices[e] * k
         if row.weights != NULL:
             weight = <floating>row.weights[e]

@@ -98,7 +98,7 @@ class Solver:
     def _converge(self, sources: Field | None, x: Field, error: float) -> Field:
         began = self.steps
         while self.steps - began < MOST_STEPS:
-            x, converged = self._iterate(sources, x, error)
+            x, converged = self._iterate(sources, x, error, is_check=self.steps > began)
             if converged:
                 return x
             if self.steps - began >= FIRST_STEPS:
@@ -106,8 +106,11 @@ class Solver:
         advice = "use one process" if self.factored else "give the workers more memory, for the factors"
         raise ConvergenceError(f"the Laplacian solver did not converge on the cluster: {advice}")
 
-    def _iterate(self, sources: Field | None, x: Field, error: float) -> tuple[Field, bool]:
-        """Steps from a fresh residual. The workers are a step ahead of the client's test, and so never wait for it."""
+    def _iterate(self, sources: Field | None, x: Field, error: float, is_check: bool) -> tuple[Field, bool]:
+        """Steps from a fresh residual. The workers are a step ahead of the client's test, and so never wait for it.
+
+        Only if this `is_check` of earlier steps do they wait once, as most likely nothing is left to do.
+        """
         tasks = self.tasks
         is_single = not (self.factored or self._uneven)
         most_steps = FIRST_STEPS if self._may_factor and not self.factored else MOST_STEPS
@@ -120,12 +123,17 @@ class Solver:
         for _ in range(most_steps):
             directions = self._turn(iterates, directions)
             reports = tasks.map(operator.getitem, directions, item=2)
-            iterates = tasks.map(_descend, self._systems, self._local, iterates, directions, reports=reports)
             self.steps += 1
+            if is_check and waiting is None:
+                first = _combined(tasks.gather(reports))
+                if self._estimated_error([first]) <= error * first.size:
+                    return x, True
+            iterates = tasks.map(_descend, self._systems, self._local, iterates, directions, reports=reports)
             if waiting is not None:
                 history.append(_combined(tasks.gather(waiting)))
-                converged = self._estimated_error(history) <= error * history[-1].size
-                if converged or (is_single and history[-1].largest <= SINGLE_GAIN * history[0].largest):
+                estimate = self._estimated_error(history)
+                converged = estimate <= error * history[-1].size
+                if converged or (is_single and _is_time_to_check(history, estimate, error)):
                     break
             waiting = reports
         is_checked = len(history) == 1 or not is_single
@@ -156,6 +164,12 @@ class Solver:
         least = eigvalsh_tridiagonal(diagonal, beside, select="i", select_range=(0, 0))[0]
         self._least_eigenvalue = min(self._least_eigenvalue, least)
         return float(largest[-1] / self._least_eigenvalue)
+
+
+def _is_time_to_check(history: list[Report], estimate: float, error: float) -> bool:
+    """Whether single precision is spent, or the steps that the workers are ahead should have removed the error."""
+    gain = history[-1].largest / history[0].largest
+    return bool(gain <= SINGLE_GAIN or estimate * gain ** (1 / len(history)) <= error * history[-1].size)
 
 
 def _combined(reports: list[Report]) -> Report:
