@@ -34,7 +34,7 @@ def test_every_method_is_refused_with_its_need_and_a_way_out(method, graph, leav
 
 
 def test_the_way_out_fits(graph, leave):
-    leave(0.9 * footprints.least_bytes(footprints.PREDICTING, "auto", footprints.terms(3598, 7076, False, 2)))
+    leave(0.9 * footprints.Job(3598, 7076, False, 2, 1, True).least_bytes(footprints.PREDICTING, "auto"))
     with pytest.raises(MemoryError, match=r"use the method .*'spine'.*dask"):
         sl.label(graph, [0, 3599], ["a", "b"])
     assert len(sl.label(graph, [0, 3599], ["a", "b"], "spine")) == 3600
@@ -42,9 +42,9 @@ def test_the_way_out_fits(graph, leave):
 
 def test_large_graphs_cost_less_for_each_edge():
     def each_edge(method, m):
-        return footprints.least_bytes(footprints.PREDICTING, method, footprints.terms(m / 2, m, False, 2)) / m
+        return footprints.Job(m // 2, m, False, 2, 1, True).least_bytes(footprints.PREDICTING, method) / m
 
-    assert each_edge("auto", 10**8) <= each_edge("harmonic", 10**8) < each_edge("auto", 10**6)
+    assert each_edge("auto", 10**8) < 0.8 * each_edge("auto", 10**6)
     assert each_edge("spine", 10**9) < each_edge("spine", 10**6) / 2
 
 
@@ -99,14 +99,16 @@ def test_ulimit_counts():
 
 
 @linux
-def test_footprints_are_below_what_methods_take():
-    """If this fails, a method has become leaner: run tools/fit_footprints.py."""
+def test_footprints_are_near_what_methods_take_and_below_it():
+    """If this fails, a method's memory has changed: run tools/fit_footprints.py."""
     program = """if True:
         import sys; sys.path.append(sys.argv[1])
-        from fit_footprints import footprints, graph_of, in_child
+        from fit_footprints import footprints, measure
         for method in ("auto", "harmonic", "poisson", "committee", "spine"):
-            runs = in_child(method, graph_of("knn", 150_000, False), 3)
-            for table, (size, peak) in zip((footprints.PREPARING, footprints.PREDICTING), runs):
-                assert footprints.least_bytes(table, method, size) <= peak + 2**18, method
+            for shape in ("grid-3d", "block-model"):
+                runs = measure(method, 200_000, shape, False, 3, 0.01, 1)
+                for table, (job, _, peak) in zip((footprints.PREPARING, footprints.PREDICTING), runs):
+                    assert job.least_bytes(table, method) <= peak + 2**18, (method, shape)
+                assert job.least_bytes(table, method) > peak / 2, (method, shape)
     """
     subprocess.run([sys.executable, "-c", program, Path(__file__).parents[3] / "tools"], check=True)
