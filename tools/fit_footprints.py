@@ -15,12 +15,12 @@ import numpy as np
 from scipy.optimize import linprog
 
 import spinelearn as sl
-from spinelearn._utils.memory import peak_bytes
+from spinelearn._utils.memory import _status, peak_bytes
 from spinelearn.learners.auto import walk
 from spinelearn.learners.base import footprints
 from spinelearn.study.families import FAMILIES
 
-MARGIN = 0.93
+MARGIN = 0.9
 M_MMAP_THRESHOLD = -3  # of glibc's mallopt
 SHAPES = FAMILIES | {"dense": lambda m, seed: sl.generators.block_model([m // 80] * 4, 2800 / m, 130 / m, seed)}
 # Whether weighted, the classes, the share that is labelled, and the threads.
@@ -44,6 +44,11 @@ def graph_of(shape, m, weighted):
     return graph
 
 
+def peak_of_data():
+    """Without the code, which a new process maps in as it goes, and which does not grow with the job."""
+    return peak_bytes() - _status("RssFile")
+
+
 def peaks(method, graph, n_classes, labelled, threads, as_if_huge=False):
     """The job of building the learner, with its terms and its bytes; and the same for predicting with it."""
     if as_if_huge:
@@ -56,12 +61,12 @@ def peaks(method, graph, n_classes, labelled, threads, as_if_huge=False):
     libc.malloc_trim(0)
     np._core.multiarray._set_madvise_hugepage(False)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = peak_bytes()
+    before = peak_of_data()
     learner = sl.make_learner(graph, method, n_jobs=threads)
-    preparing = peak_bytes() - before
+    preparing = peak_of_data() - before
     learner.learn_many(known, np.arange(len(known)) * n_classes // len(known))
     learner.predict_many()
-    predicting = peak_bytes() - before
+    predicting = peak_of_data() - before
     jobs = footprints.Job.of(learner, graph), footprints.Job.of(learner, graph, learner._revealed.observations())
     return [(job, job.terms(method), peak) for job, peak in zip(jobs, (preparing, predicting))]
 
@@ -78,7 +83,7 @@ def footprint(samples):
     """Raise the least share of a peak that is foreseen, and then the mean share, with none above 1."""
     if not samples:
         return (0,) * 7
-    shares = np.array([np.array(terms) / max(peak, 1) for _, terms, peak in samples])
+    shares = np.array([np.array(terms) / max(peak, 4096) for _, terms, peak in samples])
     count = len(shares)
     bounds = [(0, None if used else 0) for used in shares.any(axis=0)] + [(0, 1)]
     limits = np.block([[shares, np.zeros((count, 1))], [-shares, np.ones((count, 1))]])
