@@ -20,7 +20,7 @@ from spinelearn.learners.auto import walk
 from spinelearn.learners.base import footprints
 from spinelearn.study.families import FAMILIES
 
-MARGIN = 0.9
+MARGIN = 0.88
 M_MMAP_THRESHOLD = -3  # of glibc's mallopt
 SHAPES = FAMILIES | {"dense": lambda m, seed: sl.generators.block_model([m // 80] * 4, 2800 / m, 130 / m, seed)}
 # Whether weighted, the classes, the share that is labelled, and the threads.
