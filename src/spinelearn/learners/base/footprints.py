@@ -22,7 +22,7 @@ Footprints = dict[str, tuple[tuple[int, ...], ...]]
 # Bytes for each of the `terms` of a job, with the default parameters: where it is not `factored`, and where it is.
 # The second table includes the first. tools/fit_footprints.py writes both.
 PREPARING: Footprints = {
-    "auto": ((0, 0, 0, 0, 0, 0, 0), (0, 0, 0, 0, 0, 0, 0)),
+    "auto": ((11, 0, 0, 0, 0, 0, 0), (7, 0, 0, 0, 0, 0, 0)),
     "committee": ((30, 27, 1, 0, 0, 0, 0), (91, 18, 0, 0, 0, 0, 0)),
     "spine": ((51, 12, 0, 0, 0, 0, 0), (19, 19, 0, 0, 0, 0, 0)),
     "noisy-spine": ((50, 11, 0, 0, 0, 0, 0), (19, 18, 0, 0, 0, 0, 0)),
@@ -41,7 +41,7 @@ PREPARING: Footprints = {
     "p-seminorm": ((36, 3, 2, 0, 0, 0, 0), (54, 0, 0, 0, 0, 0, 0)),
 }
 PREDICTING: Footprints = {
-    "auto": ((0, 0, 0, 0, 0, 0, 0), (0, 0, 0, 0, 0, 0, 0)),
+    "auto": ((127, 13, 24, 0, 2, 0, 39), (15, 78, 0, 0, 29, 73, 0)),
     "committee": ((62, 25, 1, 0, 0, 0, 0), (84, 23, 3, 0, 0, 0, 0)),
     "spine": ((46, 11, 1, 0, 0, 0, 0), (18, 16, 1, 0, 0, 0, 0)),
     "noisy-spine": ((63, 8, 0, 2, 0, 0, 0), (49, 11, 0, 0, 0, 0, 0)),
@@ -66,7 +66,8 @@ MOST_COLUMNS = 47  # beyond which classes may share as few as a block
 AT_A_TIME = 2**25 // 5  # vertices × classes that `Auto` solves for at once, with up to five columns for a class
 NEVER_LIGHTER = ("seed", "n_jobs", "priors", "features", "base_scores")  # parameters that spare no memory
 ON_TREES = ("spine", "noisy-spine", "committee", "shazoo")  # these span the whole graph, a batch of edges at a time
-KEEP_LABELLED = ("auto", "poisson")  # these solve for every vertex
+# These solve for the labelled vertices too. Each has its own share of labels that counts as few.
+KEEP_LABELLED = {"auto": 0.0025, "poisson": 1}
 LEANER = ("harmonic", "poisson", "committee", "spine")
 ON_DASK = ("auto", "harmonic", "poisson")
 
@@ -92,7 +93,7 @@ class Job(NamedTuple):
         problem = Problem(graph, *labels)
         labelled = np.unique(problem.rows)
         if learner.method in KEEP_LABELLED:
-            factored &= learner.method == "poisson" or len(labelled) <= FEW_LABELS * job.vertices
+            factored &= len(labelled) <= KEEP_LABELLED[learner.method] * job.vertices
             return job._replace(classes=problem.k, factored=factored) if problem.k else cls(0, 0, False)
         degrees = np.diff(graph.indptr)
         vertices = int(np.count_nonzero(problem.region))
@@ -110,7 +111,7 @@ class Job(NamedTuple):
         in_block = n * min(k, BLOCK)
         if method != "auto":
             return n, m, m * self.weighted, m * (self.threads > 1), n * k, in_block, 0
-        return n, m, m * self.weighted, m * (self.threads > 1), n * k, min(in_block, AT_A_TIME), min(n * k, AT_A_TIME)
+        return n, m, m * self.weighted, 0, n * k, min(in_block, AT_A_TIME), min(n * k, AT_A_TIME)
 
     def least_bytes(self, footprints: Footprints, method: str) -> int:
         if method not in footprints:
