@@ -109,6 +109,7 @@ def test_footprints_are_near_what_methods_take_and_below_it():
                 runs = measure(method, 200_000, shape, False, 3, 0.01, 1)
                 for table, (job, _, peak) in zip((footprints.PREPARING, footprints.PREDICTING), runs):
                     assert job.least_bytes(table, method) <= peak + 2**18, (method, shape)
-                assert job.least_bytes(table, method) > peak / 2, (method, shape)
+                share = 1 / 3 if method == "auto" else 1 / 2  # on so small a graph, Auto affords more folds
+                assert job.least_bytes(table, method) > share * peak, (method, shape)
     """
     subprocess.run([sys.executable, "-c", program, Path(__file__).parents[3] / "tools"], check=True)
