@@ -73,6 +73,7 @@ class Folds:
             pairs = self.component.astype(np.int64) * len(self.unmerged_counts) + unmerged
             merging = len(np.unique(pairs)) / int(np.count_nonzero(self.local_counts[:, -1]))
         self.is_merged = merging > 1
+        self.local_counts = self.evened(self.local_counts)
         self.merging = merging if n_folds else 1.0  # without validation, a correction would only make it too sure
         self._label_weights = np.ones(len(rows))
         if self.is_merged:  # evidence can no longer be divided by each one's share of the labels afterwards

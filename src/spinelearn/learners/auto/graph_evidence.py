@@ -57,7 +57,7 @@ class GraphEvidence:
         folds = self.folds
         chances = self._first_meetings()
         mass = walk.means(chances, by_degree=True)
-        self.log_mass = _log_ratio(mass[:, -1], self._shares[:, -1])
+        self.log_mass = _log_ratio(folds.evened(mass)[:, -1], self._shares[:, -1])
         shares = (folds.counts / len(folds.rows)).astype(walk.dtype)[None, None] if self._joined else self._shares
         self.kinds["harmonic"] = folds.evidence(_log_ratio, chances, shares=shares)
         deviations = walk.map(partial(_deviations, dtype=walk.dtype), chances, mean=mass)
@@ -122,14 +122,15 @@ class GraphEvidence:
         excess = walk.degrees * ~self.folds.reached[walk.component]
         excess[rows] = holds
         if self.folds.is_merged:
-            values = (values > 0) * self._equal_masses(excess)[:, None]
+            values = values * self._evening_weights(excess)[:, None]
         sources = (values * holds[:, None]).astype(np.float64 if labelled < FLAT else walk.dtype)
         error = np.clip(min(ERROR_BY_SHARE * labelled, ERROR_BY_PAIR * len(rows) ** 2), *ERROR_RANGE)
         return walk.solve(excess, rows, sources, float(error))
 
-    def _equal_masses(self, excess: Floats) -> Floats:
-        """Weights for the labels that give all unmerged classes the same mass, as no division can once they are merged.
+    def _evening_weights(self, excess: Floats) -> Floats:
+        """Weights for the labels that even out the unmerged classes' masses, as no division can once they are merged.
 
+        With one label a class, its mass is mostly the luck of where that lies. With many, it tells the class's size.
         By symmetry, a label's mass is the current that it draws when each vertex is a source as large as its degree.
         """
         walk = self.walk
@@ -137,7 +138,9 @@ class GraphEvidence:
         potentials = walk.solve(excess, np.arange(walk.n, dtype=np.int32), walk.degrees[:, None], ERROR_OF_MASS)
         currents = walk.gather(potentials, folds.rows)[:, 0] * excess[folds.rows]
         masses = np.maximum(currents, walk.degrees[folds.rows] / 10)  # a rough solve must leave none at 0
-        weights = 1 / np.bincount(folds.unmerged, masses)[folds.unmerged]
+        mean_masses = np.bincount(folds.unmerged, masses) / folds.unmerged_counts
+        luck = 3 / (2 + folds.unmerged_counts.mean())
+        weights = mean_masses[folds.unmerged] ** -luck
         return weights / weights.mean()
 
     def _crowding(self) -> float:
