@@ -76,6 +76,8 @@ class Inference:
             means, variances = self._moments(fit)
             bias, shift = rule.bias_and_shift(self.examples, fit, means, variances)
             corrections = self.frequency, self.log_mass, bias, rule.log_territory(means)
+            if folds.is_merged:  # a shared column's totals say nothing of the one class that it stands for
+                corrections = self.frequency, self.log_mass, np.zeros_like(bias), np.zeros_like(means)
             context = self.context | {"shift": shift}
             weights, offsets = self._for_unlabelled(fit, corrections, context)
             if self._joined and not folds.reached.all():  # there the edges cannot tell the class, however good they are
