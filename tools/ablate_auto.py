@@ -16,8 +16,8 @@ from spinelearn.learners.auto.constants import CONSTANTS
 
 STEPS = 1  # from the constants of the whole rule, which takes as many to be comparable
 KINDS = {
-    "graph": [*rule.SOURCES["graph"], "degree", *rule.CORRECTIONS],
-    "features": rule.SOURCES["features"],
+    "graph": [*(kind for kind in rule.SOURCES["graph"] if kind != "component"), "degree", *rule.CORRECTIONS],
+    "features": ["component", *rule.SOURCES["features"]],
     "base scores": rule.SOURCES["base"],
 }
 

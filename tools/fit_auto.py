@@ -75,7 +75,7 @@ STARTS = {
     },
     "priors": {"weight of clusters": {"priors": 0.2}},
     "features": {
-        "weight of harmonic": {"features idle × network": 0.4},
+        "weight of component": {"one": 0.3, "features idle": 0.4},
         "weight of own features": {"features alone × uneven texts": 0.2},
         "weight of own features, self-trained": {"features alone": 0.2},
         "weight of smoothed features": {"features agree × plenty": 0.15, "features smooth × few columns": 1.0},

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import spinelearn as sl
 from spinelearn import generators
@@ -107,6 +108,14 @@ def a_class_of_hubs(rng):
 
 def normal_features(truth, columns, distance, rng):
     return rng.normal(size=(len(truth), columns)) + distance * np.eye(truth.max() + 1, columns)[truth]
+
+
+@needs("component")
+def useless_features_on_small_components(rng):
+    large, classes = blocks([100] * 3, 0.1, 0.005, rng)
+    graph = sl.Graph(sp.block_diag([large.adjacency] + [1 - np.eye(10)] * 12, format="csr"))
+    truth = np.r_[classes, np.arange(120) // 10 % 3]
+    return graph, truth, np.arange(0, 420, 10), {"features": rng.normal(size=(420, 50))}
 
 
 @needs("own features")

@@ -47,6 +47,8 @@ class GraphEvidence:
         potentials = self._add_harmonic()
         self.context["crowded"] = self._crowding()
         self._add_degree()
+        if joined and self.walk.n_components > 1:
+            self._add_component()
         if potentials is not None:
             self._add_clusters(potentials, priors)
             self._add_two_hops()
@@ -84,7 +86,7 @@ class GraphEvidence:
         folds = self.folds
 
         def on_one_scale(counts: Array) -> Array:
-            weights = (counts * reciprocal(mass)).astype(self.walk.dtype)
+            weights: Array = (counts * reciprocal(mass)).astype(self.walk.dtype)
             return weights * folds.merging * folds.n_present * reciprocal(class_sums(sizes * weights))
 
         self.kinds["contrast"] = folds.evidence(_compressed, deviations, scale=folds.merging * reciprocal(sizes))
@@ -183,6 +185,15 @@ class GraphEvidence:
         far = walk.step(walk.scatter(folds.rows, folds.one_hot - expected), 2)
         scale = folds.merging * reciprocal(walk.means(walk.map(np.abs, far)))
         self.kinds["two hops"] = folds.evidence(_compressed, far, scale=scale)
+
+    def _add_component(self) -> None:
+        """How much commoner a class is among the labels of a vertex's component than among all."""
+        folds = self.folds
+        counts = folds.local_counts
+        overall = counts.sum(axis=0) / counts.sum(axis=(0, 2))[:, None]
+        ratios = np.log((counts / overall + 1) / (class_sums(counts) + 1))
+        hidden = ratios[folds.component[folds.held], folds.fold[folds.held]]
+        self.kinds["component"] = Evidence(hidden, ratios[self.walk.component, -1])
 
     def _add_degree(self) -> None:
         """The log-likelihood of a vertex's popularity, if that is normal around the mean of each class's labels."""

@@ -16,7 +16,6 @@ from spinelearn.learners.auto.walk import SMALL, Field, Walk
 
 BLAS_THREADS = 1  # more would spin between its small calls, and take the cores from the solver
 PRIOR_COUNT = 2  # labels that each class is taken to have beside its own
-ELSEWHERE = 0.25  # what a label of another component counts for, where classes compete across them
 MURKY = 0.65  # the clarity below which a random graph's cuts are as sparse
 BLOCK = 2**16  # scores that are weighed at a time
 
@@ -62,9 +61,7 @@ class Inference:
         # Rows for each component. Every view counts all labels, or a hidden one would count against itself.
         counts = folds.local_counts
         self._rivals: Array = np.ones(counts.shape, bool) if self._joined else counts > 0
-        counts = counts[:, -1]
-        if self._joined:
-            counts = counts + ELSEWHERE * (folds.counts - counts)
+        counts = np.broadcast_to(folds.counts, counts[:, -1].shape) if self._joined else counts[:, -1]
         self.frequency = np.log(counts + PRIOR_COUNT, dtype=walk.dtype)
         self._held, self.examples = self._hidden_labels()
 
@@ -172,6 +169,9 @@ class Inference:
         murky = context["no triangles"] * float(rule.logistic((MURKY - context.get("clear", np.inf)) / 0.08))
         context |= self._alone(murky)
         context["features idle"] = (1 - murky) * (1 - context.get("features agree", 1.0))
+        # Without features each component is a problem of its own, and idle ones must not change that.
+        if np.ptp(self.folds.local_counts[np.bincount(self.folds.component).argmax(), -1]):
+            context["equal"] *= 1 - context["features idle"]
 
     def _alone(self, murky: float) -> dict[str, float]:
         """How far features and base scores count by themselves, if the edges are useless with the chance `murky`."""

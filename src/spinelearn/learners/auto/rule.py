@@ -17,7 +17,7 @@ Constants = Mapping[str, Mapping[str, float]]  # linear forms in the context, by
 Context = Mapping[str, Any]  # numbers, or arrays of them with one entry for each of many problems
 
 SOURCES = {
-    "graph": ["harmonic", "contrast", "Poisson", "clusters", "clusters at hubs", "two hops"],
+    "graph": ["harmonic", "contrast", "Poisson", "clusters", "clusters at hubs", "two hops", "component"],
     "degree": ["degree"],
     "labels": ["frequency"],
     "features": [
