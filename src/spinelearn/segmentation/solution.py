@@ -12,6 +12,7 @@ from spinelearn.segmentation.pinning import PinningEngine
 from spinelearn.solvers.laplacian.engine import Accuracy
 from spinelearn.solvers.laplacian.sddm import SDDM
 
+ROWS_PER_TASK = 30_000
 LEFT_OUT = 10  # times the error. Slight changes swing along a stroke, and so fade within a few pixels of it.
 
 
@@ -26,9 +27,6 @@ def _reachable_unknowns(labels: Array) -> Array:
         has_seed[region[labels > 0]] = True
         unknown &= has_seed[region]
     return unknown
-
-
-ROWS_PER_TASK = 30_000
 
 
 class Solution:
