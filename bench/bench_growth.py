@@ -6,13 +6,15 @@ from functools import cache
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from labelled_graphs import problem
 from report import duration, table, times
 from workloads import load
 
 import spinelearn as sl
 
 LABELLED = 0.2
-NETWORKS = ["cora", "citeseer", "pubmed", "polblogs", "facebook_pages", "deezer_europe", "twitch_engb", "us_counties"]
+TUNED_ON = ["cora", "citeseer", "pubmed", "polblogs", "facebook_pages", "deezer_europe", "twitch_engb", "us_counties"]
+NETWORKS = [*TUNED_ON, "email_eu_core", "chameleon_filtered+", "actor", "usps_10nn"]
 FITS = 600  # arrivals, spread evenly, at which a fit is timed
 MOST_STEPS = 400
 EDGES = [10**4, 10**5, 10**6, 10**7]
@@ -82,9 +84,13 @@ class Arrivals:
         return sl.label(self.matrix[: v + 1, : v + 1], *self.known_before(v), "harmonic").labels.tolist()[v]
 
 
+def labelled(name):
+    return load(name) if name in TUNED_ON else problem(name)[:2]
+
+
 @cache
 def network(name):
-    return Arrivals(*load(name))
+    return Arrivals(*labelled(name))
 
 
 @pytest.mark.parametrize("contender", ["spinelearn", "harmonic refits"])
@@ -108,7 +114,7 @@ def test_half_arrives(measure, name, contender):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_accuracy(measure, name):
     """Both are scored at every arrival. A small network has few, so it arrives in several orders."""
-    matrix, labels = load(name)
+    matrix, labels = labelled(name)
     n = len(labels)
 
     def score(seed):
@@ -121,7 +127,7 @@ def test_accuracy(measure, name):
 
     right = np.array(measure(name, "accuracy", lambda: [*map(score, range(5 if n < 10_000 else 1))], rounds=1))
     measure.note(right=right.mean(axis=0).tolist(), worst=(right[:, 0] - right[:, 1]).min())
-    assert right.min() > 30
+    assert right.min() > (30 if name in TUNED_ON else 100 / (labels.max() + 1))
 
 
 @pytest.mark.parametrize("start", ["half", "nothing"])
@@ -142,7 +148,8 @@ def tables(results):
         each = [duration(entry["seconds"] / entry["arrivals"]) for entry in (ours, refits)]
         accuracy = results[name]["accuracy"]
         right = [*(f"{share:.1f}" for share in accuracy["right"]), f"{accuracy['worst']:+z.1f}"]
-        networks.append([name, *each, times(refits["seconds"] / ours["seconds"]), *right])
+        title = name if name in TUNED_ON else f"{name.rstrip('+')} *"
+        networks.append([title, *each, times(refits["seconds"] / ours["seconds"]), *right])
     scale = []
     for edges in EDGES:
         entries = [results[f"scale {edges}"][start] for start in ("half", "nothing")]
