@@ -17,10 +17,11 @@ from spinelearn.learners.base.traits import Traits
 from spinelearn.learners.spines._committee import CommitteeKernel, NeighbourVotes
 from spinelearn.learners.spines._labelled_spine import LabelledSpine, interleave
 from spinelearn.learners.spines.compiled import CompiledLearner
-from spinelearn.trees.spanning import EDGES_PER_THREAD, Draw, by_strength
+from spinelearn.trees.spanning import Draw, by_strength
 
 NOISE = 1.0  # how far the random trees stray from the strongest
 NEIGHBOUR_SHARE = 2.0  # for each spine, a labelled neighbour casts this times w / sqrt(degree × degree) votes
+WORTH_THREADS = 10_000  # edges, below which a tree takes less time than handing over the GIL
 CACHED_VERTICES = 2**17  # up to which the labels fit in the cache, and sparing misses costs more than it gains
 
 
@@ -123,4 +124,4 @@ def _strong_spines(graph: Graph, n_trees: int, seed: int, threads: int) -> list[
         forest = edges[index].forest(graph, draws[index], max(1, threads // n_trees))
         return _labelled(graph, forest.order)
 
-    return parallel_map(spine, range(n_trees), threads if n_trees * graph.n_edges > EDGES_PER_THREAD else 1)
+    return parallel_map(spine, range(n_trees), threads if graph.n_edges >= WORTH_THREADS else 1)
