@@ -7,26 +7,44 @@
 
 namespace spinelearn {
 
+// A list with fixed room, to which a code can be added or not without a branch.
+struct Codes {
+    std::vector<int32_t> room;
+    size_t count = 0;
+
+    int32_t* begin() { return room.data(); }
+    int32_t* end() { return room.data() + count; }
+    const int32_t* begin() const { return room.data(); }
+    const int32_t* end() const { return room.data() + count; }
+    size_t size() const { return count; }
+    bool empty() const { return count == 0; }
+
+    void add_if(bool condition, int32_t code) {
+        room[count] = code;
+        count += condition;
+    }
+};
+
 struct ClassScores {
-    std::vector<double> of;         // by class; zero outside `positive`
-    std::vector<int32_t> positive;  // in the order first added
+    std::vector<double> of;  // by class; zero outside `positive`
+    Codes positive;          // in the order first added
 
     // After this, no other method allocates.
     void make_room(size_t n_classes) {
         if (n_classes <= of.size()) return;
-        positive.reserve(2 * n_classes);
+        positive.room.resize(2 * n_classes + 1);
         of.resize(2 * n_classes);
     }
 
     void clear() {
         for (int32_t code : positive) of[code] = 0;
-        positive.clear();
+        positive.count = 0;
     }
 
     // Amounts that are not positive are ignored.
     void add(int32_t code, double amount) {
         if (!(amount > 0)) return;
-        if (of[code] == 0) positive.push_back(code);
+        positive.add_if(of[code] == 0, code);
         of[code] += amount;
     }
 
@@ -49,7 +67,7 @@ struct ClassScores {
         if (highest <= limit) return;
         for (int32_t code : positive) of[code] = std::max(0.0, limit - (highest - of[code]));
         const auto is_zero = [this](int32_t code) { return of[code] == 0; };
-        positive.erase(std::remove_if(positive.begin(), positive.end(), is_zero), positive.end());
+        positive.count = std::remove_if(positive.begin(), positive.end(), is_zero) - positive.begin();
     }
 };
 

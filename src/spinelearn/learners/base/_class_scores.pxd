@@ -5,9 +5,15 @@ from spinelearn.learners.base._revealed cimport RevealedLabels
 
 
 cdef extern from "class_scores.hpp" namespace "spinelearn" nogil:
+    cdef cppclass Codes:
+        i32* begin()
+        i32* end()
+        size_t size()
+        bint empty()
+
     cdef cppclass ClassScores:
         vector[double] of
-        vector[i32] positive
+        Codes positive
         void make_room(size_t n_classes) except +
         void clear()
         void add(i32 code, double amount)

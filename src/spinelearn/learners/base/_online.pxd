@@ -34,7 +34,7 @@ cdef class Kernel:
 
     cdef i32 predict(self, i32 row) except -2 nogil
     cdef i32 distribute(self, i32 row, ClassScores* shares) except -2 nogil
-    cdef int estimate(self, i32 row, ClassScores* votes, double effort) except -1 nogil
+    cdef int estimate(self, i32 row, double amount, double effort, ClassScores* votes) except -1 nogil
     cdef int learn(self, i32 row, i32 code) except -1 nogil
     cdef int observe(self, i32 row, i32 code) except -1 nogil
     cdef i32 trial(self, i32 row, i32 code) except -2 nogil

@@ -71,9 +71,9 @@ cdef class Kernel:
             shares.add(code, 1)
         return code
 
-    cdef int estimate(self, i32 row, ClassScores* votes, double effort) except -1 nogil:
-        """Votes in the proportions of `distribute` for an unlabelled row, or an estimate for that share of its time."""
-        self.distribute(row, votes)
+    cdef int estimate(self, i32 row, double amount, double effort, ClassScores* votes) except -1 nogil:
+        """Share out `amount` for an unlabelled row that has a prediction, in at most that share of a trial's time."""
+        votes.add(self.predict(row), amount)
         return 0
 
     cdef int learn(self, i32 row, i32 code) except -1 nogil:

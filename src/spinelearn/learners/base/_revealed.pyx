@@ -21,6 +21,12 @@ cdef inline u64 pair_key(i32 high, i32 low) noexcept nogil:
     return <u64>high << 32 | <u64>low
 
 
+cdef lengthened(vector, i64 more, filler):
+    """`np.pad` takes as long as thirty arrivals."""
+    values = np.asarray(vector)
+    return np.concatenate([values, np.full(more, filler, values.dtype)])
+
+
 cdef class RevealedLabels:
     """`labels` holds each row's latest code, and `version` rises with every change that is made from Python.
 
@@ -47,7 +53,7 @@ cdef class RevealedLabels:
         """Make room for rows up to `n`, which `labels` does not show, and which belong to no component."""
         cdef i64 room = self.label.shape[0]
         if n > room:
-            longer = np.pad(self.label, (0, max(n - room, room)), constant_values=-1)
+            longer = lengthened(self.label, max(n - room, room), -1)
             self.label = longer
             self.labels = longer[:len(self.labels)]
 
@@ -74,8 +80,8 @@ cdef class RevealedLabels:
         """Give the next codes to `new`, which `unseen` returned."""
         cdef i64 total = self.n_classes + len(new)
         if total > self.count.shape[0]:
-            self.count = np.pad(self.count, (0, total))
-            self.rank = np.pad(self.rank, (0, total))
+            self.count = lengthened(self.count, total, 0)
+            self.rank = lengthened(self.rank, total, 0)
         self.code_of.update(zip(new, range(self.n_classes, total)))
         self.classes.extend(new)
         self.n_classes = total

@@ -11,12 +11,12 @@ and Zappella (2010).
 
 cimport cython
 from cpython.ref cimport PyObject
-from libc.math cimport ceil, sqrt
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport INT32_MAX
 from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
-from spinelearn._utils._common cimport Offsets, i32, i64, offsets, prefetch
+from spinelearn._utils._common cimport Offsets, choose, i32, i64, offsets, prefetch
 from spinelearn.learners.base._online cimport Kernel
 from spinelearn.learners.base._revealed cimport RevealedLabels
 from spinelearn.learners.base._class_scores cimport ClassScores, top_class
@@ -150,14 +150,25 @@ cdef class NeighbourVotes:
             at = self.subscriptions[at].next
 
 
-cdef inline void cast(LabelledSpine spine, i32 row, Neighbours near, ClassScores* votes) noexcept nogil:
-    """Add the votes of one spine, given what its `search` says of `row`."""
+cdef struct Ballot:  # of one spine: the nearest label on either side. A side that has none weighs 0
+    i32 left, right
+    double left_weight, right_weight
+
+
+cdef inline Ballot ballot_of(LabelledSpine spine, i32 row, Neighbours near) noexcept nogil:
+    """Given what `search` says of `row`, which has no label, though its component has."""
     cdef i32 at = spine.position[row]
     near = spine.inside(row, near)
-    if near.left >= 0:
-        votes.add(spine.label(near.left), 1 / sqrt(at - near.left))
-    if near.right >= 0:
-        votes.add(spine.label(near.right), 1 / sqrt(near.right - at))
+    cdef i32 left = choose(near.left >= 0, near.left, near.right)
+    cdef i32 right = choose(near.right >= 0, near.right, near.left)
+    cdef double left_weight = (near.left >= 0) / sqrt(fabs(at - left))
+    cdef double right_weight = (near.right >= 0) / sqrt(fabs(right - at))
+    return Ballot(spine.label(left), spine.label(right), left_weight, right_weight)
+
+
+cdef inline void cast(Ballot ballot, double scale, ClassScores* votes) noexcept nogil:
+    votes.add(ballot.left, scale * ballot.left_weight)
+    votes.add(ballot.right, scale * ballot.right_weight)
 
 
 @cython.final
@@ -177,12 +188,15 @@ cdef class CommitteeKernel(Kernel):
     cdef vector[Neighbours] near  # on each spine
     cdef ClassScores votes
 
+    cdef vector[Ballot] ballots  # workspace
+
     def __init__(self, RevealedLabels revealed, list spines, neighbours, double neighbour_share, regret, i64 slack):
         Kernel.__init__(self, revealed, 64)
         self.spines = spines
         for spine in spines:
             self.spine.push_back(<PyObject*><LabelledSpine?>spine)
         self.near.resize(len(spines))
+        self.ballots.resize(len(spines))
         self.neighbours = neighbours
         self.neighbour_share = neighbour_share
         self.component = (<LabelledSpine?>spines[0]).component
@@ -211,7 +225,7 @@ cdef class CommitteeKernel(Kernel):
         self.by_vote = self.by_spine = (<LabelledSpine>self.spine[0]).nearest(row, near, self.revealed)
         if self.by_spine >= 0 and self.revealed.label[row] < 0:
             for i in range(self.spine.size()):
-                cast(<LabelledSpine>self.spine[i], row, self.near[i], &self.votes)
+                cast(ballot_of(<LabelledSpine>self.spine[i], row, self.near[i]), 1, &self.votes)
             self.neighbours.cast(row, self.neighbour_share * self.spine.size(), &self.votes)
             self.by_vote = top_class(&self.votes, self.revealed, TIE).code
         self.voted_row = row
@@ -232,14 +246,19 @@ cdef class CommitteeKernel(Kernel):
             shares.add(code, 1)
         return code
 
-    cdef int estimate(self, i32 row, ClassScores* votes, double effort) except -1 nogil:
-        """The votes of that share of the spines, rounded up: different ones for different rows."""
+    cdef int estimate(self, i32 row, double amount, double effort, ClassScores* votes) except -1 nogil:
+        """By the votes of that share of the spines, rounded up: different ones for different rows."""
         cdef i32 n_spines = self.spine.size()
         cdef i32 i, first = row % n_spines
+        cdef i32 n_asked = min(<i32>(effort * n_spines) + 1, n_spines)
         cdef PyObject* spine
-        for i in range(first, first + max(1, min(<i32>ceil(effort * n_spines), n_spines))):
-            spine = self.spine[i if i < n_spines else i - n_spines]
-            cast(<LabelledSpine>spine, row, (<LabelledSpine>spine).search(row), votes)
+        cdef double total = 0
+        for i in range(n_asked):
+            spine = self.spine[first + i - choose(first + i < n_spines, 0, n_spines)]
+            self.ballots[i] = ballot_of(<LabelledSpine>spine, row, (<LabelledSpine>spine).search(row))
+            total += self.ballots[i].left_weight + self.ballots[i].right_weight
+        for i in range(n_asked):
+            cast(self.ballots[i], amount / total, votes)
         return 0
 
     cdef int learn(self, i32 row, i32 code) except -1 nogil:

@@ -65,7 +65,7 @@ cdef class LocalVote(Kernel):
     cdef vector[Visit] queue
     cdef vector[i32] place  # of each row in what is left of `queue`, or -1
     cdef vector[Step] steps
-    cdef ClassScores votes, by_spines
+    cdef ClassScores votes
 
     def __init__(self, Kernel spines, Additions additions, limits, patience):
         Kernel.__init__(self, spines.revealed, min(spines.batch, 64))
@@ -172,9 +172,7 @@ cdef class LocalVote(Kernel):
         cdef i64 i
         if n_built > allowed and self.has_label[self.component[v]]:
             total = self.degrees[v] + self.list_steps(v, allowed, 0)
-            self.by_spines.clear()
-            self.spines.estimate(v, &self.by_spines, self.effort * mass - TIE)
-            self.votes.add_share(self.by_spines, mass * (self.degrees[v] / total))
+            self.spines.estimate(v, mass * (self.degrees[v] / total), self.effort * mass - TIE, &self.votes)
         elif is_full:
             return 0
         else:
@@ -214,7 +212,6 @@ cdef class LocalVote(Kernel):
         cdef i64 at = 0
         cdef Visit visit
         self.votes.make_room(self.revealed.n_classes)
-        self.by_spines.make_room(self.revealed.n_classes)
         self.votes.clear()
         if witness == -1:
             return -1
