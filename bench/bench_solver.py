@@ -120,7 +120,7 @@ def time_solve(measure, folder, prefix, name, budget, columns, contender):
     sides = np.ascontiguousarray(sides[:, :columns])
     group = f"{prefix}: {title(name, budget)}"
     size = matrix.nnz * columns * (100 if contender == "reference" else 1)
-    rounds = 15 if size < 5e4 else 5 if size < 2e6 else 2 if size < 1e7 else 1
+    rounds = 60 if size < 5e4 else 5 if size < 2e6 else 2 if size < 1e7 else 1
     if contender == "hypre":
         x, seconds = measure(group, contender, lambda: hypre(matrix, sides, rounds, folder), rounds=1)
         measure.note(inside=seconds)

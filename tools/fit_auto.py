@@ -72,6 +72,11 @@ STARTS = {
             "equal × uneven": 0.7,
         },
         "correction by territory": {"equal × network": 1.0},
+        "log sharpness": {
+            "unvalidated × flat × triangles": 1.5,
+            "unvalidated × many classes": -1.0,
+            "unvalidated × uneven": -0.3,
+        },
     },
     "priors": {"weight of clusters": {"priors": 0.2}},
     "features": {
@@ -138,7 +143,8 @@ class Validation:
             self.noise[i] = fit.noise
             chances = rule.chances_of(rule.odds_of(case.judged.evidence, fit.weights), case.judged.rivals, 0.0)
             bias, self.context["shift"][i] = rule.bias_and_shift(case.hidden, fit, chances.mean(1), chances.var(1))
-            self.corrections.append([case.frequency, case.log_mass, bias, rule.log_territory(chances.mean(1))])
+            territory = rule.log_territory(chances.mean(1))
+            self.corrections.append(rule.Corrections(case.frequency, case.log_mass, bias, territory))
         self.weights, _ = priors.weights(self.parameters)
 
     def final_weights(self, constants):

@@ -83,7 +83,7 @@ def real_array(values: Any, name: str) -> Floats:
     array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
-    array = np.require(array, np.float64, "A")
+    array = array.astype(np.float64, copy=not array.flags.aligned)
     if not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite, but holds {array[~np.isfinite(array)][0]}")
     return array

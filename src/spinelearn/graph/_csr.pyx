@@ -1,7 +1,7 @@
 """Build and inspect canonical adjacency: symmetric CSR with sorted rows, and no loops, repeats or zeros.
 
 Contract: callers have checked that every index is in range and that `indptr` rises from 0; nothing here does.
-`breadth_first` and `edge_list` need canonical arrays. building.py says what entries and blocks are.
+The searches and `edge_list` need canonical arrays. building.py says what entries and blocks are.
 
 Invariant: both entries of an edge add up the same weights in ascending order, so the result is symmetric to the last
 bit, whatever the order of the edges and the number of threads.
@@ -404,6 +404,28 @@ cdef inline void expand_stretch(Search search, int share) noexcept nogil:
         for v in queue[search.marked:search.tail]:
             seen[v] = True
     search.n_found[share] = search.expand(first, last, seen, out)
+
+
+def fill_from_nearest(row_starts, const i32[::1] indices, i32[::1] marks, i32 per_hop=0):
+    """Give each vertex whose mark is -1 the mark of the nearest one that has one, plus so much `per_hop`, in place."""
+    cdef Offsets indptr = offsets(row_starts)
+    cdef i32[::1] queue = np.empty(marks.shape[0], np.int32)
+    cdef i64 head = 0, tail = 0, e
+    cdef i32 v
+    with nogil:
+        for v in range(marks.shape[0]):
+            if marks[v] >= 0:
+                queue[tail] = v
+                tail += 1
+        while head < tail < marks.shape[0]:
+            tick(head)
+            v = queue[head]
+            head += 1
+            for e in range(indptr[v], indptr[v + 1]):
+                if marks[indices[e]] < 0:
+                    marks[indices[e]] = marks[v] + per_hop
+                    queue[tail] = indices[e]
+                    tail += 1
 
 
 def edge_list(row_starts, const i32[::1] indices, const double[::1] weights):

@@ -321,6 +321,14 @@ class Graph:
         return f"<Graph: {self.n_vertices:,} vertices, {self.n_edges:,} edges, {kind}>"
 
 
+def hops_from(graph: Graph, sources: Rows | int) -> Rows:
+    """The fewest edges from any of these rows to each vertex, or -1 where no path leads."""
+    hops = np.full(graph.n_vertices, -1, np.int32)
+    hops[sources] = 0
+    _csr.fill_from_nearest(graph.indptr, graph.indices, hops, per_hop=1)
+    return hops
+
+
 def row_sums(indptr: Offsets, weights: Floats | None) -> Floats:
     """The sum of each CSR row. Without `weights`, each entry is 1."""
     sums = (indptr[1:] - indptr[:-1]).astype(np.float64)

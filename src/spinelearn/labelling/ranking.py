@@ -10,9 +10,8 @@ from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.checks import integer
 from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import thread_count
-from spinelearn.graph.core import Graph, as_graph
+from spinelearn.graph.core import Graph, as_graph, hops_from
 from spinelearn.labelling.diffusion import MOST_CENTRES, SMALL, Diffusion, canonical_order, hops_to_meet
-from spinelearn.solvers.laplacian.dirichlet import reach_of
 
 # Leaks are divided by the square of the hops that a walk should go, as it takes about that many steps.
 LEAK = 1.3  # of the walks from the seeds
@@ -199,10 +198,6 @@ def _resolved(graph: Graph, seeds: Rows, scores: Floats) -> Floats:
     faint = scores < least
     if not faint.any():
         return scores
-    reached = reach_of(graph.components.of, seeds)
-    if (faint & reached).any():
-        from scipy.sparse.csgraph import dijkstra
-
-        hops = dijkstra(graph.adjacency, indices=seeds, unweighted=True, min_only=True)
-        scores = np.where(faint, least / (1 + hops), scores)
-    return np.where(reached, scores, 0)
+    hops = hops_from(graph, seeds)
+    scores = np.where(faint, least / (1 + np.abs(hops)), scores)
+    return np.where(hops >= 0, scores, 0)

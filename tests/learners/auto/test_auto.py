@@ -113,6 +113,18 @@ def test_mean_confidence_estimates_accuracy(p_out):
     assert abs(np.delete(prediction.confidence - (prediction.labels == labels), known).mean()) < 0.04
 
 
+def test_one_label_for_each_cluster_is_not_undersold():
+    X, labels = points("mnist_test")
+    graph = sl.knn_graph(X, 10)
+    gaps = []
+    for seed in range(4):
+        order = np.random.default_rng(seed).permutation(len(labels))
+        known = order[np.unique(labels[order], return_index=True)[1]]
+        prediction = sl.label(graph, known, labels[known])
+        gaps.append(np.mean(prediction.confidence - (prediction.labels == labels)))
+    assert abs(np.mean(gaps)) < 0.1
+
+
 def test_labels_mostly_of_one_class_do_not_make_it_win():
     adjacency, labels = real_graph("cora")
     rng = np.random.default_rng(0)

@@ -95,9 +95,9 @@ def unequal_slabs(rng):
 
 
 @needs("frequency")
-def edges_that_say_nothing(rng):
-    graph, truth = blocks([270, 30], 0.03, 0.03, rng)
-    return graph, truth, np.arange(0, 300, 15), {}
+def a_rare_class_on_a_grid(rng):
+    truth = (np.arange(900) % 30 < 3).astype(int)
+    return generators.grid(30, 30)[0], truth, np.union1d(rng.choice(900, 20), each(truth, 1, rng)), {}
 
 
 @needs("degree")

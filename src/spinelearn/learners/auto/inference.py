@@ -72,9 +72,9 @@ class Inference:
             fit = self._fit(self.context)
             means, variances = self._moments(fit)
             bias, shift = rule.bias_and_shift(self.examples, fit, means, variances)
-            corrections = self.frequency, self.log_mass, bias, rule.log_territory(means)
+            corrections = rule.Corrections(self.frequency, self.log_mass, bias, rule.log_territory(means))
             if folds.is_merged:  # a shared column's totals say nothing of the one class that it stands for
-                corrections = self.frequency, self.log_mass, np.zeros_like(bias), np.zeros_like(means)
+                corrections = corrections._replace(bias=np.zeros_like(bias), territory=np.zeros_like(means))
             context = self.context | {"shift": shift}
             weights, offsets = self._for_unlabelled(fit, corrections, context)
             if self._joined and not folds.reached.all():  # there the edges cannot tell the class, however good they are
@@ -126,7 +126,7 @@ class Inference:
         return sums / count, np.maximum(squares / count - (sums / count) ** 2, 0)
 
     def _for_unlabelled(
-        self, fit: rule.Fit, corrections: tuple[Array, ...], context: rule.Context
+        self, fit: rule.Fit, corrections: rule.Corrections, context: rule.Context
     ) -> tuple[Floats, Floats]:
         """Rows that broadcast over the components: the weights of the evidence, and what is added for each class."""
         weights, amounts = rule.for_unlabelled(fit.weights, self.kinds, context, CONSTANTS)
@@ -169,9 +169,6 @@ class Inference:
         murky = context["no triangles"] * float(rule.logistic((MURKY - context.get("clear", np.inf)) / 0.08))
         context |= self._alone(murky)
         context["features idle"] = (1 - murky) * (1 - context.get("features agree", 1.0))
-        # Without features each component is a problem of its own, and idle ones must not change that.
-        if np.ptp(self.folds.local_counts[np.bincount(self.folds.component).argmax(), -1]):
-            context["equal"] *= 1 - context["features idle"]
 
     def _alone(self, murky: float) -> dict[str, float]:
         """How far features and base scores count by themselves, if the edges are useless with the chance `murky`."""

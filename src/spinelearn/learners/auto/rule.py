@@ -32,10 +32,9 @@ SOURCES = {
 SOURCE_OF = {kind: source for source, kinds in SOURCES.items() for kind in kinds}
 DOUBTED = "graph", "features", "base"
 UNUSUAL = "faint", "surprising"  # what those sources may be: nearly useless, or nothing like what was expected
-CORRECTIONS = "frequency", "mass", "bias", "territory"  # which the hidden labels cannot weigh
 USUAL_NOISE = 0.02
 NOISE_OF_HUBS = 0.07  # more, where degrees are uneven: in real networks, many vertices are unlike all around them
-NOISE_LABELS = 30  # that the usual noise counts for
+NOISE_LABELS = 10  # that the usual noise counts for
 DOUBT = 0.8  # in the logarithm of a source's factor. A fit would find less, as it knows its own graphs too well.
 FAINT = 0.1  # what is left of a faint source's weights
 SURPRISE_VARIANCE = 0.25
@@ -91,6 +90,18 @@ class Step(NamedTuple):
     chances: Floats  # of the hypotheses, by Laplace's approximation
 
 
+class Corrections(NamedTuple):
+    """A number for each class, which the hidden labels cannot weigh. All but the bias are logarithms."""
+
+    frequency: Array
+    mass: Array
+    bias: Array
+    territory: Array
+
+
+CORRECTIONS = Corrections._fields
+
+
 class Fit(NamedTuple):
     weights: Floats  # this and the next are means over the hypotheses
     noise: float
@@ -132,7 +143,9 @@ def prior_of(kinds: list[str], context: Context, constants: Constants) -> Prior:
 def for_unlabelled(weights: Floats, kinds: list[str], context: Context, constants: Constants) -> tuple[Floats, Floats]:
     """From the weights that suit the hidden labels, those that suit all other vertices; and those of `CORRECTIONS`."""
     transfer = forms([f"log transfer of {SOURCE_OF[kind]}" for kind in kinds], context, constants)
-    return weights * np.exp(transfer), forms([f"correction by {name}" for name in CORRECTIONS], context, constants)
+    amounts = forms([f"correction by {name}" for name in CORRECTIONS], context, constants)
+    sharpness = np.exp(forms(["log sharpness"], context, constants))  # which changes the confidence, and no label
+    return sharpness * weights * np.exp(transfer), sharpness * amounts
 
 
 def fit_weights(examples: Examples, prior: Prior) -> Fit:

@@ -147,6 +147,8 @@ def _excess(
     that proof a small excess is believed, as it may be all that keeps the matrix regular.
     """
     size = np.abs(diagonal)
+    if not asymmetry and (row_sums > 8 * max(rounding, EPSILON_32) * (size * lengths)).all():
+        return row_sums, rounding
 
     def noise(epsilon: float) -> Floats:
         """The most that rounding can leave in each row's sum."""

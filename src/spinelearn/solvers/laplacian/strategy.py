@@ -24,6 +24,7 @@ SMALL = 30_000  # and the same for a graph that factors cheaply
 BALL = 8000  # vertices that a search meets to tell a graph's shape
 MESH_DEPTH = 11  # hops to meet them, from which on a graph counts as a mesh
 IN_CACHE = 50_000  # rows, up to which their order matters only on a mesh
+LEARNT = 2000  # rows, up to which the processor learns where each one ends
 EXPANDER_DEPTH = 4  # such hops, up to which no numbering brings neighbours near each other
 
 
@@ -231,6 +232,8 @@ def factors_cheaply(indptr: Offsets, indices: Rows) -> bool:
 
 def _is_ragged(matrix: SDDM) -> bool:
     """Whether the processor would spend much of a product on wrong guesses at where rows end."""
+    if matrix.n <= LEARNT:
+        return False
     middle = matrix.n // 2
     starts = matrix.indptr[middle : middle + 1000]
     lengths = starts[1:] - starts[:-1]

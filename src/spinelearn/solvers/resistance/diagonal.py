@@ -4,10 +4,9 @@ import itertools
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.sparse.csgraph import dijkstra
 
 from spinelearn._utils.arrays import Array, Floats
-from spinelearn.graph.core import Graph
+from spinelearn.graph.core import Graph, hops_from
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.laplacian.green import block_size, green_columns
 
@@ -48,8 +47,8 @@ def pseudoinverse_diagonal(graph: Graph, engine: Engine) -> Floats:
 
 def _blocks(graph: Graph) -> list[Array]:
     """The vertices by their hops from an outlying one, cut so that edges join only blocks that are adjacent."""
-    outlier = dijkstra(graph.adjacency, indices=0, unweighted=True).argmax()
-    hops = dijkstra(graph.adjacency, indices=outlier, unweighted=True).astype(np.int64)
+    outlier = int(hops_from(graph, 0).argmax())
+    hops = hops_from(graph, outlier).astype(np.int64)
     level_ends = np.bincount(hops).cumsum()
     _, first_of_stretch = np.unique(level_ends // LEAST_BLOCK, return_index=True)
     cuts = level_ends[first_of_stretch[1:]]

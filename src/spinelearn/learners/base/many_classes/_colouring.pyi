@@ -1,6 +1,5 @@
 from spinelearn._utils.arrays import Array, Floats, Rows
 
-def fill_from_nearest(row_starts: Array, indices: Rows, marks: Rows) -> None: ...
 def move_to_senders(
     row_starts: Array,
     indices: Rows,

@@ -20,28 +20,6 @@ from libcpp.queue cimport priority_queue
 from spinelearn._utils._common cimport Offsets, i32, i64, offsets, tick, tick_row
 
 
-def fill_from_nearest(row_starts, const i32[::1] indices, i32[::1] marks):
-    """Give each vertex whose mark is -1 the mark of the nearest one that has one, in hops. Works in place."""
-    cdef Offsets indptr = offsets(row_starts)
-    cdef i32[::1] queue = np.empty(marks.shape[0], np.int32)
-    cdef i64 head = 0, tail = 0, e
-    cdef i32 v
-    with nogil:
-        for v in range(marks.shape[0]):
-            if marks[v] >= 0:
-                queue[tail] = v
-                tail += 1
-        while head < tail < marks.shape[0]:
-            tick(head)
-            v = queue[head]
-            head += 1
-            for e in range(indptr[v], indptr[v + 1]):
-                if marks[indices[e]] < 0:
-                    marks[indices[e]] = marks[v]
-                    queue[tail] = indices[e]
-                    tail += 1
-
-
 @cython.final
 cdef class Palette:
     """A fixed number of colours, which classes take one after another. `steps` counts the entries searched."""

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn.graph import _csr
-from spinelearn.learners.base.many_classes._colouring import Palette, fill_from_nearest, move_to_senders
+from spinelearn.learners.base.many_classes._colouring import Palette, move_to_senders
 from spinelearn.learners.base.problem import Problem
 
 STEP = 12  # colours are counted in blocks of the solver's width
@@ -136,7 +136,7 @@ class Cells:
         problem = self._problem
         graph = problem.graph
         m = len(problem.rows)
-        fill_from_nearest(graph.indptr, graph.indices, self._cell)
+        _csr.fill_from_nearest(graph.indptr, graph.indices, self._cell)
         tails = np.repeat(np.arange(problem.n, dtype=np.int32), np.diff(graph.indptr))
         entries = np.flatnonzero(self._cell.take(tails) != self._cell.take(graph.indices))
         weights = np.ones(len(entries)) if graph.weights is None else graph.weights[entries] / graph.unit
@@ -176,5 +176,5 @@ class Cells:
         if self._between.data[is_unowned].sum() > unowned * self._volume:
             return None
         for owners in palette.owners:
-            fill_from_nearest(self._indptr, self._indices, owners)
+            _csr.fill_from_nearest(self._indptr, self._indices, owners)
         return Colouring(colours[problem.columns], self._cell, np.ascontiguousarray(palette.owners.T))
