@@ -145,6 +145,19 @@ def test_spreading_far_from_every_label(widest_band, alpha, faint, monkeypatch):
     assert classification.local_and_global_consistency(G, alpha, **OURS) == expected
 
 
+@pytest.mark.parametrize(("alpha", "solves"), [(0.99, range(1, 2)), (1e-10, range(2, 100))])
+def test_spreading_solves_again_only_for_rows_in_doubt(alpha, solves, monkeypatch):
+    """With the small alpha, the first solve leaves all but the labels at 0. No label reaches the last component."""
+    G = nx.disjoint_union(network(600), network(300))
+    nx.set_node_attributes(G, {0: "a", 1: "b", 2: "c"}, "label")
+    calls = []
+    solve = spreading.Engine.solve
+    monkeypatch.setattr(spreading.Engine, "solve", lambda *given: calls.append(1) or solve(*given))
+    expected = classification.local_and_global_consistency(G, alpha, max_iter=3000)
+    assert classification.local_and_global_consistency(G, alpha, **OURS) == expected
+    assert len(calls) in solves
+
+
 def test_spreading_along_a_path_whose_scores_underflow():
     G = nx.path_graph(2000)
     nx.set_node_attributes(G, {0: "a", 1999: "b"}, "label")

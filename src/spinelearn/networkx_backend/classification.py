@@ -1,6 +1,7 @@
 """networkx's node classification. A tie, and a node that no label reaches, go to the first label in the graph."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,13 +32,7 @@ def local_and_global_consistency(
     """The class of each node by label spreading."""
     if not 1e-12 <= alpha <= 1 - 1e-12:
         raise NotImplementedError("alpha must lie between 0 and 1, and at least 1e-12 from either")
-
-    def scores(edges: Edges, rows: Rows, one_hot: Floats) -> Floats:
-        sources = np.zeros((len(edges.nodes), one_hot.shape[1]))
-        sources[rows] = one_hot
-        return spreading_scores(edges, sources, alpha)
-
-    return _classify(G, label_name, scores)
+    return _classify(G, label_name, partial(spreading_scores, alpha=alpha))
 
 
 def _classify(G: Any, label_name: Any, scores_of: Callable[[Edges, Rows, Floats], Floats]) -> list[Any]:
