@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from games import random_graph
 
 import spinelearn as sl
@@ -51,3 +52,22 @@ def test_a_few_columns_at_a_time_give_the_same_fields(monkeypatch):
     assert np.allclose(
         whole, (walk.extend(rows, values, 1e-9), walk.solve(np.ones(900), rows, values, 1e-9)), atol=1e-7
     )
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_few_rows_at_a_time_give_the_same_chances(threads, monkeypatch):
+    part, labels = generators.block_model([300] * 3, 0.03, 0.004)
+    graph = sl.Graph(sp.block_diag([part.adjacency] * 2))
+    known = np.arange(0, 1800, 23)
+    whole = sl.label(graph, known, labels[known % 900]).scores
+    monkeypatch.setattr("spinelearn.learners.auto.walk.BLOCK", 400)
+    assert np.allclose(sl.label(graph, known, labels[known % 900], n_jobs=threads).scores, whole, atol=1e-4)
+
+
+@pytest.mark.parametrize(("p_in", "is_counted"), [(0.03, False), (0.3, True)])
+def test_triangles_are_counted_only_if_a_sample_shows_many(p_in, is_counted, monkeypatch):
+    graph, _ = generators.block_model([200] * 20, p_in, 0.0005)
+    counted = []
+    count = Walk._count_triangles
+    monkeypatch.setattr(Walk, "_count_triangles", lambda walk: counted.append(True) or count(walk))
+    assert Walk(graph, 1).has_triangles == bool(counted) == is_counted

@@ -1,6 +1,7 @@
 """The random walk along which `Auto` spreads everything, and what it reads from a graph before it sees a label."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,15 +20,18 @@ from spinelearn.solvers.laplacian.dirichlet import Dirichlet, reach_of
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.laplacian.multiscale import is_multiscale
 from spinelearn.solvers.laplacian.sddm import SDDM
+from spinelearn.trees._heaviest import common_neighbours
 
 FAINTEST = 1e-2  # of its component's mean weight: the least that an edge counts for
 MANY_TRIANGLES = 2.6  # common neighbours of the mean edge
 MUCH_OVERLAP = 0.15  # the same, as a share of its ends' neighbours
+SAMPLE = 512  # edges whose overlap shows that counting all triangles would be in vain
 DENSE = 128  # steps for each edge, beyond which triangles are not counted
 MESH_REACH = 0.7  # a component whose reach is this times the root of its size has at most two dimensions
 SMALL = 512  # vertices, up to which double precision and exact solves cost little
 EXACT = 1e-12
 STRETCH = 2**14  # rows that are added up in single precision
+BLOCK = 2**18  # numbers of a field that are mapped at a time, so that the steps between stay in the cache
 AT_A_TIME = 2**25  # unknowns of a solve
 HUGE = 2**20  # vertices, beyond which memory counts for more than ties
 
@@ -94,6 +98,8 @@ class Walk:
         graph = self.graph
         if not graph.n_edges or self.is_mesh or is_multiscale(graph):
             return graph
+        if graph.n_edges > 20 * SAMPLE and self._sampled_overlap() < MUCH_OVERLAP / 2:
+            return graph
         if counting_steps(graph.indptr, graph.indices) > DENSE * graph.n_edges:
             return graph
         triangles = self._count_triangles()
@@ -105,6 +111,15 @@ class Walk:
         if graph.weights is not None:
             weights *= graph.weights / graph.unit
         return _with_weights(graph, weights)
+
+    def _sampled_overlap(self) -> float:
+        """An estimate of the mean edge's. At `MUCH_OVERLAP`, half of that is over four standard errors away."""
+        graph = self.graph
+        entries = np.random.default_rng(0).integers(self.n_entries, size=SAMPLE, dtype=graph.indptr.dtype)
+        tails = (graph.indptr.searchsorted(entries, side="right") - 1).astype(np.int32)
+        heads = graph.indices[entries]
+        triangles = common_neighbours(graph.indptr, graph.indices, tails, heads)
+        return float(np.mean(triangles / np.sqrt(self.neighbours[tails]) / np.sqrt(self.neighbours[heads])))
 
     def _count_triangles(self) -> Rows:
         """For each entry of the graph."""
@@ -154,11 +169,33 @@ class Walk:
 
         Each of `by_component` has a row for each component, or one for all. `function` gets rows that broadcast.
         """
-        return function(*fields, **{name: self._at_vertices(values) for name, values in by_component.items()})
+        apply = partial(self._on_rows, function, fields, by_component)
+        first, *others = self._row_blocks(fields)
+        start = apply(first)
+        if not others:
+            return start
+        field = np.empty_like(start, shape=(self.n, *start.shape[1:]))
+        field[first] = start
+        parallel_map(lambda rows: np.copyto(field[rows], apply(rows)), others, self.threads)
+        return field
 
     def total(self, function: Callable[..., Array], *fields: Field, **by_component: Array) -> Array:
         """As `map`, for a function that sums over the rows which it is given: its sum over all vertices."""
-        return np.asarray(self.map(function, *fields, **by_component))
+        apply = partial(self._on_rows, function, fields, by_component)
+        return np.sum(parallel_map(apply, self._row_blocks(fields), self.threads), axis=0)
+
+    def _row_blocks(self, fields: tuple[Field, ...]) -> list[slice]:
+        """They do not depend on the threads, so neither does any rounding."""
+        size = sum(field.size for field in fields)
+        count = min(size // BLOCK, self.n) if size > 4 * BLOCK else 1
+        return [slice(self.n * i // count, self.n * (i + 1) // count) for i in range(count)]
+
+    def _on_rows(
+        self, function: Callable[..., Array], fields: tuple[Field, ...], by_component: dict[str, Array], rows: slice
+    ) -> Array:
+        component = self.component[rows]
+        local = {name: each if len(each) == 1 else each.take(component, axis=0) for name, each in by_component.items()}
+        return function(*(field[rows] for field in fields), **local)
 
     def means(self, field: Field, by_degree: bool = False) -> Array:
         """A row for each component: the mean of `field`, with equal weights or with the degrees."""
@@ -265,10 +302,6 @@ class Walk:
         shares = weights / sums_by(self.component, weights)[self.component]
         shares = shares.astype(self.dtype if self.n <= STRETCH else np.float64)
         return sp.csc_array((shares, self.component, np.arange(self.n + 1)), shape=(self.n_components, self.n))
-
-    def _at_vertices(self, values: Array) -> Array:
-        """Rows that broadcast over the vertices, from a row for each component."""
-        return values if len(values) == 1 else values.take(self.component, axis=0)
 
 
 def triangle_weights(neighbours: Array, n: int, indices: Rows, triangles: Rows) -> tuple[Floats, float]:
