@@ -169,6 +169,9 @@ class Inference:
         murky = context["no triangles"] * float(rule.logistic((MURKY - context.get("clear", np.inf)) / 0.08))
         context |= self._alone(murky)
         context["features idle"] = (1 - murky) * (1 - context.get("features agree", 1.0))
+        # Without features each component is a problem of its own, and idle ones must not change that.
+        if np.ptp(self.folds.local_counts[np.bincount(self.folds.component).argmax(), -1]):
+            context["equal"] *= 1 - context["features idle"]
 
     def _alone(self, murky: float) -> dict[str, float]:
         """How far features and base scores count by themselves, if the edges are useless with the chance `murky`."""
