@@ -2,6 +2,7 @@ import warnings
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from shared_data import points, real_graph
 
 import spinelearn as sl
@@ -177,6 +178,17 @@ def test_useless_features_cost_little(step):
     noise = np.random.default_rng(1).normal(size=(len(labels), 40))
     with_noise = sl.label(adjacency, known, labels[known], features=noise).labels
     assert np.delete(with_noise == labels, known).mean() > accuracy(adjacency, labels, known) - 0.01
+
+
+def test_useless_features_change_nothing_where_components_are_contested():
+    large, labels = generators.block_model([300] * 3, 0.1, 0.001)
+    graph = sl.Graph(sp.block_diag([large.adjacency, *[generators.path(3)[0].adjacency] * 50]))
+    known = np.r_[0, 1, 300, 600, 601, 602, np.arange(900, 930, 3)]
+    given = np.r_[labels[known[:6]], 3, np.arange(9) % 3]
+    noise = np.random.default_rng(0).normal(size=(1050, 40))
+    with_noise, without = (sl.label(graph, known, given, features=X) for X in (noise, None))
+    assert np.allclose(with_noise.scores[:900], without.scores[:900])
+    assert with_noise.labels.count() == 1050
 
 
 def test_base_scores_that_have_seen_the_labels_are_not_believed():

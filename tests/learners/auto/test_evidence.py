@@ -1,5 +1,7 @@
 """Each kind of evidence has a problem on which `Auto` does clearly worse without it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -196,13 +198,13 @@ def losses(kind, monkeypatch):
         if "features" in given:
             given["features"] = Features(walk, given["features"])
         known = np.sort(known).astype(np.int32)
-        model = inference.Inference(walk, known, truth[known], **given)
+        model = partial(inference.Inference, walk, known, truth[known], **given)
         others = np.setdiff1d(np.arange(len(truth)), known)
-        whole = model.chances()
+        whole = model().chances()
         with monkeypatch.context() as patch:
             patch.setattr(rule, "prior_of", silenced)
             patch.delitem(inference.CONSTANTS, f"correction by {kind}", raising=False)
-            without = model.chances()
+            without = model().chances()
         found.append([-np.log(chances[others, truth[others]] + 1e-3).mean() for chances in (whole, without)])
     return np.mean(found, axis=0)
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from spinelearn._utils.arrays import Array, Floats, as_values
+from spinelearn._utils.arrays import Array, Floats, Rows, as_values
 from spinelearn._utils.checks import random_seed
 from spinelearn._utils.parallel import cached_property
 from spinelearn.graph._additions import Staged
@@ -172,12 +172,31 @@ class Auto(ScoredLearner):
             return Inference(self._walk, problem.rows, problem.columns, unmerged=problem.unmerged).chances()
         inference, place = self._infer(problem)
         chances = inference.chances()
-        return chances if (np.diff(place) > 0).all() else np.ascontiguousarray(chances[:, place])
+        if (np.diff(place) < 0).any():
+            chances = np.ascontiguousarray(chances[:, place])
+        if self._joins_components() and self.graph.n_components > 1 and not inference.heeds_vertex_data():
+            self._leave_to_edges(chances, problem.codes)
+        return chances
 
-    def _infer(self, problem: Problem, hold_all: bool = False) -> tuple[Inference, Array]:
+    def _leave_to_edges(self, chances: Floats, codes: Rows) -> None:
+        """Overwrite the contested components with the answer of no vertex data, where each is a problem of its own.
+
+        Labels in other components would otherwise dilute their validation, for the sake of data that says nothing.
+        """
+        problem = Problem(self.graph, *self._revealed.observations())
+        if problem.k:
+            inference, place = self._infer(problem, with_vertex_data=False)
+            cells = np.ix_(problem.region, codes.searchsorted(problem.codes))
+            chances[problem.region] = 0
+            chances[cells] = inference.chances()[np.ix_(problem.region, place)]
+
+    def _infer(
+        self, problem: Problem, with_vertex_data: bool = True, hold_all: bool = False
+    ) -> tuple[Inference, Array]:
         """The evidence, with rows and classes in sorted order, and the place in it of each of the problem's classes."""
         in_order = self._revealed.sorted_codes()
-        base_scores = self._base_rows[0] if self._base_rows else None
+        features = self._features if with_vertex_data else None
+        base_scores = self._base_rows[0] if with_vertex_data and self._base_rows else None
         if base_scores is not None and base_scores.shape[1] != len(in_order):
             raise ValueError(
                 f"base_scores has {base_scores.shape[1]} columns, but the labels have {len(in_order)} classes: "
@@ -192,7 +211,7 @@ class Auto(ScoredLearner):
         if shares is not None:
             shares = shares[np.sort(rank[problem.codes])] + 1e-9
             shares /= shares.sum()
-        return Inference(self._walk, problem.rows[order], classes, self._features, base_scores, shares, hold_all), place
+        return Inference(self._walk, problem.rows[order], classes, features, base_scores, shares, hold_all), place
 
     def _shares(self, codes: Array) -> Floats | None:
         """What `priors` gives each of these classes, which are all that have been revealed, in sorted order."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from spinelearn._utils.arrays import Array, Floats, Rows
 from spinelearn._utils.native import native_call
+from spinelearn._utils.parallel import cached_property
 from spinelearn.learners.auto import rule
 from spinelearn.learners.auto.constants import CONSTANTS
 from spinelearn.learners.auto.feature_evidence import Features, base_evidence
@@ -17,6 +18,7 @@ from spinelearn.learners.auto.walk import SMALL, Field, Walk
 BLAS_THREADS = 1  # more would spin between its small calls, and take the cores from the solver
 PRIOR_COUNT = 2  # labels that each class is taken to have beside its own
 MURKY = 0.65  # the clarity below which a random graph's cuts are as sparse
+IDLE_WEIGHT = 0.15  # of all vertex data, whose scores are of size 1: chance gives less
 BLOCK = 2**16  # scores that are weighed at a time
 
 
@@ -69,7 +71,7 @@ class Inference:
         """A row for each vertex, and a column for each class. A labelled vertex is certain."""
         folds = self.folds
         with native_call(BLAS_THREADS):
-            fit = self._fit(self.context)
+            fit = self._validated
             means, variances = self._moments(fit)
             bias, shift = rule.bias_and_shift(self.examples, fit, means, variances)
             corrections = rule.Corrections(self.frequency, self.log_mass, bias, rule.log_territory(means))
@@ -84,10 +86,15 @@ class Inference:
             chances = self._weigh(self.walk.map, partial(_chances, noise=fit.noise), weights, offsets)
         return self.walk.with_rows(chances, folds.rows, folds.one_hot[:, -1])
 
+    def heeds_vertex_data(self) -> bool:
+        """Whether features or base scores count, by their agreement with the edges or by the hidden labels."""
+        is_theirs = [rule.SOURCE_OF[kind] in ("features", "base") for kind in self.kinds]
+        return bool(np.abs(self._validated.weights[is_theirs]).sum() > IDLE_WEIGHT)
+
     def held_out(self) -> Floats:
         """A row for each label: the chances that the other folds give its vertex, or NaN if it was never hidden."""
         with native_call(BLAS_THREADS):
-            fit = self._fit(self.context)
+            fit = self._validated
             odds = rule.odds_of(self.examples.evidence, fit.weights).astype(np.float64)
         chances = np.full((len(self.folds.rows), self.folds.k), np.nan)
         chances[self._held] = rule.chances_of(odds, self.examples.rivals, fit.noise).T
@@ -112,6 +119,10 @@ class Inference:
     def _examples(self, tables: list[Array], rivals: Array, truth: Array) -> rule.Examples:
         evidence: Array = np.array([table.T for table in tables], self.walk.dtype, order="C")
         return rule.Examples(evidence, np.ascontiguousarray(rivals.T), truth)
+
+    @cached_property
+    def _validated(self) -> rule.Fit:
+        return self._fit(self.context)
 
     def _fit(self, context: rule.Context) -> rule.Fit:
         return rule.fit_weights(self.examples, rule.prior_of(self.kinds, context, CONSTANTS))
@@ -169,9 +180,6 @@ class Inference:
         murky = context["no triangles"] * float(rule.logistic((MURKY - context.get("clear", np.inf)) / 0.08))
         context |= self._alone(murky)
         context["features idle"] = (1 - murky) * (1 - context.get("features agree", 1.0))
-        # Without features each component is a problem of its own, and idle ones must not change that.
-        if np.ptp(self.folds.local_counts[np.bincount(self.folds.component).argmax(), -1]):
-            context["equal"] *= 1 - context["features idle"]
 
     def _alone(self, murky: float) -> dict[str, float]:
         """How far features and base scores count by themselves, if the edges are useless with the chance `murky`."""
