@@ -62,6 +62,13 @@ def whole_solve(name):
     return lambda threads: Engine(matrix, threads).solve(side, Accuracy(residual=1e-8))
 
 
+def whole_auto(name):
+    """From a SciPy matrix and 1% of the labels."""
+    adjacency, labels = load(name)
+    known = pick(labels, 0.01)
+    return lambda threads: sl.label(adjacency, known, labels[known], n_jobs=threads)
+
+
 def neighbours(name):
     n, dimension = {"300,000 × 3": (300_000, 3), "50,000 × 64": (50_000, 64)}[name]
     rng = np.random.default_rng(0)
@@ -76,6 +83,7 @@ STAGES = {
     "factor": (factor, GRAPHS),
     "sweeps": (sweeps, GRAPHS),
     "whole solve": (whole_solve, GRAPHS),
+    "whole `Auto`": (whole_auto, GRAPHS[:3]),
     "neighbours": (neighbours, ["300,000 × 3", "50,000 × 64"]),
 }
 
