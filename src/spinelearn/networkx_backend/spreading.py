@@ -7,7 +7,7 @@ a label, and as in networkx a score that float64 cannot hold counts as 0. Both s
 import numpy as np
 from scipy.linalg import solveh_banded
 
-from spinelearn._utils.arrays import Floats, Rows, sums_by
+from spinelearn._utils.arrays import Array, Floats, Rows, sums_by
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph import _csr
 from spinelearn.graph.core import Graph
@@ -17,12 +17,14 @@ from spinelearn.networkx_backend.protocol import Edges
 from spinelearn.solvers.laplacian.dirichlet import reach_of
 from spinelearn.solvers.laplacian.engine import Accuracy, ConvergenceError, Engine
 from spinelearn.solvers.laplacian.multiscale import is_multiscale
-from spinelearn.solvers.laplacian.sddm import SDDM
+from spinelearn.solvers.laplacian.sddm import LEAST_SHARED, SDDM
 from spinelearn.solvers.laplacian.spreading import normalised, push
 
 WIDEST_BAND = 60  # up to which a banded factor is quicker than iterating, for two classes
+LONG = 0.1  # a band narrower than this share of the vertices shows a graph on which walks mix slowly
+FIRST_ERROR = 1e-7
+LAST_ERROR = 1e-13
 SOLVED = Accuracy(error=1e-8)
-SAFETY = 20  # the most by which the solver's estimate of its error is too low
 RESIDUAL = 1e-5  # that a row may keep, as a share of what it loses to ground
 LEAST_SCORE = 1e-300
 HEADROOM = 1e250  # by which sources are multiplied, so that scores go further before they underflow
@@ -44,39 +46,59 @@ def spreading_scores(edges: Edges, rows: Rows, one_hot: Floats, alpha: float) ->
     degrees = degrees / graph.unit
     matrix = SDDM.of(graph, excess=(1 - alpha) / alpha * degrees)  # (D - alpha W) / alpha
     sources[rows] = one_hot * np.sqrt(degrees[rows, None])
-    scores = _by_banded_factor(matrix, sources)
-    return normalised(_by_solves(graph, matrix, sources, rows) if scores is None else scores)
-
-
-def _by_banded_factor(matrix: SDDM, sources: Floats) -> Floats | None:
-    """For a long, narrow graph, or else None. Only the pivots take a subtraction, so small scores keep their digits."""
-    order = _csr.breadth_first(matrix.indptr, matrix.indices)[2]
-    rank = matrix.ranks(order)
-    columns = np.repeat(rank, np.diff(matrix.indptr))
-    offsets = rank.take(matrix.indices) - columns  # below the diagonal
-    width = int(offsets.max(initial=0))
-    if width * (width + 10 * sources.shape[1]) > WIDEST_BAND * (WIDEST_BAND + 20):
-        return None
-    band = np.zeros((matrix.n, width + 1))
-    below = np.flatnonzero(offsets > 0)
-    band[columns[below], offsets[below]] = -1 if matrix.weights is None else -matrix.weights[below]
-    band[rank, 0] = matrix.diagonal()
-    solution = solveh_banded(band.T, HEADROOM * sources[order], overwrite_ab=True, lower=True, check_finite=False)
-    solution[solution < LEAST_SCORE] = 0
-    return np.ascontiguousarray(solution[rank])
-
-
-def _by_solves(graph: Graph, matrix: SDDM, sources: Floats, rows: Rows) -> Floats:
-    """One solve settles the rows near a label, which often are all. Each further one is for the rest's residual."""
-    engine = Engine(matrix, thread_count(None))
-    if len(matrix.indices) < 3 * matrix.n:  # on what is nearly a tree, a factor is cheap, and Jacobi slow
+    component, _, order = _csr.breadth_first(matrix.indptr, matrix.indices)
+    band = _Band(matrix, order)
+    if band.width * (band.width + 10 * sources.shape[1]) <= WIDEST_BAND * (WIDEST_BAND + 20):
+        return normalised(band.solve(sources))
+    engine = Engine(matrix, thread_count(None) if len(matrix.indices) * sources.shape[1] >= LEAST_SHARED else 1)
+    is_long = band.width < LONG * matrix.n
+    if len(matrix.indices) < (6 if is_long else 2.5) * matrix.n:  # a factor is cheap there, and Jacobi slow
         engine.factor()
-    scores = engine.solve(sources, SOLVED)
-    is_reached = reach_of(graph.components.of, rows)
-    scores[~is_reached] = 0  # which holds only rounding
-    is_clear = least_margin(scores) > SAFETY * SOLVED.error and not engine.uneven
-    if is_clear and np.einsum("ij->i", scores)[is_reached].all():  # the margin passes over rows of 0
-        return scores
+    scores, is_clear = _until_clear(engine, sources, reach_of(component, rows))
+    return normalised(scores if is_clear else _row_by_row(graph, matrix, engine, sources, scores))
+
+
+class _Band:
+    """A matrix in breadth-first `order`, where its entries lie at most `width` below the diagonal."""
+
+    def __init__(self, matrix: SDDM, order: Rows) -> None:
+        self._matrix = matrix
+        self._order = order
+        self._rank = matrix.ranks(order)
+        self._columns = np.repeat(self._rank, np.diff(matrix.indptr))
+        self._offsets = self._rank.take(matrix.indices) - self._columns
+        self.width = int(self._offsets.max(initial=0))
+
+    def solve(self, sources: Floats) -> Floats:
+        """By a banded factor. Only the pivots take a subtraction, so small scores keep their digits."""
+        matrix = self._matrix
+        band = np.zeros((matrix.n, self.width + 1))
+        below = np.flatnonzero(self._offsets > 0)
+        band[self._columns[below], self._offsets[below]] = -1 if matrix.weights is None else -matrix.weights[below]
+        band[self._rank, 0] = matrix.diagonal()
+        sides = HEADROOM * sources[self._order]
+        solution = solveh_banded(band.T, sides, overwrite_ab=True, lower=True, check_finite=False)
+        solution[solution < LEAST_SCORE] = 0
+        return np.ascontiguousarray(solution[self._rank])
+
+
+def _until_clear(engine: Engine, sources: Floats, is_reached: Array) -> tuple[Floats, bool]:
+    """Solve on until the error is below every row's winning margin. Also says whether one solve can show that."""
+    scores = None
+    error = FIRST_ERROR
+    while True:
+        scores = engine.solve(sources, Accuracy(error=error), scores)
+        scores[~is_reached] = 0  # further solves would chase the rounding there down to the least float
+        if engine.uneven or not np.einsum("ij->i", scores)[is_reached].all():  # the margin passes over rows of 0
+            return scores, False
+        margin = least_margin(scores) / (2 if engine.factored else 20)  # by which an estimated error may be too low
+        if margin > error or margin < LAST_ERROR:
+            return scores, margin > error
+        error = margin / 4
+
+
+def _row_by_row(graph: Graph, matrix: SDDM, engine: Engine, sources: Floats, scores: Floats) -> Floats:
+    """`scores` are right near the labels. Each further solve is for the residual of the rows that are still rough."""
     diagonal = matrix.diagonal()
     allowed = RESIDUAL * matrix.excess + 1e-14 * diagonal  # the second term is rounding
     weights = np.ones(len(matrix.indices)) if matrix.weights is None else matrix.weights
