@@ -66,7 +66,7 @@ def test_a_few_rows_at_a_time_give_the_same_chances(threads, monkeypatch):
 
 @pytest.mark.parametrize(("p_in", "is_counted"), [(0.03, False), (0.3, True)])
 def test_triangles_are_counted_only_if_a_sample_shows_many(p_in, is_counted, monkeypatch):
-    graph, _ = generators.block_model([200] * 20, p_in, 0.0005)
+    graph, _ = generators.block_model([200] * 50, p_in, 0.0002)
     counted = []
     count = Walk._count_triangles
     monkeypatch.setattr(Walk, "_count_triangles", lambda walk: counted.append(True) or count(walk))

@@ -26,6 +26,7 @@ FAINTEST = 1e-2  # of its component's mean weight: the least that an edge counts
 MANY_TRIANGLES = 2.6  # common neighbours of the mean edge
 MUCH_OVERLAP = 0.15  # the same, as a share of its ends' neighbours
 SAMPLE = 512  # edges whose overlap shows that counting all triangles would be in vain
+WORTH_SAMPLING = 2**15  # edges, below which that costs about as much as counting
 DENSE = 128  # steps for each edge, beyond which triangles are not counted
 MESH_REACH = 0.7  # a component whose reach is this times the root of its size has at most two dimensions
 SMALL = 512  # vertices, up to which double precision and exact solves cost little
@@ -98,7 +99,7 @@ class Walk:
         graph = self.graph
         if not graph.n_edges or self.is_mesh or is_multiscale(graph):
             return graph
-        if graph.n_edges > 20 * SAMPLE and self._sampled_overlap() < MUCH_OVERLAP / 2:
+        if graph.n_edges > WORTH_SAMPLING and self._sampled_overlap() < MUCH_OVERLAP / 2:
             return graph
         if counting_steps(graph.indptr, graph.indices) > DENSE * graph.n_edges:
             return graph
