@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from spinelearn._utils.arrays import Array, Floats
+from spinelearn._utils.native import native_call
 from spinelearn.graph.core import Graph, hops_from
 from spinelearn.solvers.laplacian.engine import Accuracy, Engine
 from spinelearn.solvers.laplacian.green import block_size, green_columns
@@ -14,6 +15,7 @@ DENSE_GAIN = 200  # what a solve spends on an entry, over what a dense factor sp
 ROW_COST = 20  # of a solve, in entries
 BLOCK_COST = 8  # of a block among others, over that of a lone one
 LEAST_BLOCK = 64  # vertices, below which a block's time goes to the interpreter
+THREADED_BLOCK = 2500  # vertices, below which NumPy's and SciPy's idle BLAS threads cost more than they gain
 MOST_DENSE = 12_000**2  # entries, which take 1.1 GiB
 LEAST_PIVOT = 1e-6  # as a share of its diagonal entry: a smaller one has lost too many digits
 
@@ -31,7 +33,8 @@ def pseudoinverse_diagonal(graph: Graph, engine: Engine) -> Floats:
         entries = n**2
     if entries <= MOST_DENSE and steps < DENSE_GAIN * n * (len(graph.indices) + ROW_COST * n):
         ground = int(graph.degrees.argmax())
-        grounded = _grounded_diagonal(graph, blocks, ground)
+        with native_call(1 if max(map(len, blocks)) < THREADED_BLOCK else None):
+            grounded = _grounded_diagonal(graph, blocks, ground)
         if grounded is not None:
             resistances = grounded - grounded[ground]  # R(v, g) = G[v, v] + G[g, g] - 2 G[v, g]
             column = green_columns(engine, np.array([ground]), Accuracy(error=1e-12))[:, 0]
