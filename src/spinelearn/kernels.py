@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn._utils.arrays import Array, Floats
+from spinelearn._utils.arrays import Array, Floats, well_formed
 from spinelearn._utils.checks import amount, number
 from spinelearn._utils.dense import Kernel, blocks, gram_matrix, kernel_matrix
 from spinelearn._utils.memory import require_dense
@@ -231,7 +231,7 @@ class PenalisedKernel:
     @native_call()
     def __init__(self, kernel: Kernel, points: Any, penalty: Any, ambient: float = 1) -> None:
         self.kernel = kernel
-        self.points = points
+        self.points = well_formed(points, "points")
         self.ambient = ambient
         self._penalty = penalty
         gram = gram_matrix(kernel, points)

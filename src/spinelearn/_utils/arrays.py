@@ -1,6 +1,7 @@
 """Array types, and the step from users' ids and labels to dense integers."""
 
 from collections.abc import Mapping
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,18 @@ MOST_INT32_ENTRIES = 2**31 - 1
 def offset_type(entries: int) -> type[np.signedinteger[Any]]:
     """The type of the offsets into so many entries: int32 where that suffices, as in SciPy."""
     return np.int32 if entries <= MOST_INT32_ENTRIES else np.int64
+
+
+def well_formed(matrix: Any, name: str) -> Any:
+    """`matrix` itself. SciPy builds a compressed one without reading its indices, and a wrong one can crash it."""
+    if hasattr(type(matrix), "check_format"):
+        try:
+            copy(matrix).check_format()  # which replaces attributes, but writes to no array
+        except ValueError as error:
+            raise ValueError(f"{name} is a malformed sparse matrix: {error}") from None
+        if matrix.indptr.any() and not matrix.indptr[-1]:  # SciPy skips a matrix without entries
+            raise ValueError(f"{name} is a malformed sparse matrix: indptr must not fall")
+    return matrix
 
 
 def as_values(values: Any, name: str) -> Array:

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spinelearn._utils.arrays import Array
+from spinelearn._utils.arrays import Array, well_formed
 from spinelearn._utils.checks import optional_module
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph import names
@@ -165,7 +165,7 @@ def read_array(source: Source) -> Array | sp.sparray:
         check_zip(source.path, zipfile.ZipFile(file), FREE_SOUND_BYTES)
         arrays = np.load(io.BytesIO(source.data))
         if "format" in arrays:
-            return sp.load_npz(io.BytesIO(source.data))
+            return well_formed(sp.load_npz(io.BytesIO(source.data)), "this")
         if len(arrays) != 1:
             raise ValueError(f"expected one array, or a matrix from scipy.sparse.save_npz, but found {list(arrays)}")
         return arrays[arrays.files[0]]

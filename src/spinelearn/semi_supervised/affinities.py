@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn._utils.arrays import Floats, real_array
+from spinelearn._utils.arrays import Floats, real_array, well_formed
 from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import thread_count
 from spinelearn.graph.core import Graph
@@ -83,7 +83,7 @@ class GivenAffinity:
         if self._kernel is None:
             return points
         with native_call(thread_count(self._n_jobs)):
-            return self._kernel(self._X, points)
+            return well_formed(self._kernel(self._X, points), "the kernel")
 
     def _graph(self, matrix: Any) -> Graph:
         graph = Graph(matrix)

@@ -8,7 +8,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from spinelearn._utils.arrays import Array, Floats, Rows, as_values, is_missing
+from spinelearn._utils.arrays import Array, Floats, Rows, as_values, is_missing, well_formed
 from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import thread_count
 from spinelearn.learners.base.decision import top_columns
@@ -62,7 +62,7 @@ class SemiSupervised(ClassifierMixin, BaseEstimator):
 
     def _points(self, X: Any, reset: bool) -> Any:
         """`X` as a float64 matrix. With `reset`, its columns are recorded; without, they are compared."""
-        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64, order="C")
+        return validate_data(self, well_formed(X, "X"), reset=reset, accept_sparse="csr", dtype=np.float64, order="C")
 
     def _training_data(self, X: Any, y: Any) -> tuple[Any, Array, Known]:
         """The points, the sorted classes, and the labelled points."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from spinelearn._utils.arrays import Floats
+from spinelearn._utils.arrays import Floats, well_formed
 from spinelearn._utils.checks import integer, random_seed
 from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import thread_count
@@ -108,7 +108,7 @@ class GraphClassifier(Transducer):
             return points
         if not isinstance(X, Mapping):  # which scikit-learn does not know
             checks = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False}
-            X = validate_data(self, X, reset=reset, skip_check_array=is_table(X), **checks)
+            X = validate_data(self, well_formed(X, "X"), reset=reset, skip_check_array=is_table(X), **checks)
         if not reset:
             return self._encoder.transform(X)
         self._encoder: FeatureEncoder = FeatureEncoder()

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils import _factorize
-from spinelearn._utils.arrays import Array, Floats, real_array
+from spinelearn._utils.arrays import Array, Floats, real_array, well_formed
 from spinelearn._utils.dense import WORK, blocks
 from spinelearn._utils.parallel import parallel_map
 from spinelearn.graph.neighbors._dense import DenseRows
@@ -15,11 +15,11 @@ from spinelearn.graph.neighbors._dense import DenseRows
 MANY_COLUMNS = 32  # from which a row is taken for one vector, such as an image, and not for a list of measurements
 
 
-def as_matrix(X: Any) -> Any:
+def as_matrix(X: Any, name: str = "X") -> Any:
     """`X` as an array or a CSR matrix that is not empty."""
-    matrix = sp.csr_matrix(X) if sp.issparse(X) else np.asarray(X)
+    matrix = sp.csr_matrix(well_formed(X, name)) if sp.issparse(X) else np.asarray(X)
     if matrix.ndim != 2 or 0 in matrix.shape:
-        raise ValueError(f"X must have a row for each point and at least one column, not shape {matrix.shape}")
+        raise ValueError(f"{name} must have a row for each point and at least one column, not shape {matrix.shape}")
     return matrix
 
 

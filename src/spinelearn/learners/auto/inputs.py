@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn._utils.arrays import Array, Floats, as_values, plain, real_array
+from spinelearn._utils.arrays import Array, Floats, as_values, plain, real_array, well_formed
 from spinelearn.graph.ids import VertexIds
 from spinelearn.graph.neighbors.columns import as_text, columns_of, is_serial_text, is_table, typed
-from spinelearn.graph.neighbors.points import as_matrix
+from spinelearn.graph.neighbors.points import as_matrix, dense
 from spinelearn.learners.base.saved import Saved
 
 Table = Any  # a dense or CSR matrix of numbers; or columns by name, each of numbers, vectors or text
@@ -20,7 +20,7 @@ def checked_features(ids: VertexIds, features: Any, like: Table = None) -> Table
     """A copy of `features` with a row for each of `ids`. They must have the columns of `like`, if that is given."""
     order = _row_order(ids, features, "features")
     if not is_table(features):
-        features = as_matrix(features if np.ndim(features) != 1 else np.reshape(features, (-1, 1)))
+        features = as_matrix(features if np.ndim(features) != 1 else np.reshape(features, (-1, 1)), "features")
         if features.dtype.kind in "biuf" and not isinstance(like, dict):
             matrix = sp.csr_array(features, copy=True) if sp.issparse(features) else np.array(features)
             _refuse_infinity(matrix, ids)
@@ -48,7 +48,7 @@ def checked_features(ids: VertexIds, features: Any, like: Table = None) -> Table
 def checked_base_scores(ids: VertexIds, base_scores: Any, like: Floats | None = None) -> Floats:
     """A new array of probabilities with a row for each of `ids`. A row of zeros becomes an even one."""
     order = _row_order(ids, base_scores, "base_scores")
-    scores = real_array(base_scores.toarray() if sp.issparse(base_scores) else np.asarray(base_scores), "base_scores")
+    scores = real_array(dense(well_formed(base_scores, "base_scores")), "base_scores")
     if scores.ndim != 2 or scores.shape[1] < 2 or (like is not None and scores.shape[1] != like.shape[1]):
         raise ValueError(f"base_scores must have a column for each class, but its shape is {scores.shape}")
     scores = np.ascontiguousarray(scores[order])

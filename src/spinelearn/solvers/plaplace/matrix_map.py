@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from spinelearn._utils.arrays import Floats, Rows, real_array
+from spinelearn._utils.arrays import Floats, Rows, real_array, well_formed
 from spinelearn._utils.native import native_call
 from spinelearn.graph.ids import VertexIds
 from spinelearn.solvers.plaplace.interpolation import (
@@ -27,9 +27,7 @@ def checked_map(psi: Any) -> sp.csr_array:
         psi = real_array(psi, "psi")
     if psi.ndim != 2:
         raise ValueError(f"psi must be a matrix, not of shape {psi.shape}")
-    if hasattr(psi, "check_format"):
-        psi.copy().check_format()
-    matrix = sp.csr_array(psi, copy=True)
+    matrix = sp.csr_array(well_formed(psi, "psi"), copy=True)
     matrix.data = real_array(matrix.data, "psi")
     return matrix
 
