@@ -1,6 +1,6 @@
 """`Auto` with vertex features, beside graph neural networks, and what useless features cost."""
 
-import time
+import timeit
 
 import numpy as np
 import pytest
@@ -81,10 +81,8 @@ def test_public_split(measure, name):
 def test_speed(measure, name):
     matrix, labels, X = problem(name)
     given = matrix, X, *draw(matrix, labels, "20 a class", 0)
-    network("GCN")(*problem("cora+")[::2], np.arange(7), np.arange(7))  # the first training in a process is slow
-    start = time.perf_counter()
-    network("GCN")(*given)
-    measure("speed", name, lambda: auto(*given), rival=time.perf_counter() - start)
+    rival = min(timeit.repeat(lambda: network("GCN")(*given), number=1, repeat=3))
+    measure("speed", name, lambda: auto(*given), rounds=3, rival=rival)
 
 
 def grid(results, names):

@@ -19,6 +19,16 @@ def test_every_width_matches_scipy(dtype):
         assert sums.dtype == dtype and np.allclose(sums, matrix @ field, atol=1e-5)
 
 
+@pytest.mark.parametrize("shape", [(7, 30), (30, 7)])
+@pytest.mark.parametrize("index_type", [np.int32, np.int64])
+def test_a_matrix_of_any_shape_serves_as_the_pattern(shape, index_type):
+    rng = np.random.default_rng(0)
+    matrix = sp.csr_array(rng.random(shape) * (rng.random(shape) < 0.3))
+    matrix.indices, matrix.indptr = matrix.indices.astype(index_type), matrix.indptr.astype(index_type)
+    columns = rng.normal(size=(shape[1], 5))
+    assert np.allclose(neighbour_sums(matrix, matrix.data, columns, 1), matrix @ columns)
+
+
 def test_threads_change_nothing_and_the_shape_is_kept():
     graph = generators.power_law(20_000)[0]
     field = np.random.default_rng(0).random((20_000, 3, 4))

@@ -1,6 +1,6 @@
 """The product of a CSR matrix and a dense one, in single or double precision.
 
-Contract: `out` has the shape of `columns`, and shares no memory with it. Nothing is checked here. Only the rows from
+Contract: `out` is as wide as `columns`, and shares no memory with it. Nothing is checked here. Only the rows from
 `first` to `last` are written, so threads can share one product.
 
 Invariant: each row is summed in the order of its entries, so the result does not depend on the number of threads.

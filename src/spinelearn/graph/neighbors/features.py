@@ -160,6 +160,7 @@ class _Block:
         else:
             values = sp.csr_matrix(values.astype(np.float32) if values.dtype == np.float16 else values, copy=True)
             values.data = np.nan_to_num(values.data) * self._rarity[values.indices]
+            values.eliminate_zeros()
             values = unit_rows(values)
         return values if self._scale is None else values.astype(np.float64, copy=False) * self._scale
 
@@ -329,7 +330,9 @@ def _side_by_side(parts: list[Any]) -> Any:
 
 
 def _nonzero_counts(matrix: Any) -> Array:
-    return np.asarray((matrix != 0).sum(axis=0)).ravel()
+    if sp.issparse(matrix):  # which stores no zeros
+        return np.bincount(matrix.indices, minlength=matrix.shape[1])
+    return np.count_nonzero(matrix, axis=0)
 
 
 def _ranges(values: Floats) -> Floats:

@@ -103,7 +103,8 @@ def unit_rows(points: Any) -> Any:
     norms = np.sqrt(squared_norms(points))
     norms[norms == 0] = 1
     if sp.issparse(points):
-        return sp.csr_matrix(sp.diags_array(1 / norms) @ points)
+        scaled = points.data * np.repeat(1 / norms, np.diff(points.indptr))
+        return sp.csr_matrix((scaled, points.indices, points.indptr), points.shape, copy=True)
     return points / norms[:, None]
 
 

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array
 from spinelearn.graph.neighbors.features import feature_matrix
+from spinelearn.graph.products import neighbour_sums
 
 COLUMNS = 128
 POWER_STEPS = 2
@@ -16,7 +17,7 @@ HASHED = 2**15  # columns
 Guide = Callable[[Array], Array]
 
 
-def embed(features: Any, guide: Guide, seed: int) -> tuple[Array, Array]:
+def embed(features: Any, guide: Guide, seed: int, threads: int = 1) -> tuple[Array, Array]:
     """At most `COLUMNS` centred columns of float32, with rows of length about 1, from what `feature_matrix` takes.
 
     Where there are more, the directions are kept that `guide`, a linear map of the rows, keeps best. The second result
@@ -25,10 +26,11 @@ def embed(features: Any, guide: Guide, seed: int) -> tuple[Array, Array]:
     """
     matrix = feature_matrix(features)
     if sp.issparse(matrix):
-        matrix = sp.csr_array(matrix / (abs(matrix).max() or 1), dtype=np.float32)
+        scaled = matrix.data / (np.abs(matrix.data).max(initial=0) or 1)
+        matrix = sp.csr_array((scaled.astype(np.float32), matrix.indices, matrix.indptr), matrix.shape)
         lengths = np.log(np.maximum(np.diff(matrix.indptr), 1), dtype=np.float32)[:, None]
-        return unit_rows(_principal_part(matrix, guide, seed)), lengths - lengths.mean()
-    columns = _principal_part(_evened(matrix), guide, seed)
+        return unit_rows(_principal_part(matrix, guide, seed, threads)), lengths - lengths.mean()
+    columns = _principal_part(_evened(matrix), guide, seed, threads)
     columns /= np.sqrt(np.einsum("ij,ij->", columns, columns) / len(columns)) or 1
     # An outlier keeps its direction, but not its length.
     columns *= np.sqrt(2 / (1 + np.einsum("ij,ij->i", columns, columns)))[:, None]
@@ -50,7 +52,7 @@ def _evened(matrix: Array) -> Array:
     return matrix.astype(np.float32)
 
 
-def _principal_part(matrix: Any, guide: Guide, seed: int) -> Array:
+def _principal_part(matrix: Any, guide: Guide, seed: int, threads: int) -> Array:
     """The centred rows, projected on about their `COLUMNS` leading directions (Halko, Martinsson and Tropp 2011)."""
     if sp.issparse(matrix) and matrix.shape[1] > HASHED:  # few of the columns are likely to be in use
         used, indices = np.unique(matrix.indices, return_inverse=True)
@@ -59,12 +61,17 @@ def _principal_part(matrix: Any, guide: Guide, seed: int) -> Array:
         columns = matrix.toarray() if sp.issparse(matrix) else matrix
         return columns - columns.mean(axis=0)
     directions = np.random.default_rng(seed).standard_normal((matrix.shape[1], COLUMNS), np.float32)
+    transposed = matrix.T.tocsr() if sp.issparse(matrix) else matrix.T
     for step in range(POWER_STEPS + 1):
-        columns = matrix @ directions
+        columns = _product(matrix, directions, threads)
         columns -= columns.mean(axis=0)
         if step < POWER_STEPS:
-            directions = _orthonormal(matrix.T @ guide(columns))
+            directions = _orthonormal(_product(transposed, guide(columns), threads))
     return columns
+
+
+def _product(matrix: Any, columns: Array, threads: int) -> Array:
+    return neighbour_sums(matrix, matrix.data, columns, threads) if sp.issparse(matrix) else matrix @ columns
 
 
 def _orthonormal(columns: Array) -> Array:

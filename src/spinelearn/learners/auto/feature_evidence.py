@@ -31,14 +31,16 @@ class Features:
     def __init__(self, walk: Walk, features: Any, seed: int = 0) -> None:
         self.walk = walk
         with native_call(1):
-            self.own, self._lengths = embed(features, self._guided, seed)
+            self.own, self._lengths = embed(features, self._guided, seed, walk.threads)
 
     def _guided(self, columns: Array) -> Array:
         """As far as neighbours are alike, what they share makes the better embedding."""
         around = self.walk.step(columns)
         agreement = _agreement(_correlation(columns, around))
         around += self.walk.step(around)
-        return (1 - 0.8 * agreement) * columns + 0.4 * agreement * around
+        around *= 0.4 * agreement
+        around += (1 - 0.8 * agreement) * columns
+        return around
 
     @cached_property
     def around(self) -> Array:

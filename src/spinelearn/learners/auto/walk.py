@@ -276,14 +276,15 @@ class Walk:
         count = self.neighbours[:, None].astype(columns.dtype)
         root = np.sqrt(self.degrees[:, None] * (count + 1) / np.maximum(count, 1)).astype(columns.dtype)
         stay = (1 - restart) / (count + 1)
-        move = stay * count
-        field = columns / root
+        moves = self._transitions.astype(columns.dtype) * np.repeat(stay * count, self.neighbours)
+        hop = sp.csr_array((moves, self.graph.indices, self.graph.indptr), (self.n, self.n)) + sp.diags_array(
+            stay[:, 0]
+        )
+        field = np.divide(columns, root, order="C")
         start = restart * field
+        spare = np.empty_like(field)
         for _ in range(hops):
-            moved = self.step(field)
-            moved *= move
-            field *= stay
-            field += moved
+            field, spare = neighbour_sums(hop, hop.data, field, self.threads, spare), field
             field += start
         field *= root
         return field
