@@ -10,7 +10,7 @@ from spinelearn._utils.parallel import parallel_map
 
 Result = TypeVar("Result")
 
-SHORTEST = 2**18  # items that are worth a thread
+SHORTEST = 2**17  # items that are worth a thread
 LONGEST = 2**23
 PAGE = 4096  # bytes
 

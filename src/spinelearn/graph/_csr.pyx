@@ -74,12 +74,13 @@ def mark_ids(const i64[:] ids, i64 low, u8[::1] seen, i32[::1] places):
         for e in range(ids.shape[0]):
             place = ids[e] - low
             places[e] = <i32>place
-            if not seen[place]:  # a write would take the cache line from the other threads
-                seen[place] = True
+            seen[place] = True
 
 
-def count_entries(const i32[::1] source, const i32[::1] target, const double[::1] weight, int shift, i64[::1] count):
-    """Add to `count` how many entries these edges give each block."""
+def count_entries(const i32[::1] source, const i32[::1] target, const double[::1] weight, int shift, i64 blocks):
+    """How many entries these edges give each block."""
+    counts = np.zeros(blocks + 8, np.int64)  # the spare cache line keeps the counts of two threads apart
+    cdef i64[::1] count = counts
     cdef bint weighted = weight is not None, is_edge
     cdef i64 e
     with nogil:
@@ -87,6 +88,7 @@ def count_entries(const i32[::1] source, const i32[::1] target, const double[::1
             is_edge = source[e] != target[e] and not (weighted and weight[e] == 0)
             count[source[e] >> shift] += is_edge
             count[target[e] >> shift] += is_edge
+    return counts[:blocks]
 
 
 def lay_out_blocks(i64[:, ::1] counts):

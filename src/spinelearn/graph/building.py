@@ -39,8 +39,7 @@ def deal(n: int, shift: int, source: Rows, target: Rows, weight: Floats | None, 
     """The entries of some edges, without loops and zeros; and where each block starts, then where the last ends."""
     parts = ranges(len(source), threads)
     edges = [(source[part], target[part], None if weight is None else weight[part]) for part in parts]
-    cursors = np.zeros((len(parts), (n >> shift) + 1), np.int64)
-    parallel_map(lambda i: _csr.count_entries(*edges[i], shift, cursors[i]), range(len(parts)), threads)
+    cursors = np.array(parallel_map(lambda part: _csr.count_entries(*part, shift, (n >> shift) + 1), edges, threads))
     starts = _csr.lay_out_blocks(cursors)
     total = int(starts[-1])
     require_memory(f"building a graph of {len(source):,} edges", total * (6 if weight is None else 14), ON_DISK)

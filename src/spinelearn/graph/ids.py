@@ -1,5 +1,6 @@
 """Vertex ids, and the way from an id to its row."""
 
+from functools import reduce
 from numbers import Integral, Real
 from typing import Any
 
@@ -163,15 +164,20 @@ def _checked_ids(distinct: Array) -> Array:
 
 def _number_dense(columns: list[Array], low: int, high: int, threads: int) -> tuple[VertexIds, list[Rows]]:
     """`number_ids` by a table, for integers from `low` to `high` that leave few gaps."""
-    seen = np.zeros(high - low + 1, bool)
     numbered = [np.empty(len(column), np.int32) for column in columns]
     filled = [pair for pair in zip(columns, numbered) if len(pair[0])]
     tasks = [(column[part], rows[part]) for column, rows in filled for part in ranges(len(column), threads)]
+    size = high - low + 1
+    # Threads that share a table take its cache lines from each other, which matters less in a large one.
+    n_tables = min(threads, 1 + 2 * sum(map(len, columns)) // size)
+    tables = np.zeros((n_tables, size), bool)
 
-    def mark(task: tuple[Array, Array]) -> None:
-        _csr.mark_ids(task[0].astype(np.int64, copy=False), low, seen.view(np.uint8), task[1])
+    def mark(thread: int) -> None:
+        for ids, rows in tasks[thread::threads]:
+            _csr.mark_ids(ids.astype(np.int64, copy=False), low, tables[thread % n_tables].view(np.uint8), rows)
 
-    parallel_map(mark, tasks, threads)
+    parallel_map(mark, range(threads), threads)
+    seen = reduce(np.logical_or, tables)
     if np.count_nonzero(seen) == len(seen):
         return VertexIds(len(seen), np.arange(len(seen)) + low if low else None), numbered
     values = np.flatnonzero(seen)
