@@ -16,7 +16,7 @@ from scipy.optimize import linprog
 
 import spinelearn as sl
 from spinelearn._utils.memory import _status, peak_bytes
-from spinelearn.learners.auto import walk
+from spinelearn.learners.auto import folds, walk
 from spinelearn.learners.base import footprints
 from spinelearn.study.families import FAMILIES
 
@@ -49,10 +49,14 @@ def peak_of_data():
     return peak_bytes() - _status("RssFile")
 
 
-def peaks(method, graph, n_classes, labelled, threads, as_if_huge=False):
-    """The job of building the learner, with its terms and its bytes; and the same for predicting with it."""
-    if as_if_huge:
-        walk.AT_A_TIME = walk.HUGE = footprints.AT_A_TIME = 0
+def peaks(method, graph, n_classes, labelled, threads, width=None):
+    """The job of building the learner, with its terms and its bytes; and the same for predicting with it.
+
+    With a `width`, `Auto` works as on a huge graph, where it solves for that many columns at a time.
+    """
+    if width:
+        walk.HUGE = folds.BUDGET = 0
+        walk.AT_A_TIME = width * graph.n_vertices
     # A method that trains as it learns grows with its labels.
     n_known = 0 if method not in QUICK and sl.METHODS[method].traits.depends_on_order else labelled * graph.n_vertices
     known = np.sort(np.random.default_rng(0).choice(graph.n_vertices, max(int(n_known), n_classes), replace=False))
@@ -81,8 +85,6 @@ def measure(method, m, shape, weighted, *variant):
 
 def footprint(samples):
     """Raise the least share of a peak that is foreseen, and then the mean share, with none above 1."""
-    if not samples:
-        return (0,) * 7
     shares = np.array([np.array(terms) / max(peak, 4096) for _, terms, peak in samples])
     count = len(shares)
     bounds = [(0, None if used else 0) for used in shares.any(axis=0)] + [(0, 1)]
@@ -99,8 +101,9 @@ def report(method, runs):
 
 def fit(method, m):
     cases = list(FITTED)
-    if method == "auto":  # which economises on huge graphs
-        cases += [(*case, True) for case in FITTED if case[2] <= 4]
+    if method == "auto":  # which is leanest with few labels on a thin mesh, and economises on huge graphs
+        cases += [(shape, False, 2, 0.0001, 2) for shape in (*FITTED_SHAPES, "cylinder")]
+        cases += [(*case, width) for case in cases if case[2] <= 4 for width in (1, footprints.BLOCK)]
     runs = [measure(method, m, *case) for case in cases]
     tables = footprints.PREPARING, footprints.PREDICTING
     for table, samples in zip(tables, zip(*runs)):

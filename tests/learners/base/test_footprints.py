@@ -9,6 +9,7 @@ import pytest
 
 import spinelearn as sl
 from spinelearn._utils import memory
+from spinelearn.learners.auto import folds, walk
 from spinelearn.learners.base import footprints
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -34,18 +35,29 @@ def test_every_method_is_refused_with_its_need_and_a_way_out(method, graph, leav
 
 
 def test_the_way_out_fits(graph, leave):
-    leave(0.9 * footprints.Job(3598, 7076, False, 2, 1, True).least_bytes(footprints.PREDICTING, "auto"))
+    leave(0.9 * footprints.Job(3600, 7080, False, 2, 1, True).least_bytes(footprints.PREDICTING, "auto"))
     with pytest.raises(MemoryError, match=r"use the method .*'spine'.*dask"):
         sl.label(graph, [0, 3599], ["a", "b"])
     assert len(sl.label(graph, [0, 3599], ["a", "b"], "spine")) == 3600
 
 
-def test_large_graphs_cost_less_for_each_edge():
-    def each_edge(method, m):
-        return footprints.Job(m // 2, m, False, 2, 1, True).least_bytes(footprints.PREDICTING, method) / m
+def test_a_spine_costs_less_for_each_edge_of_a_large_graph():
+    def each_edge(m):
+        return footprints.Job(m // 2, m, False, 2, 1, True).least_bytes(footprints.PREDICTING, "spine") / m
 
-    assert each_edge("auto", 10**8) < 0.8 * each_edge("auto", 10**6)
-    assert each_edge("spine", 10**9) < each_edge("spine", 10**6) / 2
+    assert each_edge(10**9) < each_edge(10**6) / 2
+
+
+def test_auto_costs_less_where_it_economises(graph, monkeypatch):
+    def needed():
+        known = np.arange(0, 3600, 90)
+        job = footprints.Job.of(sl.Auto(graph), graph, (known, known // 1800, np.ones(40)))
+        return job.least_bytes(footprints.PREDICTING, "auto")
+
+    at_ease = needed()
+    for module, limit in (walk, "HUGE"), (walk, "AT_A_TIME"), (folds, "BUDGET"):
+        monkeypatch.setattr(module, limit, 0)
+    assert needed() < 0.8 * at_ease
 
 
 def test_a_job_with_little_left_to_solve_goes_ahead(graph, leave):
@@ -109,7 +121,9 @@ def test_footprints_are_near_what_methods_take_and_below_it():
                 runs = measure(method, 200_000, shape, False, 3, 0.01, 1)
                 for table, (job, _, peak) in zip((footprints.PREPARING, footprints.PREDICTING), runs):
                     assert job.least_bytes(table, method) <= peak + 2**18, (method, shape)
-                share = 1 / 3 if method == "auto" else 1 / 2  # on so small a graph, Auto affords more folds
-                assert job.least_bytes(table, method) > share * peak, (method, shape)
+                assert job.least_bytes(table, method) > peak / 2, (method, shape)
+        for shape in ("grid-3d", "cylinder"):  # as on a huge graph
+            _, (job, _, peak) = measure("auto", 400_000, shape, False, 2, 0.0001, 2, 4)
+            assert peak / 2 < job.least_bytes(footprints.PREDICTING, "auto") <= peak, shape
     """
     subprocess.run([sys.executable, "-c", program, Path(__file__).parents[3] / "tools"], check=True)

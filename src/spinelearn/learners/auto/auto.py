@@ -12,9 +12,11 @@ from spinelearn.graph.core import Graph
 from spinelearn.graph.ids import VertexIds
 from spinelearn.learners.auto import inputs
 from spinelearn.learners.auto.feature_evidence import Features
+from spinelearn.learners.auto.folds import count_folds
 from spinelearn.learners.auto.inference import Inference
 from spinelearn.learners.auto.walk import Walk
 from spinelearn.learners.base.decision import Answer
+from spinelearn.learners.base.footprints import Layout
 from spinelearn.learners.base.many_classes.colouring import UNOWNED, MergedProblem
 from spinelearn.learners.base.priors import shares_of
 from spinelearn.learners.base.problem import Problem
@@ -161,6 +163,13 @@ class Auto(ScoredLearner):
 
     def _joins_components(self) -> bool:
         return bool(self._feature_rows or self._base_rows)
+
+    def _layout(self, problem: Problem) -> Layout:
+        walk = self._walk
+        counts = np.bincount(problem.columns)
+        n_parts, n_folds = count_folds(walk, counts, problem.k)
+        n_groups = int(np.minimum(counts, min(n_folds + 1, n_parts)).sum())
+        return Layout(n_folds + 1, min(n_groups, walk.width), walk.dtype is np.float64, walk.is_mesh)
 
     def _answer(self, problem: Problem) -> Answer:
         if self._decision.has_many_classes:

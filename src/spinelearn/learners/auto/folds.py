@@ -54,7 +54,7 @@ class Folds:
         self.unmerged_counts = np.bincount(unmerged)
 
         spare = np.flatnonzero(self.unmerged_counts[unmerged] > 1)
-        n_parts, n_folds = self._count_folds(len(spare), hold_all)
+        n_parts, n_folds = count_folds(walk, self.unmerged_counts, self.k, hold_all)
         self.n_views = n_folds + 1
         self.fold = np.full(len(rows), n_folds)
         if n_folds:
@@ -78,20 +78,6 @@ class Folds:
         self._label_weights = np.ones(len(rows))
         if self.is_merged:  # evidence can no longer be divided by each one's share of the labels afterwards
             self._label_weights = (self.unmerged_counts.mean() / self.unmerged_counts[unmerged]) ** EVENING
-
-    def _count_folds(self, spare: int, hold_all: bool) -> tuple[int, int]:
-        """Into how many parts the spare labels are dealt, and how many of those are hidden in turn."""
-        if hold_all:
-            return MOST_FOLDS, min(MOST_FOLDS, spare)
-        if spare < max(FEWEST_HELD, len(self.unmerged_counts)):
-            return MOST_FOLDS, 0
-        size = self.walk.n_entries + 4 * self.walk.n
-        if size < TINY:
-            return MOST_FOLDS, min(MOST_FOLDS, spare)
-        affordable = min(BUDGET // size, MOST_COLUMNS) // self.k  # groups for each class
-        n_parts = min(max(CHEAP_COLUMNS // self.k, spare // ENOUGH_HELD, FEWEST_FOLDS), MOST_FOLDS)
-        needed = -(-ENOUGH_HELD * n_parts // spare)
-        return n_parts, min(n_parts if affordable >= n_parts else max(affordable - 1, 1), needed, spare)
 
     def _fingerprints(self) -> Array:
         """A number for each label that depends on the graph around it, and not on how vertices are numbered."""
@@ -145,6 +131,25 @@ class Folds:
         local = {name: np.broadcast_to(values, shape)[where] for name, values in by_component.items()}
         last = {name: values[:, -1] for name, values in by_component.items()}
         return Evidence(function(*at_labels, **local), self.walk.map(partial(_in_last_view, function), *fields, **last))
+
+
+def count_folds(walk: Walk, counts: Array, k: int, hold_all: bool = False) -> tuple[int, int]:
+    """Into how many parts the spare labels are dealt, and how many of those are hidden in turn.
+
+    The classes have `counts` labels, and are merged into `k`.
+    """
+    spare = int(counts[counts > 1].sum())
+    if hold_all:
+        return MOST_FOLDS, min(MOST_FOLDS, spare)
+    if spare < max(FEWEST_HELD, len(counts)):
+        return MOST_FOLDS, 0
+    size = walk.n_entries + 4 * walk.n
+    if size < TINY:
+        return MOST_FOLDS, min(MOST_FOLDS, spare)
+    affordable = min(BUDGET // size, MOST_COLUMNS) // k  # groups for each class
+    n_parts = min(max(CHEAP_COLUMNS // k, spare // ENOUGH_HELD, FEWEST_FOLDS), MOST_FOLDS)
+    needed = -(-ENOUGH_HELD * n_parts // spare)
+    return n_parts, min(n_parts if affordable >= n_parts else max(affordable - 1, 1), needed, spare)
 
 
 def _in_last_view(function: Callable[..., Array], *blocks: Array, **local: Array) -> Array:

@@ -258,10 +258,13 @@ class Walk:
             field[:, block] = engine.solve(self.scatter(rows, sources[:, block].astype(float)), accuracy)
         return field
 
+    @property
+    def width(self) -> int:
+        """How many columns to solve for at a time. The solver holds each many times over."""
+        return max(AT_A_TIME // self.n, 1)
+
     def _blocks(self, count: int) -> list[slice]:
-        """The columns to solve for at a time. The solver holds each many times over."""
-        width = max(AT_A_TIME // self.n, 1)
-        return [slice(first, first + width) for first in range(0, count, width)]
+        return [slice(first, first + self.width) for first in range(0, count, self.width)]
 
     @cached_property
     def _transitions(self) -> Array:

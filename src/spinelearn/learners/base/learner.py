@@ -15,6 +15,7 @@ from spinelearn.learners.base import advice, footprints, growth, snapshot
 from spinelearn.learners.base._online import CountingLock
 from spinelearn.learners.base._revealed import RevealedLabels
 from spinelearn.learners.base.batch import Batch, missing_label, unsortable_labels
+from spinelearn.learners.base.problem import Problem
 from spinelearn.learners.base.results import Prediction, SortedScores, Trials, masked_labels
 from spinelearn.learners.base.saved import Saved
 from spinelearn.learners.base.traits import Traits
@@ -447,6 +448,10 @@ class Learner:
     def _codes_of(self, batch: Batch) -> Rows:
         codes = [self._revealed.code_of[label] for label in batch.distinct]
         return batch.which if codes == list(range(len(codes))) else np.array(codes, np.int32)[batch.which]
+
+    def _layout(self, problem: Problem) -> footprints.Layout:
+        """How a method that validates itself would hold its scores, for its footprint."""
+        return footprints.Layout()
 
     def _class_values(self, codes: Array) -> Array:
         return as_values([self._revealed.classes[code] for code in codes.tolist()], "labels")
