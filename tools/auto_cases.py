@@ -121,5 +121,6 @@ def gather(part, cache=None):
     names = data.FITTED if part in ("graph", "priors") else data.FITTED_WITH_FEATURES
     cases = [case for name in names for case in cases_of(name, part)]
     if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(pickle.dumps(cases))
     return cases
