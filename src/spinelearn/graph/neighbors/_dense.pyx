@@ -168,16 +168,16 @@ def tabulate(queries, const i32[::1] query_rows, points, const i32[::1] point_ro
     return result
 
 
-def within_margins(const float[:, ::1] table, const float[::1] radii, const float[::1] margins):
-    """The rows i and columns j > 0 at which table[i, j] - table[i, 0] is at most radii[i] * margins[j]."""
-    pairs = np.empty((table.shape[0] * table.shape[1], 2), np.int32)
+def within_margins(const float[:, ::1] table, const i32[::1] rows, const i32[::1] columns, const float[::1] radii,
+                   const float[::1] margins):
+    """Each rows[i] and columns[j], for j > 0, at which table[i, j] - table[i, 0] is at most radii[i] * margins[j]."""
+    pairs = np.empty((2, table.shape[0] * table.shape[1]), np.int32)
     cdef i32[:, ::1] found = pairs
     cdef i64 i, j, count = 0
     with nogil:
         for i in range(table.shape[0]):
             for j in range(1, table.shape[1]):
-                if table[i, j] - table[i, 0] <= radii[i] * margins[j]:
-                    found[count, 0] = <i32>i
-                    found[count, 1] = <i32>j
-                    count += 1
-    return pairs[:count, 0], pairs[:count, 1]
+                found[0, count] = rows[i]  # written in any case, as a branch would often be mispredicted
+                found[1, count] = columns[j]
+                count += table[i, j] - table[i, 0] <= radii[i] * margins[j]
+    return pairs[:, :count].copy()

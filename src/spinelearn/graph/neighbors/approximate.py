@@ -153,18 +153,18 @@ class ApproximateSearch:
         return _Queries(sketch, homes, by_home, lists, radii)
 
     def _visit(self, queries: _Queries, reach: Reach, mutual: bool) -> None:
-        def visits_of(rows: Array) -> tuple[Array, Array]:
+        def visits_of(rows: Array) -> Array:
             return self._cells.visits(queries.sketch, rows, queries.homes[rows[0]], queries.radii[rows], reach)
 
-        def by_cell(some: list[tuple[Array, Array]]) -> list[Array]:
-            return self._cells.grouped(*map(np.concatenate, zip(*some)))
+        def by_cell(some: list[Array]) -> list[Array]:
+            return self._cells.grouped(*np.concatenate(some, axis=1))
 
         groups = list(_in_parts(queries.by_home))
         at_once = 64 * self._threads
-        visits: list[tuple[Array, Array]] = []
+        visits: list[Array] = []
         for first in range(0, len(groups), at_once):
             visits += parallel_map(visits_of, groups[first : first + at_once], self._threads)
-            if first + at_once >= len(groups) or sum(len(rows) for rows, _ in visits) > MOST_VISITS:
+            if first + at_once >= len(groups) or sum(pairs.shape[1] for pairs in visits) > MOST_VISITS:
                 shares = [visits[i :: self._threads] for i in range(min(self._threads, len(visits)))]
                 visitors = parallel_map(by_cell, shares, self._threads)
                 del shares

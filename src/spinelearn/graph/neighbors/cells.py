@@ -57,12 +57,11 @@ class Cells:
         ordered = rows[order]
         return [ordered[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
-    def visits(self, points: Sketch, rows: Array, home: int, radii: Array, reach: Reach) -> tuple[Array, Array]:
-        """The pairs of one of `rows`, which share a `home`, and another cell within its reach."""
+    def visits(self, points: Sketch, rows: Array, home: int, radii: Array, reach: Reach) -> Array:
+        """The pairs of one of `rows`, which share a `home`, and another cell within its reach, as two rows."""
         cells = self._nearby[home, : reach.cells]
         margins = self._twice_apart[home, cells] * np.float32(reach.remoteness)
-        row, cell = _dense.within_margins(points.table(rows, self._centres, cells), radii, margins)
-        return rows[row], cells[cell]
+        return _dense.within_margins(points.table(rows, self._centres, cells), rows, cells, radii, margins)
 
     def reach_needed(self, points: Sketch, rows: Array, homes: Array, radii: Array, cells: Array) -> Floats:
         """The two parts of the reach at which each of `rows` visits each of `cells`. The arrays are broadcast."""
