@@ -5,6 +5,7 @@ nothing is written, and the footprints are compared with the peaks on other grap
 """
 
 import ctypes
+import gc
 import multiprocessing
 import re
 import sys
@@ -54,6 +55,8 @@ def peaks(method, graph, n_classes, labelled, threads, width=None):
 
     With a `width`, `Auto` works as on a huge graph, where it solves for that many columns at a time.
     """
+    sl.label(graph_of("grid", 2000, True), [0, 9], [0, 1], method)  # so that loading code does not count
+    gc.collect()  # garbage that was freed during the job would hide part of its peak
     if width:
         walk.HUGE = folds.BUDGET = 0
         walk.AT_A_TIME = width * graph.n_vertices
@@ -78,7 +81,6 @@ def peaks(method, graph, n_classes, labelled, threads, width=None):
 def measure(method, m, shape, weighted, *variant):
     """`peaks`, in a process of its own."""
     graph = graph_of(shape, m, weighted)
-    sl.label(graph_of("grid", 2000, True), [0, 9], [0, 1], method)  # so that imports do not count
     with multiprocessing.get_context("fork").Pool(1) as pool:
         return pool.apply(peaks, (method, graph, *variant))
 
