@@ -133,15 +133,18 @@ CALLS = {
 }
 FAMILIES = ["grid", "tree", "small world", "scale-free"]
 SIZES = [1024, 10_000]
+needs_backend = pytest.mark.skipif(
+    not nx.utils.backends.backends.get("spinelearn"),
+    reason="spinelearn is not installed, so networkx finds no entry point for the backend",
+)
 
 
+@needs_backend
 @pytest.mark.parametrize("name", CALLS)
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("n", SIZES)
 def test_networkx(measure, family, n, name):
     """networkx is stopped within seconds, once it is plainly slower. Where it is quick, its best of three counts."""
-    if not nx.utils.backends.backends.get("spinelearn"):
-        pytest.skip("spinelearn is not installed, so networkx finds no entry point for the backend")
     G = network(family, n)
     call = functools.partial(getattr(nx, name, None) or getattr(nx.node_classification, name), G, *CALLS[name](G))
     rounds = 1 if n > 2000 and name.startswith(("effective", "current")) else 3
@@ -151,6 +154,41 @@ def test_networkx(measure, family, n, name):
     if theirs < 0.2 and theirs < cap:
         theirs = min(seconds_of(call) for _ in range(3))
     measure(f"networkx: {family}, {n:,}", name, lambda: None, rounds=1, ours=ours, theirs=theirs, capped=theirs == cap)
+
+
+SPARSE = {
+    "random, degree 3": lambda n: nx.gnm_random_graph(n, 3 * n // 2, seed=1),
+    "random, degree 6": lambda n: nx.gnm_random_graph(n, 3 * n, seed=1),
+    "regular, degree 3": lambda n: nx.random_regular_graph(3, n, seed=1),
+    "small world, degree 4": lambda n: nx.watts_strogatz_graph(n, 4, 0.1, seed=1),
+    "scale-free, degree 4": lambda n: nx.barabasi_albert_graph(n, 2, seed=1),
+    "grid": lambda n: nx.convert_node_labels_to_integers(nx.grid_2d_graph(int(n**0.5), int(n**0.5))),
+}
+
+
+@needs_backend
+@pytest.mark.parametrize("n_classes", [2, 20, 100])
+@pytest.mark.parametrize("n", [1100, 5000, 20_000])
+@pytest.mark.parametrize("family", SPARSE)
+def test_spreading(measure, family, n, n_classes):
+    """Beside networkx's 30 steps, and beside the last doubling of them that leaves over 1% of the labels wrong."""
+    G = SPARSE[family](n)
+    known = np.random.default_rng(0).choice(len(G), max(n_classes, n // 50), replace=False).tolist()
+    nx.set_node_attributes(G, {v: i % n_classes for i, v in enumerate(known)}, "label")
+    call = functools.partial(nx.node_classification.local_and_global_consistency, G)
+    converged = measure(f"spreading: {family}", f"{n}, {n_classes}", lambda: call(backend="spinelearn"))
+
+    def share_wrong(steps):
+        return float(np.mean(np.not_equal(call(max_iter=steps), converged)))
+
+    def seconds(steps):
+        return min(seconds_of(lambda: call(max_iter=steps)) for _ in range(5))
+
+    steps = 30
+    while share_wrong(2 * steps) > 0.01:
+        steps *= 2
+        assert steps < 10_000
+    measure.note(default=seconds(30), wrong=share_wrong(30), equal=seconds(steps))
 
 
 def ratio(value, capped):
@@ -194,6 +232,19 @@ def networkx_table(results, n):
     return table([f"{n:,} nodes", *FAMILIES], rows)
 
 
+def spreading_table(results):
+    rows = []
+    for family in SPARSE:
+        entries = results[f"spreading: {family}"].values()
+        gains = [entry["default"] / entry["seconds"] for entry in entries]
+        wrong = [100 * entry["wrong"] for entry in entries]
+        least = min(entry["equal"] / entry["seconds"] for entry in entries)
+        spans = [f"{times(min(gains))} to {times(max(gains))}", f"{min(wrong):.0f} to {max(wrong):.0f}"]
+        rows.append([family, *spans, times(least)])
+    return table(["graph", "over 30 steps", "labels that they get wrong, %", "at equal accuracy, at least"], rows)
+
+
 def tables(results):
     found = {"segmentation": segmentation_table(results), "strokes": stroke_table(results)}
+    found["spreading"] = spreading_table(results)
     return found | {f"networkx-{n}": networkx_table(results, n) for n in SIZES}
