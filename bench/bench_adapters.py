@@ -31,6 +31,10 @@ def seconds_of(function):
     return time.perf_counter() - start
 
 
+def least_seconds(function, rounds):
+    return min(seconds_of(function) for _ in range(rounds))
+
+
 def seconds_within(function, cap):
     """The time of one call, or `cap` if it takes longer. It runs in a child process, which can be stopped."""
     context = multiprocessing.get_context("fork")
@@ -69,7 +73,7 @@ def test_image_rival(measure, name):
 def test_stroke(measure, name):
     """Eight strokes, each 3 pixels wide and a tenth of the image long, at random places."""
     data, labels, options = STROKES[name]()
-    first = min(seconds_of(lambda: RandomWalker(data, **options).segment(labels)) for _ in range(2))
+    first = least_seconds(lambda: RandomWalker(data, **options).segment(labels), 2)
     walker = RandomWalker(data, **options)
     walker.segment(labels)
     rng = np.random.default_rng(0)
@@ -148,11 +152,11 @@ def test_networkx(measure, family, n, name):
     G = network(family, n)
     call = functools.partial(getattr(nx, name, None) or getattr(nx.node_classification, name), G, *CALLS[name](G))
     rounds = 1 if n > 2000 and name.startswith(("effective", "current")) else 3
-    ours = min(seconds_of(lambda: call(backend="spinelearn")) for _ in range(rounds))
+    ours = least_seconds(lambda: call(backend="spinelearn"), rounds)
     cap = min(300 * ours, max(2, 1.5 * ours) if n > 2000 else 0.3)
     theirs = seconds_within(call, cap)
     if theirs < 0.2 and theirs < cap:
-        theirs = min(seconds_of(call) for _ in range(3))
+        theirs = least_seconds(call, 3)
     measure(f"networkx: {family}, {n:,}", name, lambda: None, rounds=1, ours=ours, theirs=theirs, capped=theirs == cap)
 
 
@@ -182,7 +186,7 @@ def test_spreading(measure, family, n, n_classes):
         return float(np.mean(np.not_equal(call(max_iter=steps), converged)))
 
     def seconds(steps):
-        return min(seconds_of(lambda: call(max_iter=steps)) for _ in range(5))
+        return least_seconds(lambda: call(max_iter=steps), 5)
 
     steps = 30
     while share_wrong(2 * steps) > 0.01:
