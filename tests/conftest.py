@@ -1,7 +1,17 @@
+import os
+from unittest import mock
+
 import pytest
 
 from spinelearn._utils import arrays
 from spinelearn.solvers.laplacian import engine
+
+
+@pytest.fixture(autouse=True, scope="module")
+def own_environment():
+    """A Dask cluster leaves its settings for threads and malloc in `os.environ`, where later tests would find them."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture(params=["as shipped", "iterating"])
