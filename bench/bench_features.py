@@ -11,6 +11,7 @@ import spinelearn as sl
 
 NAMES = ["cora+", "citeseer+", "actor+", "minesweeper+", "pubmed+words", "digits+half"]
 NAMES += ["chameleon_filtered+", "tolokers+", "mnist+half"]
+HIDDEN = ["twitch+table", "cancer+padded", "facebook+table", "deezer+keywords", "deezer+directions", "wine+padded"]
 USELESS = ["cora+shuffled", "polblogs+noise", "citeseer+noise", "citeseer+shuffled", "facebook+noise"]
 SEEDS = {"3 a class": [0, 1, 2], "20 a class": [0, 1, 2], "30%": [0]}
 TIMED = ["cora+", "citeseer+", "pubmed+words"]
@@ -47,7 +48,7 @@ def network(name):
 
 
 @pytest.mark.parametrize("way", SEEDS)
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES + HIDDEN)
 def test_accuracy(measure, name, way):
     best = max(accuracy(name, way, SEEDS[way], network(rival)) for rival in ("GCN", "APPNP", "GraphSAGE"))
     ours = measure(name, way, lambda: accuracy(name, way, SEEDS[way], auto), rounds=1)
@@ -105,6 +106,7 @@ def tables(results):
     ]
     return {
         "features": grid(results, NAMES),
+        "hidden features": grid(results, HIDDEN),
         "useless features": grid(results, USELESS),
         "public splits": table(["", *public], [["accuracy, %", *(f"{x['accuracy']:.1f}" for x in public.values())]]),
         "speed with features": table(["graph", "`Auto`", "training a GCN", "speed-up"], speeds),

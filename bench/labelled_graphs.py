@@ -173,6 +173,57 @@ def with_shuffled_words(name):
     return adjacency, labels, X[np.random.default_rng(0).permutation(len(labels))]
 
 
+def with_table(name, width, shift):
+    """A real graph with a simulated table of normal, skewed and yes-or-no columns. One of each follows the class."""
+    adjacency, labels = real_graph(name)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(len(labels), width))
+    X[:, :3] += shift * scale(rng.normal(size=(labels.max() + 1, 3)))[labels]
+    X[:, 1::3] = 100 * np.exp(X[:, 1::3])
+    X[:, 2::3] = X[:, 2::3] > 0.5
+    return adjacency, labels, X
+
+
+def with_keywords(name, share):
+    """A real graph with simulated texts of other topics. `share` of them also have one of their class's three words."""
+    adjacency, labels, X = with_words(name, 0)
+    rng = np.random.default_rng(1)
+    classes = np.where(rng.random(len(labels)) < share, labels, rng.integers(labels.max() + 1, size=len(labels)))
+    keywords = 3 * classes.clip(0) + rng.integers(3, size=len(labels))
+    return adjacency, labels, sp.hstack([X, sp.eye_array(keywords.max() + 1, format="csr")[keywords]], "csr")
+
+
+def with_faint_directions(name, width, shift):
+    """A real graph with a simulated embedding whose variances fall off. The classes differ in all directions alike."""
+    adjacency, labels = real_graph(name)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(len(labels), width)) + shift * rng.normal(size=(labels.max() + 1, width))[labels]
+    return adjacency, labels, X * np.arange(1, width + 1) ** -0.5 @ np.linalg.qr(rng.normal(size=(width, width)))[0]
+
+
+def with_shops(name, count):
+    """A real graph with a simulated table: useless numbers, and a category. Three in four are of the vertex's class."""
+    adjacency, labels = real_graph(name)
+    rng = np.random.default_rng(0)
+    n, k = len(labels), labels.max() + 1
+    shops = k * rng.integers(count // k, size=n) + np.where(rng.random(n) < 0.75, labels, rng.integers(k, size=n))
+    numbers = {f"number {j}": rng.normal(size=n) for j in range(5)}
+    return adjacency, labels, numbers | {"shop": np.array([f"shop {shop}" for shop in shops], object)}
+
+
+def padded(name, copies):
+    """A problem with real features, beside useless copies of them in which the rows are shuffled."""
+    adjacency, labels, X = problem(name)
+    rng = np.random.default_rng(0)
+    return adjacency, labels, np.hstack([X, *(rng.permutation(X) for _ in range(copies))])
+
+
+def of_unrelated_rows(loader):
+    """A real table, on edges that say nothing."""
+    X, labels = loader(return_X_y=True)
+    return sl.generators.block_model([len(labels)], 6 / len(labels), 0)[0], labels, X
+
+
 def with_random_edges(name):
     """Each vertex keeps about its degree, but its neighbours are any."""
     adjacency, labels, X = attributed(name)
@@ -251,6 +302,19 @@ HELD_OUT = real("facebook_pages", "mnist_10nn", "pavia_grid") | {
     "quakers": partial(of_files, "quaker-edges.csv", "quaker-nodes.csv", "gender"),
     "wine_10nn": partial(of_table, datasets.load_wine),
 }
+FEW_TELLING = {
+    "twitch+table": partial(with_table, "twitch_engb", 60, 0.5),
+    "cora+table": partial(with_table, "cora", 200, 1.0),
+    "counties+table": partial(with_table, "us_counties", 15, 0.6),
+    "twitch+keywords": partial(with_keywords, "twitch_engb", 0.7),
+    "citeseer+keywords": partial(with_keywords, "citeseer", 0.5),
+    "twitch+directions": partial(with_faint_directions, "twitch_engb", 384, 0.1),
+    "cora+directions": partial(with_faint_directions, "cora", 256, 0.15),
+    "twitch+shops": partial(with_shops, "twitch_engb", 300),
+    "citeseer+shops": partial(with_shops, "citeseer", 100),
+    "minesweeper+padded": partial(padded, "minesweeper+", 8),
+    "cancer+padded": partial(padded, "unrelated+cancer", 10),
+}
 FITTED_WITH_FEATURES = {
     **{f"{name}+": partial(attributed, name) for name in ("cora", "citeseer", "actor", "minesweeper")},
     "pubmed+words": partial(with_words, "pubmed", 0.25),
@@ -263,6 +327,8 @@ FITTED_WITH_FEATURES = {
     "photo+colours": partial(with_colours, "flower.jpg"),
     "differing+normal": partial(of_differing_neighbours, 2000, 5, 30),
     "rewired+cora": partial(with_random_edges, "cora"),
+    "unrelated+cancer": partial(of_unrelated_rows, datasets.load_breast_cancer),
+    **FEW_TELLING,
     "cora+shuffled": partial(with_shuffled_words, "cora"),
     "polblogs+noise": partial(with_noise, "polblogs", 20),
     "citeseer+noise": partial(with_noise, "citeseer", 100),
@@ -271,6 +337,13 @@ HELD_OUT_WITH_FEATURES = {
     **{f"{name}+": partial(attributed, name) for name in ("chameleon_filtered", "tolokers")},
     "facebook+words": partial(with_words, "facebook_pages", 0.15),
     "mnist+half": lambda: with_other_half(*first_points("mnist_test", 3000)),
+    "facebook+table": partial(with_table, "facebook_pages", 100, 0.8),
+    "deezer+keywords": partial(with_keywords, "deezer_europe", 0.5),
+    "deezer+directions": partial(with_faint_directions, "deezer_europe", 512, 0.08),
+    "facebook+shops": partial(with_shops, "facebook_pages", 1000),
+    "tolokers+padded": partial(padded, "tolokers+", 10),
+    "unrelated+wine": partial(of_unrelated_rows, datasets.load_wine),
+    "wine+padded": partial(padded, "unrelated+wine", 20),
     "facebook+noise": partial(with_noise, "facebook_pages", 50),
     "citeseer+shuffled": partial(with_shuffled_words, "citeseer"),
 }

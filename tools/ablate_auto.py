@@ -17,7 +17,7 @@ from spinelearn.learners.auto.constants import CONSTANTS
 STEPS = 1  # from the constants of the whole rule, which takes as many to be comparable
 KINDS = {
     "graph": [*(kind for kind in rule.SOURCES["graph"] if kind != "component"), "degree", *rule.CORRECTIONS],
-    "features": ["component", *rule.SOURCES["features"]],
+    "features": ["component", *rule.SOURCES["features"], *rule.SOURCES["columns"], *rule.SOURCES["ridge"]],
     "base scores": rule.SOURCES["base"],
 }
 

@@ -20,6 +20,7 @@ from spinelearn.learners.auto.inference import Inference  # noqa: E402
 from spinelearn.learners.auto.walk import Walk  # noqa: E402
 
 PLAIN = "harmonic", "poisson"
+CONTRIVED = 0.3  # the weight of a problem whose features were made to be mostly useless
 
 # The ways of drawing labels for each part of the constants, with their weights.
 WAYS = {
@@ -103,7 +104,7 @@ def cases_of(name, part):
             examples = inference.examples, inference.examples_at(rows, labels[rows])
             yield Case(
                 (name, way, seed),
-                weight / draws,
+                weight / draws * (CONTRIVED if name in data.FEW_TELLING else 1),
                 inference.kinds,
                 inference.context,
                 *(some._replace(evidence=some.evidence.astype(np.float32)) for some in examples),

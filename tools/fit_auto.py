@@ -97,6 +97,14 @@ STARTS = {
         "log odds of faint features": {"one": -2.0, "features agree": -3.0},
         "log odds of surprising features": {"one": -5.0, "biased": -5.0},
         "log transfer of features": {"one": 0.2, "plenty": -0.2},
+        "weight of telling columns": {
+            "columns stand out × features alone": 0.6,
+            "columns stand out × few classes": 0.6,
+            "columns stand out × plenty": 0.3,
+        },
+        "log deviation of columns": {"one": -3.0, "columns stand out": 2.5},
+        "weight of all columns": {"features alone": 0.2},
+        "log deviation of ridge": {"one": -2.0, "features alone": 1.0},
     },
     "base scores": {
         "weight of base scores": {"base alone": 0.6},

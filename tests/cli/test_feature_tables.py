@@ -41,6 +41,17 @@ def predicted(capsys, *words):
     return {row[0]: row[1] for row in csv.reader(capsys.readouterr().out.splitlines()[1:])}
 
 
+def test_a_table_of_prose_is_labelled_by_its_words_and_one_of_names_is_refused(capsys):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"w{w}" for w in rng.integers(30, size=8) + 30 * (i % 2)) for i in range(100)]
+    table = pd.DataFrame({"message": texts, "year": 2020, "label": [*"ab", *[None] * 98]})
+    table.to_csv("table.csv", index=False)
+    assert "".join(predicted(capsys, "table.csv", "--features").values()) == "ab" * 50
+    table.assign(message=[f"number {i}" for i in range(100)]).to_csv("table.csv", index=False)
+    assert main(["label", "table.csv", "--features"]) == 1
+    assert "no column shows which rows are alike" in capsys.readouterr().err
+
+
 def test_units_ids_and_gaps_do_not_matter_and_the_order_stays(capsys):
     rng = np.random.default_rng(0)
     truth = np.arange(120) % 2

@@ -209,6 +209,8 @@ def _from_features(arguments: argparse.Namespace, may_have_labels: bool, must_ha
         found = read(False)
     if arguments.metric not in RAW_METRICS:
         points = feature_matrix(found.values)
+        if points.shape[0] > 1 and not abs(points).max():
+            raise FileError("no column shows which rows are alike: each is constant, or holds names", arguments.graph)
     else:
         points = np.column_stack(list(found.values.values())) if isinstance(found.values, dict) else found.values
     metric = {"metric": arguments.metric} if arguments.metric else {}

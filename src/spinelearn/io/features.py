@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from spinelearn._utils.arrays import Array, Floats, factorize
 from spinelearn.graph import names
+from spinelearn.graph.neighbors.prose import is_prose
 from spinelearn.io import containers, marks
 from spinelearn.io.formats import Source, open_source
 from spinelearn.io.labels import LabelOptions, label_column, named_as_labels, only_label_column
@@ -60,7 +61,7 @@ def read_features(
     free = [i for i in table.positions if i != label and i not in ignored]
     identifiers = [i for i in free if _is_identifier(table, i, alone=len(free) == 1)]
     vertex = _id_position(table, identifiers) if id_column is None else table.position(id_column)
-    skipped = {vertex, *identifiers}
+    skipped = {i for i in (vertex, *identifiers) if i is not None and not _holds_prose(table, i)}
     used = [i for i in free if i not in skipped and table.name(i).lower() not in ("label", "labels")]
     if not used:
         raise table.error(f"no column is left to hold features; the columns are {table.listing()}")
@@ -92,7 +93,7 @@ def _label_position(table: Table, column: Column | None) -> int:
     if column is not None:
         return table.position(column)
     last = len(table.columns) - 1
-    head = [table.cell(row, last) for row in range(0, table.n_rows, table.n_rows // 1000 + 1)]
+    head = [table.cell(row, last) for row in _sample(table)]
     sparse = [last] if sum(map(marks.may_be_missing, head)) > len(head) / 2 and any(head) else []
     named = [i for i in named_as_labels(table, list(table.positions)) if table.name(i).lower() != "y" or i == last]
     candidates = sparse if not named or last in named else named + sparse
@@ -111,6 +112,15 @@ def _is_identifier(table: Table, position: int, alone: bool) -> bool:
     if may_end_in_id or names.stem(name) in names.VERTEX or names.last_word(name) in names.IDENTIFIER:
         return _is_key(table.columns[position])
     return not alone and _looks_like_key(table, position)
+
+
+def _holds_prose(table: Table, position: int) -> bool:
+    """By a sample. Such a column is a feature, even if it also serves for the ids."""
+    return is_prose([table.cell(row, position) for row in _sample(table)])
+
+
+def _sample(table: Table) -> range:
+    return range(0, table.n_rows, table.n_rows // 1000 + 1)
 
 
 def _is_key(column: Any) -> bool:

@@ -65,9 +65,10 @@ class GraphClassifier(Transducer):
     Notes
     -----
     Under the metric "auto", each column is scaled by itself, a missing number is estimated from the rest of its row,
-    and text stands for categories, unless nearly every row has its own. A column with few values is weighted down until
-    it no longer splits the graph. Where 32 columns or more evidently share a unit, as pixels and embeddings do, they
-    are left as they are; word counts are compared by the cosine, and `Auto` also gets them as `features`.
+    and text stands for categories, unless nearly every row has its own. Prose counts by its words if no other column
+    varies. A column with few values is weighted down until it no longer splits the graph. Where 32 columns or more
+    evidently share a unit, as pixels and embeddings do, they are left as they are; word counts are compared by the
+    cosine, and `Auto` also gets them as `features`.
 
     A method that gives no probabilities has one-hot label distributions. `spinelearn.save` takes a fitted classifier.
 

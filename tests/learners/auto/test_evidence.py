@@ -164,6 +164,23 @@ def a_class_that_only_the_neighbours_show(rng):
     return graph, truth, each(truth, 30, rng), {"features": features}
 
 
+@needs("telling columns")
+def one_useful_column_among_many(rng):
+    graph, truth = blocks([300] * 2, 0.01, 0.01, rng)
+    features = rng.normal(size=(600, 300))
+    features[:, 0] += 3 * truth
+    return graph, truth, each(truth, 20, rng), {"features": features}
+
+
+@needs("all columns")
+def a_little_in_each_of_many_columns(rng):
+    graph, truth = blocks([1000] * 2, 0.003, 0.003, rng)
+    features = rng.normal(size=(2000, 600)) + 0.12 * truth[:, None]
+    features[:, :150] *= 3  # which the embedding then keeps
+    features[:, :150] -= 0.36 * truth[:, None]
+    return graph, truth, each(truth, 300, rng), {"features": features}
+
+
 def chances_for(truth, distance, rng):
     odds = np.exp(distance * normal_features(truth, truth.max() + 1, distance, rng))
     return odds / odds.sum(axis=1, keepdims=True)

@@ -23,11 +23,13 @@ TABLE = pd.DataFrame(
         "vector": list(DENSE[:, 1:]),
     }
 )
+PROSE = pd.DataFrame({"text": [" ".join(f"w{j}" for j in row) for row in WORDS.tolil().rows]})
 CHANCES = 0.15 + 0.7 * np.eye(2)[TRUTH]
 FORMS = {
     "dense": {"features": DENSE},
     "sparse": {"features": WORDS},
     "table": {"features": TABLE},
+    "prose": {"features": PROSE},
     "base scores": {"base_scores": CHANCES},
     "both": {"features": DENSE, "base_scores": CHANCES},
 }

@@ -21,6 +21,7 @@ from spinelearn.graph.neighbors.points import (
     stored_points,
     unit_rows,
 )
+from spinelearn.graph.neighbors.prose import Prose
 
 BLOCK_VARIANCE = 1.0  # of a block beside other columns, each of which has about 0.05
 CODE_LENGTH = 32  # the most columns that one column of text becomes
@@ -39,6 +40,7 @@ def feature_matrix(X: Any) -> Any:
     ----------
     X : mapping, DataFrame, array-like or sparse matrix
         A row for each point. A column holds numbers, dates, text or vectors; NaN and None are missing cells.
+        Text stands for categories. Prose counts by its words if no other column varies.
 
     Returns
     -------
@@ -73,8 +75,23 @@ class FeatureEncoder:
     def fit_transform(self, X: Any) -> Any:
         """Learn the encoding of `X`, and return its matrix."""
         self._kinds: dict[Any, str] = {}
+        self._prose: Prose | None = None
         table = self._read(X)
         self._kinds = self._kinds or dict.fromkeys(range(table.numbers.shape[1]), "numbers")
+        matrix = self._fit(table)
+        if table.texts and not self._blocks and not len(self._weights):
+            prose = Prose(table.texts)
+            if prose.vocabularies:
+                self._prose = prose
+                return self._fit(self._with_words(table))
+        return matrix
+
+    @property
+    def reads_prose(self) -> bool:
+        """Whether the matrix holds the words of prose."""
+        return self._prose is not None
+
+    def _fit(self, table: _Table) -> Any:
         self._shared, counts = _shared_unit(table.numbers)
         blocks, singles = self._split(table)
         self._numbers = _Numbers(singles)
@@ -94,7 +111,7 @@ class FeatureEncoder:
     @native_call()
     def transform(self, X: Any) -> Any:
         """The matrix of new rows. Text that the fit never saw counts as missing."""
-        blocks, columns = self._encode(self._read(X))
+        blocks, columns = self._encode(self._with_words(self._read(X)))
         return _side_by_side([*blocks, columns * self._weights])
 
     def _read(self, X: Any) -> _Table:
@@ -120,6 +137,10 @@ class FeatureEncoder:
         numbers = np.column_stack([np.empty((len(values), 0)), *found["numbers"].values()])
         vectors = [_without_infinity(block, [name] * block.shape[1]) for name, block in found["vectors"].items()]
         return _Table(_without_infinity(numbers, list(found["numbers"])), vectors, list(found["text"].values()))
+
+    def _with_words(self, table: _Table) -> _Table:
+        """Prose stands in for a table whose other columns say nothing. Beside any, idle notes would swamp them."""
+        return table if self._prose is None else _Table(self._prose.words(table.texts), [], [])
 
     def _split(self, table: _Table) -> tuple[list[Any], Floats]:
         """The blocks, and the numbers that belong to none."""

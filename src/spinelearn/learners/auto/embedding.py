@@ -7,30 +7,25 @@ import numpy as np
 import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array
-from spinelearn.graph.neighbors.features import feature_matrix
 from spinelearn.graph.products import neighbour_sums
 
 COLUMNS = 128
 POWER_STEPS = 2
-HASHED = 2**15  # columns
 
 Guide = Callable[[Array], Array]
 
 
-def embed(features: Any, guide: Guide, seed: int, threads: int = 1) -> tuple[Array, Array]:
-    """At most `COLUMNS` centred columns of float32, with rows of length about 1, from what `feature_matrix` takes.
+def embed(matrix: Any, guide: Guide, seed: int, threads: int = 1) -> tuple[Array, Array]:
+    """At most `COLUMNS` centred columns, with rows of length about 1, from a matrix that `encode` gives.
 
     Where there are more, the directions are kept that `guide`, a linear map of the rows, keeps best. The second result
     has what unit rows lose of a text: a column of the centred logarithms of the counts of words, or no column.
     Neither depends on the order of the rows.
     """
-    matrix = feature_matrix(features)
+    columns = _principal_part(matrix, guide, seed, threads)
     if sp.issparse(matrix):
-        scaled = matrix.data / (np.abs(matrix.data).max(initial=0) or 1)
-        matrix = sp.csr_array((scaled.astype(np.float32), matrix.indices, matrix.indptr), matrix.shape)
         lengths = np.log(np.maximum(np.diff(matrix.indptr), 1), dtype=np.float32)[:, None]
-        return unit_rows(_principal_part(matrix, guide, seed, threads)), lengths - lengths.mean()
-    columns = _principal_part(_evened(matrix), guide, seed, threads)
+        return unit_rows(columns), lengths - lengths.mean()
     columns /= np.sqrt(np.einsum("ij,ij->", columns, columns) / len(columns)) or 1
     # An outlier keeps its direction, but not its length.
     columns *= np.sqrt(2 / (1 + np.einsum("ij,ij->i", columns, columns)))[:, None]
@@ -43,20 +38,8 @@ def unit_rows(columns: Array) -> Array:
     return columns
 
 
-def _evened(matrix: Array) -> Array:
-    """Centred columns of about equal variance. One that hardly varies stays small."""
-    matrix = matrix / (max(matrix.max(), -matrix.min()) or 1)
-    matrix -= matrix.mean(axis=0)
-    variances = np.einsum("ij,ij->j", matrix, matrix) / len(matrix)
-    matrix /= np.sqrt(variances + (variances.mean() or 1))
-    return matrix.astype(np.float32)
-
-
 def _principal_part(matrix: Any, guide: Guide, seed: int, threads: int) -> Array:
     """The centred rows, projected on about their `COLUMNS` leading directions (Halko, Martinsson and Tropp 2011)."""
-    if sp.issparse(matrix) and matrix.shape[1] > HASHED:  # few of the columns are likely to be in use
-        used, indices = np.unique(matrix.indices, return_inverse=True)
-        matrix = sp.csr_array((matrix.data, indices, matrix.indptr), shape=(matrix.shape[0], max(len(used), 1)))
     if matrix.shape[1] <= COLUMNS:
         columns = matrix.toarray() if sp.issparse(matrix) else matrix
         return columns - columns.mean(axis=0)

@@ -1,17 +1,21 @@
 """The kinds of evidence that come from the vertices' features, or from another model's scores."""
 
 from collections.abc import Callable
+from functools import partial
 from operator import call
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from spinelearn._utils.arrays import Array, Floats
 from spinelearn._utils.native import native_call
 from spinelearn._utils.parallel import cached_property, parallel_map
-from spinelearn.learners.auto.embedding import embed, unit_rows
+from spinelearn.learners.auto.embedding import COLUMNS, embed, unit_rows
+from spinelearn.learners.auto.encoding import encode
 from spinelearn.learners.auto.folds import Evidence, Folds, soft_labels
 from spinelearn.learners.auto.kernel_ridge import kernel_ridge, solve_ridge
+from spinelearn.learners.auto.linear_models import LinearModels
 from spinelearn.learners.auto.walk import Walk
 
 HOPS = 10  # of personalised PageRank
@@ -21,17 +25,31 @@ SHARPNESS = 2.0  # of its soft labels
 LABEL_SHARE = 0.3  # the weight of all labels in it, beside 1 for all vertices
 SELF_RIDGE = 0.03
 FAINT_AGREEMENT = 0.02  # the correlation along edges at which features count as half agreeing with the graph
+MANY_LABELS = 2 * COLUMNS  # from fewer, little can be learnt beyond the embedding
+QUIET_ODDS = 0.5  # the spread of the log-odds of naive Bayes at which it counts as half heard
 WORTH_A_THREAD = 10**5  # entries of the embedding
 FLOOR = 0.02  # the share of base scores that is spread evenly, so that none is infinitely sure
 
 
 class Features:
-    """An embedding of the features, and what the graph makes of it. Nothing here depends on labels."""
+    """The features' columns, their embedding, and what the graph makes of it. It keeps nothing of any labels."""
 
     def __init__(self, walk: Walk, features: Any, seed: int = 0) -> None:
         self.walk = walk
         with native_call(1):
-            self.own, self._lengths = embed(features, self._guided, seed, walk.threads)
+            table, words, design = encode(features)
+            self.own, self._lengths = self._embedding(table, words, seed)
+            self._linear = LinearModels(design)
+        self._is_wide = sp.issparse(design) or design.shape[1] > COLUMNS
+
+    def _embedding(self, table: Any, words: Any, seed: int) -> tuple[Array, Array]:
+        """Of the words, if neighbours share them clearly, or more than the table. Mixed, one would drown the other."""
+        embedded = partial(embed, guide=self._guided, seed=seed, threads=self.walk.threads)
+        if words is None:
+            return embedded(table)
+        choices = embedded(table), embedded(words)
+        of_table, of_words = (_correlation(own, self.walk.step(own)) for own, _ in choices)
+        return choices[of_words > min(of_table, FAINT_AGREEMENT)]
 
     def _guided(self, columns: Array) -> Array:
         """As far as neighbours are alike, what they share makes the better embedding."""
@@ -54,7 +72,16 @@ class Features:
         columns -= columns.mean(axis=0)
         return unit_rows(columns)
 
-    def evidence(self, folds: Folds) -> dict[str, Evidence]:
+    def evidence(self, folds: Folds) -> tuple[dict[str, Evidence], dict[str, float]]:
+        """The kinds by name, and their context."""
+        kinds = self._by_embedding(folds)
+        kinds["telling columns"], standing_out = self._by_columns(folds)
+        if self._is_wide and len(folds.rows) >= MANY_LABELS:
+            scores = self._linear.ridge(folds)
+            kinds["all columns"] = folds.evidence(np.asarray, scores / _spreads(scores))
+        return kinds, self._context() | {"columns stand out": standing_out}
+
+    def _by_embedding(self, folds: Folds) -> dict[str, Evidence]:
         smoothed = self.smoothed
         alone = np.hstack([self.own, self._lengths / 2])
         popularity = self.walk.popularity[:, None].astype(np.float32) / 2
@@ -73,7 +100,15 @@ class Features:
         fields = {name: field for made in parallel_map(call, jobs, threads) for name, field in made.items()}
         return {name: folds.evidence(np.asarray, field / _spreads(field)) for name, field in fields.items()}
 
-    def context(self) -> dict[str, float]:
+    def _by_columns(self, folds: Folds) -> tuple[Evidence, float]:
+        """The evidence; and near 1 if a few columns tell much, or near 0 if all do or none does."""
+        odds, tells = self._linear.naive_bayes(folds)
+        spreads = _spreads(odds)
+        sizes = spreads + QUIET_ODDS  # correlated columns make the odds far too large
+        odds /= sizes
+        return folds.evidence(np.arcsinh, odds), float((1 - tells.mean()) * spreads[-1, 0] / sizes[-1, 0])
+
+    def _context(self) -> dict[str, float]:
         if np.abs(self.own).max() < 1e-3:  # every vertex has the same features
             return {}
         correlation = _correlation(self.own, self.around)

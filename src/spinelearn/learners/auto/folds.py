@@ -110,6 +110,11 @@ class Folds:
         _, first, group = np.unique(self.fold * self.k + self.classes, True, True)
         return (group[:, None] == np.arange(len(first))) * self._label_weights[:, None], self.one_hot[first]
 
+    def balanced_weights(self) -> Array:
+        """For each label and view: 0 if it is hidden, and else a weight with which all classes weigh the same."""
+        counts = self.one_hot.sum(axis=0)
+        return self.shown * (counts.mean(axis=1, keepdims=True) / counts)[:, self.classes].T
+
     def evened(self, sizes: Array) -> Array:
         """`sizes` of the classes in each component; or if they are merged, whose sizes say nothing, their mean."""
         if not self.is_merged:

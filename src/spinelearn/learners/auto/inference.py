@@ -50,8 +50,9 @@ class Inference:
             self._evidence = graph.kinds
             self.context = graph.context | {"priors": float(priors is not None)}
             if features is not None:
-                self._evidence |= features.evidence(folds)
-                self.context |= features.context()
+                kinds, context = features.evidence(folds)
+                self._evidence |= kinds
+                self.context |= context
             if base_scores is not None:
                 kinds, context = base_evidence(walk, base_scores, folds)
                 self._evidence |= kinds
@@ -88,7 +89,7 @@ class Inference:
 
     def heeds_vertex_data(self) -> bool:
         """Whether features or base scores count, by their agreement with the edges or by the hidden labels."""
-        is_theirs = [rule.SOURCE_OF[kind] in ("features", "base") for kind in self.kinds]
+        is_theirs = [rule.SOURCE_OF[kind] in rule.VERTEX_DATA for kind in self.kinds]
         return bool(np.abs(self._validated.weights[is_theirs]).sum() > IDLE_WEIGHT)
 
     def held_out(self) -> Floats:

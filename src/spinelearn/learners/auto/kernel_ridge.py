@@ -13,8 +13,7 @@ BLOCK = 2**19  # entries of the kernel that are held at a time
 
 def kernel_ridge(columns: Array, folds: Folds, width: float, ridge: float) -> Array:
     """A field of scores, under the kernel 1 + exp(-|x - y|² / (2 `width`)). All classes weigh the same."""
-    counts = folds.one_hot.sum(axis=0)
-    weights = folds.shown * (counts.mean(axis=1, keepdims=True) / counts / ridge)[:, folds.classes].T
+    weights = folds.balanced_weights() / ridge
     targets = (folds.one_hot[:, -1] - 1 / folds.k).astype(np.float32)
     labelled = columns[folds.rows]
     if len(labelled) <= MOST_EXACT:

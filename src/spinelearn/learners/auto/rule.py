@@ -27,9 +27,12 @@ SOURCES = {
         "smoothed features, self-trained",
         "features side by side",
     ],
+    "columns": ["telling columns"],
+    "ridge": ["all columns"],
     "base": ["base scores", "smoothed base scores"],
 }
 SOURCE_OF = {kind: source for source, kinds in SOURCES.items() for kind in kinds}
+VERTEX_DATA = "features", "columns", "ridge", "base"
 DOUBTED = "graph", "features", "base"
 UNUSUAL = "faint", "surprising"  # what those sources may be: nearly useless, or nothing like what was expected
 USUAL_NOISE = 0.02
