@@ -224,6 +224,14 @@ def of_unrelated_rows(loader):
     return sl.generators.block_model([len(labels)], 6 / len(labels), 0)[0], labels, X
 
 
+def on_edges_of(network, name):
+    """The labels and features of a problem, on a network whose clear communities have nothing to do with them."""
+    _, labels, X = problem(name)
+    adjacency, _ = of_part(network, len(labels))
+    order = np.random.default_rng(0).permutation(len(labels))[: adjacency.shape[0]]
+    return adjacency, labels[order], X[order]
+
+
 def with_random_edges(name):
     """Each vertex keeps about its degree, but its neighbours are any."""
     adjacency, labels, X = attributed(name)
@@ -328,6 +336,9 @@ FITTED_WITH_FEATURES = {
     "differing+normal": partial(of_differing_neighbours, 2000, 5, 30),
     "rewired+cora": partial(with_random_edges, "cora"),
     "unrelated+cancer": partial(of_unrelated_rows, datasets.load_breast_cancer),
+    "cora+ on pubmed": partial(on_edges_of, "pubmed", "cora+"),
+    "twitch+words on cora": partial(on_edges_of, "cora", "twitch+words"),
+    "cancer on citeseer": partial(on_edges_of, "citeseer", "unrelated+cancer"),
     **FEW_TELLING,
     "cora+shuffled": partial(with_shuffled_words, "cora"),
     "polblogs+noise": partial(with_noise, "polblogs", 20),
@@ -344,6 +355,8 @@ HELD_OUT_WITH_FEATURES = {
     "tolokers+padded": partial(padded, "tolokers+", 10),
     "unrelated+wine": partial(of_unrelated_rows, datasets.load_wine),
     "wine+padded": partial(padded, "unrelated+wine", 20),
+    "deezer+words": partial(with_words, "deezer_europe", 0.25),
+    "mnist+half on facebook": partial(on_edges_of, "facebook_pages", "mnist+half"),
     "facebook+noise": partial(with_noise, "facebook_pages", 50),
     "citeseer+shuffled": partial(with_shuffled_words, "citeseer"),
 }

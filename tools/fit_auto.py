@@ -103,11 +103,18 @@ STARTS = {
             "columns stand out × plenty": 0.3,
         },
         "log deviation of columns": {"one": -3.0, "columns stand out": 2.5},
+        "weight of own features, self-trained on a faint graph": {
+            "features idle × few classes": 0.6,
+            "features idle × plenty": 0.4,
+        },
+        "weight of features side by side on a faint graph": {"features idle × few columns": 0.5},
+        "weight of telling columns on a faint graph": {"columns stand out": 1.0},
         "weight of all columns": {"features alone": 0.2},
         "log deviation of ridge": {"one": -2.0, "features alone": 1.0},
     },
     "base scores": {
         "weight of base scores": {"base alone": 0.6},
+        "weight of base scores on a faint graph": {"one": 0.5},
         "weight of smoothed base scores": {"base agrees": 1.0},
         "log strength of graph": {"base agrees": -0.6, "base alone": -1.5},
         "log deviation of base": {"one": -2.0},

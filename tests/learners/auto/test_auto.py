@@ -161,6 +161,18 @@ def test_a_few_edges_do_not_silence_what_is_known_of_vertices_that_no_label_reac
     assert prediction.confidence.min() > 0.52
 
 
+def test_features_overrule_clear_communities_that_have_nothing_to_do_with_the_classes():
+    found = []
+    for seed in range(8):
+        graph, _ = generators.block_model([150] * 8, 0.05, 0.0005, seed)
+        rng = np.random.default_rng(seed)
+        labels = rng.permutation(1200) % 2
+        features = rng.normal(size=(1200, 8)) + labels[:, None]
+        known = np.r_[np.flatnonzero(labels == 0)[::150], np.flatnonzero(labels == 1)[::150]]
+        found.append(np.mean(sl.label(graph, known, labels[known], features=features).labels == labels))
+    assert np.mean(found) > 0.68
+
+
 def test_features_label_a_graph_without_edges():
     rng = np.random.default_rng(0)
     labels = np.arange(120) % 3

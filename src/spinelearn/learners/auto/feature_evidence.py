@@ -74,33 +74,34 @@ class Features:
 
     def evidence(self, folds: Folds) -> tuple[dict[str, Evidence], dict[str, float]]:
         """The kinds by name, and their context."""
-        kinds = self._by_embedding(folds)
-        kinds["telling columns"], standing_out = self._by_columns(folds)
-        if self._is_wide and len(folds.rows) >= MANY_LABELS:
-            scores = self._linear.ridge(folds)
-            kinds["all columns"] = folds.evidence(np.asarray, scores / _spreads(scores))
-        return kinds, self._context() | {"columns stand out": standing_out}
-
-    def _by_embedding(self, folds: Folds) -> dict[str, Evidence]:
         smoothed = self.smoothed
         alone = np.hstack([self.own, self._lengths / 2])
         popularity = self.walk.popularity[:, None].astype(np.float32) / 2
         around = _standardised(self.around.copy())
         side_by_side = np.hstack([alone, around, _standardised(self.walk.step(around)), popularity])
+        context = self._context()
 
-        def with_self_training(name: str, columns: Array, scores: Array) -> dict[str, Array]:
-            return {name: scores, f"{name}, self-trained": _self_trained(columns, scores, folds)}
+        def with_self_training(name: str, columns: Array, scores: Array) -> dict[str, Evidence]:
+            trained = _self_trained(columns, scores, folds)
+            return {name: _of_unit_spread(scores, folds), f"{name}, self-trained": _of_unit_spread(trained, folds)}
 
-        jobs: list[Callable[[], dict[str, Array]]] = [
+        def by_columns() -> dict[str, Evidence]:
+            kinds = {}
+            kinds["telling columns"], context["columns stand out"] = self._by_naive_bayes(folds)
+            if self._is_wide and len(folds.rows) >= MANY_LABELS:
+                kinds["all columns"] = _of_unit_spread(self._linear.ridge(folds), folds)
+            return kinds
+
+        jobs: list[Callable[[], dict[str, Evidence]]] = [
             lambda: with_self_training("smoothed features", smoothed, kernel_ridge(smoothed, folds, 0.5, 0.5)),
             lambda: with_self_training("own features", self.own, kernel_ridge(alone, folds, 1.0, 0.5)),
-            lambda: {"features side by side": kernel_ridge(side_by_side, folds, 4.0, 0.2)},
+            lambda: {"features side by side": _of_unit_spread(kernel_ridge(side_by_side, folds, 4.0, 0.2), folds)},
+            by_columns,
         ]
         threads = self.walk.threads if self.own.size > WORTH_A_THREAD else 1
-        fields = {name: field for made in parallel_map(call, jobs, threads) for name, field in made.items()}
-        return {name: folds.evidence(np.asarray, field / _spreads(field)) for name, field in fields.items()}
+        return {name: kind for made in parallel_map(call, jobs, threads) for name, kind in made.items()}, context
 
-    def _by_columns(self, folds: Folds) -> tuple[Evidence, float]:
+    def _by_naive_bayes(self, folds: Folds) -> tuple[Evidence, float]:
         """The evidence; and near 1 if a few columns tell much, or near 0 if all do or none does."""
         odds, tells = self._linear.naive_bayes(folds)
         spreads = _spreads(odds)
@@ -167,6 +168,10 @@ def _self_trained(columns: Array, scores: Array, folds: Folds) -> Array:
         weights = inverse @ (columns.T @ soft + extra * (labelled.T @ soft[folds.rows]))
         scores = (columns @ weights).reshape(scores.shape)
     return scores
+
+
+def _of_unit_spread(scores: Array, folds: Folds) -> Evidence:
+    return folds.evidence(np.asarray, scores / _spreads(scores))
 
 
 def _means(field: Array) -> Array:
