@@ -30,7 +30,7 @@ JOBS = {
     ),
     "suspects": (
         lambda name, trial: 100 * bench.suspects_area(name, trial % 2),
-        {doubt: ["LEAK", "FAR", "GROUPS", "SATURATION", "BACKGROUND", "UNSEEN", "POPULARITY", "RIDGE"]},
+        {doubt: ["LEAK", "FAR", "GROUPS", "SATURATION", "BACKGROUND", "UNSEEN", "POPULARITY"]},
     ),
     "rank": (
         lambda name, trial: 100 * bench.rank_precision(name, trial % 4),

@@ -2,12 +2,9 @@
 
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import cross_val_predict
 
 import spinelearn as sl
-from spinelearn.labelling.doubt import RIDGE, _ridge_scores
 
 
 def noisy(truth, count, wrong):
@@ -76,6 +73,16 @@ def test_with_no_label_one_class_or_lone_labels(method):
     assert ((doubt >= 0) & (doubt <= 1)).all()
 
 
+def test_one_telling_column_among_many_counts():
+    graph, truth = generators.block_model([300] * 2, 0.01, 0.01)
+    features = np.random.default_rng(1).normal(size=(600, 400))
+    features[:, 0] += 4 * truth
+    known = np.arange(0, 600, 5)
+    given = np.where(known % 50, truth[known], 1 - truth[known])
+    vertices, doubt = suspects(sl.Auto(graph, features=features), known, given)
+    assert roc_auc_score(vertices % 50 == 0, doubt) > 0.97
+
+
 def test_features_count_where_components_are_small():
     """There a label is the only one that the edges bring to its vertex."""
     truth = np.arange(1200) // 2 % 4
@@ -92,14 +99,6 @@ def test_base_scores_count():
     graph = sl.Graph.from_edges([0], [1], vertices=range(400))
     vertices, doubt = suspects(sl.Auto(graph, base_scores=0.1 + 0.6 * np.eye(4)[truth]), known, given)
     assert roc_auc_score(np.isin(vertices, known[:10]), doubt) > 0.97
-
-
-def test_ridge_scores_are_those_of_a_refit_without_each_label():
-    rng = np.random.default_rng(0)
-    vectors = rng.normal(size=(12, 5))
-    one_hot = np.eye(3)[rng.integers(3, size=12)]
-    refits = cross_val_predict(Ridge(RIDGE, fit_intercept=False), vectors, one_hot, cv=12)
-    np.testing.assert_allclose(_ridge_scores(vectors, one_hot), RIDGE * refits, atol=1e-12)
 
 
 def test_the_only_label_of_a_class_is_not_doubted_for_that():

@@ -1,11 +1,9 @@
 """How likely each given label is to be wrong, judged by the others.
 
 Walks start from every label. Those of each class that end at or near a labelled vertex, its own left out, are evidence
-about its class, and so are its degree and ridge regression on any features. A softmax of the evidence, mixed with a
-chance of a wrong label, is fitted to the labels, and Bayes's rule then gives the doubt.
+about its class, and so are its degree and what a learner predicts for it from its features. A softmax of the evidence,
+mixed with a chance of a wrong label, is fitted to the labels, and Bayes's rule then gives the doubt.
 """
-
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -24,24 +22,15 @@ BACKGROUND = 0.05  # a density that every class is taken to have everywhere
 UNSEEN = 0.3  # the density of one more label of each class, which may lie anywhere
 POPULARITY = 0.4  # the usual weight of the evidence from degrees
 PRIOR_LABELS = 5  # of average degree, which each class is taken to have beside its own
-RIDGE = 3.0  # the penalty, for features whose rows have length 1
 USUAL_NOISE = 0.1  # the share of wrong labels that the fit starts from
 NOISE_LABELS = 100  # that this guess is worth
 ERROR = 1e-5
 
 
-def doubts(
-    graph: Graph,
-    rows: Rows,
-    classes: Array,
-    threads: int,
-    features: Sequence[Array] = (),
-    held_out: Floats | None = None,
-) -> Floats:
+def doubts(graph: Graph, rows: Rows, classes: Array, threads: int, held_out: Floats | None = None) -> Floats:
     """The chance that the label `classes[i]` of `rows[i]` is wrong. Every class from 0 to k - 1 occurs, with k ≥ 2.
 
-    Each of `features` has a centred row of length about 1 for each vertex. `held_out` has a row of probabilities for
-    each label that were found without it, or of NaN.
+    `held_out` has a row of probabilities for each label that were found without it, or of NaN.
     """
     order = canonical_order(graph, rows, classes)
     rows = rows[order]
@@ -54,7 +43,6 @@ def doubts(
     near, far = _log_densities(diffusion, leak, rows, classes)
     evidence = [near, far, *_by_degree(diffusion.neighbours[rows], near, one_hot)]
     evidence.append(np.log(one_hot.sum(axis=0) - one_hot + 1))  # how often the others have each class
-    evidence += [_ridge_scores(vectors[rows].astype(np.float64), one_hot) for vectors in features]
     if held_out is not None:
         evidence.append(np.nan_to_num(np.log(held_out[order] + 1e-4)))
     doubt = np.empty(len(rows))
@@ -98,14 +86,6 @@ def _by_degree(neighbours: Array, near: Floats, one_hot: Floats) -> list[Floats]
     own = standard * one_hot
     means = (own.sum(axis=0) - own) / (one_hot.sum(axis=0) - one_hot + PRIOR_LABELS)
     return [POPULARITY * quantile[:, None] * near, POPULARITY * means * (standard - means / 2)]
-
-
-def _ridge_scores(vectors: Floats, one_hot: Floats) -> Floats:
-    """What ridge regression on all the other labels predicts for each, in closed form (Allen 1974), as rough odds."""
-    solved = np.linalg.solve(vectors.T @ vectors + RIDGE * np.eye(vectors.shape[1]), vectors.T).T
-    leverage = np.einsum("ij,ij->i", solved, vectors)[:, None]
-    fitted = solved @ (vectors.T @ one_hot)
-    return RIDGE * (fitted - leverage * one_hot) / (1 - leverage)
 
 
 def _posterior(evidence: Floats, classes: Array) -> Floats:

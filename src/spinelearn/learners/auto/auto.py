@@ -151,11 +151,11 @@ class Auto(ScoredLearner):
         base_scores = inputs.stacked(self._base_rows) if self._base_rows else None
         return type(self)(graph, **self.params, features=features, base_scores=base_scores)
 
-    def _feature_vectors(self) -> list[Array]:
-        return [] if self._features is None else [self._features.smoothed, self._features.own]
+    def _feature_vectors(self) -> Array | None:
+        return None if self._features is None else self._features.smoothed
 
     def _held_out_chances(self) -> Array | None:
-        if not self._base_rows:
+        if not self._joins_components():
             return None
         problem = Problem(self.graph, *self._revealed.observations(), joined=True)
         inference, _ = self._infer(problem, hold_all=True)

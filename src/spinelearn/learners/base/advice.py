@@ -85,8 +85,7 @@ def suggest(self: "Learner", count: int, among: Any = None) -> Array:
         if not count:
             return graph.ids.take(allowed[:0])
         classes = _in_sorted_order(self, self._revealed.codes_at(known))
-        features = next(iter(self._feature_vectors()), None)
-        situation = Situation(graph, known, classes, partial(_uncertainty, self), features)
+        situation = Situation(graph, known, classes, partial(_uncertainty, self), self._feature_vectors())
         with native_call(1):  # more threads would spin between its small calls
             return graph.ids.take(choose(situation, allowed, count, _seed(self), _threads(self)))
 
@@ -123,7 +122,7 @@ def suspects(self: "Learner") -> Suspects:
         doubt = np.zeros(len(rows))
         if classes.any():
             with native_call(1):
-                doubt = doubts(graph, rows, classes, _threads(self), self._feature_vectors(), self._held_out_chances())
+                doubt = doubts(graph, rows, classes, _threads(self), self._held_out_chances())
         order = np.argsort(-doubt, kind="stable")
         return Suspects(graph.ids.take(rows[order]), doubt[order])
 

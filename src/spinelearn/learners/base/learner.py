@@ -376,12 +376,12 @@ class Learner:
 
     # Hooks for saving
 
-    def _feature_vectors(self) -> list[Array]:
-        """For `suggest` and `suspects`: forms of the features, in centred rows of length about 1, the best first."""
-        return []
+    def _feature_vectors(self) -> Array | None:
+        """For `suggest`: any features, in centred rows of length about 1."""
+        return None
 
     def _held_out_chances(self) -> Array | None:
-        """For `suspects`: what base scores say of each labelled row, in ascending order, without its own label."""
+        """For `suspects`: what vertex data say of each labelled row, in ascending order, without its own label."""
         return None
 
     def _own_state(self) -> dict[str, Array]:
