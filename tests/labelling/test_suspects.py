@@ -74,7 +74,7 @@ def test_with_no_label_one_class_or_lone_labels(method):
 
 
 def test_one_telling_column_among_many_counts():
-    graph, truth = generators.block_model([300] * 2, 0.01, 0.01)
+    graph, truth = sl.generators.block_model([300] * 2, 0.01, 0.01)
     features = np.random.default_rng(1).normal(size=(600, 400))
     features[:, 0] += 4 * truth
     known = np.arange(0, 600, 5)

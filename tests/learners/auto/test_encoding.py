@@ -1,6 +1,7 @@
 """What `Auto` makes of the columns of a table."""
 
 import numpy as np
+import pytest
 
 import spinelearn as sl
 from spinelearn import generators
@@ -49,6 +50,13 @@ def test_useless_prose_does_not_drown_the_numbers():
 def test_each_of_many_categories_has_its_own_class():
     shops = 2 * np.random.default_rng(0).integers(40, size=N) + TRUTH
     assert accuracy(RANDOM_EDGES, numbers(5) | {"shop": [f"shop {shop}" for shop in shops]}, 3) > 0.95
+
+
+@pytest.mark.parametrize("form", [dict, lambda table: np.column_stack(list(table.values()))], ids=["table", "array"])
+def test_it_counts_that_a_cell_is_missing(form):
+    table = numbers(100)
+    table["number 7"][TRUTH == 1] = np.nan
+    assert accuracy(RANDOM_EDGES, form(table), 12) > 0.97
 
 
 def test_a_class_in_the_middle_of_one_column_is_found():

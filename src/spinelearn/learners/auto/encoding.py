@@ -23,16 +23,11 @@ class Encoded(NamedTuple):
 
 
 def encode(features: Table) -> Encoded:
-    """The design has a column for each of many categories, which the table can only tell apart roughly.
-
-    Among few columns it has their distances from their means too, by which a class in the middle shows.
-    """
+    """The design has a column for each of many categories, which the table can only tell apart roughly."""
     texts = [column for column in features.values() if column.dtype == object] if isinstance(features, dict) else []
     encoder = FeatureEncoder()
-    table = design = _in_float32(encoder.fit_transform(features))
-    if not sp.issparse(table) and 2 * table.shape[1] <= COLUMNS:
-        distances = np.abs(table)
-        design = np.hstack([table, distances - distances.mean(axis=0)])
+    table = _in_float32(encoder.fit_transform(features))
+    design = table if sp.issparse(table) else _widened(table, features)
     blocks = [members for column in texts if (members := _categories(column)).shape[1] > CODE_LENGTH]
     words = None
     if not encoder.reads_prose and (prose := Prose(texts)).vocabularies:
@@ -41,6 +36,17 @@ def encode(features: Table) -> Encoded:
     if blocks:
         design = sp.hstack([_of_unit_size(block) for block in (design, *blocks)], "csr")
     return Encoded(table, words, design)
+
+
+def _widened(table: Array, features: Table) -> Array:
+    """With a mark for each missing number; and among few columns, their sizes, by which a class in the middle shows."""
+    extras = [np.abs(table)] if 2 * table.shape[1] <= COLUMNS else []
+    for numbers in features.values() if isinstance(features, dict) else [features]:
+        if numbers.dtype.kind == "f" and not sp.issparse(numbers):
+            is_missing = np.isnan(numbers).reshape(len(table), -1)
+            extras.append(is_missing[:, is_missing.any(axis=0)].astype(np.float32))
+    extras = [extra - extra.mean(axis=0) for extra in extras if extra.size]
+    return np.hstack([table, *extras]) if extras else table
 
 
 def _categories(column: Array) -> sp.csr_array:
