@@ -53,8 +53,8 @@ class Auto(ScoredLearner):
         The number of threads. None means every usable core.
     features : array_like, sparse matrix or DataFrame of shape (n_vertices, n_features), default=None
         A row for each vertex, in the graph's order. A pandas DataFrame whose index holds the vertex ids is joined by
-        id. Columns may hold text, have their own units and miss cells. Features also reach the vertices that no
-        label reaches.
+        id. Columns may hold categories or prose, have their own units and miss cells. Features also reach the vertices
+        that no label reaches.
     base_scores : array_like or DataFrame of shape (n_vertices, n_classes), default=None
         Another model's probabilities, with rows as for `features`, and columns in the sorted order of the classes.
         That model may have been trained on the same labels.
@@ -67,9 +67,9 @@ class Auto(ScoredLearner):
     Notes
     -----
     The evidence includes harmonic scores (thesis 4.2), the same sharpened by diffusion as in Poisson MBO (Calder, Cook,
-    Thorpe and Slepčev 2020), and kernel ridge regression on plain and smoothed features. Each kind is computed with all
-    labels, and without each fold of them. A softmax of the weighted sum is fitted to the hidden labels, starting from
-    weights that suited other graphs.
+    Thorpe and Slepčev 2020), kernel ridge regression on plain and smoothed features, and linear models on the columns.
+    Each kind is computed with all labels, and without each fold of them. A softmax of the weighted sum is fitted to the
+    hidden labels, starting from weights that suited other graphs.
 
     Among many classes, and without features, base scores or priors, those that lie far apart are weighed as one.
 
