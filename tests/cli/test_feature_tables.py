@@ -52,6 +52,14 @@ def test_a_table_of_prose_is_labelled_by_its_words_and_one_of_names_is_refused(c
     assert "no column shows which rows are alike" in capsys.readouterr().err
 
 
+def test_long_names_of_places_are_no_coordinates(capsys):
+    places = [f"The house at number {i}" for i in range(40)]
+    latitudes = np.arange(40) % 2 + np.arange(40) / 1000
+    table = pd.DataFrame({"place": places, "latitude": latitudes, "longitude": 0.1, "label": [*"ab", *[None] * 38]})
+    table.to_csv("table.csv", index=False)
+    assert predicted(capsys, "table.csv", "--features", "--metric", "haversine") == dict(zip(places, "ab" * 20))
+
+
 def test_units_ids_and_gaps_do_not_matter_and_the_order_stays(capsys):
     rng = np.random.default_rng(0)
     truth = np.arange(120) % 2

@@ -188,6 +188,7 @@ def _from_features(arguments: argparse.Namespace, may_have_labels: bool, must_ha
     from spinelearn.cli.label_files import LabelFile
     from spinelearn.graph.neighbors.features import feature_matrix
     from spinelearn.graph.neighbors.graphs import knn_graph
+    from spinelearn.graph.neighbors.prose import is_prose
     from spinelearn.io import features, labels
 
     def read(with_own_labels: bool) -> features.Features:
@@ -211,8 +212,12 @@ def _from_features(arguments: argparse.Namespace, may_have_labels: bool, must_ha
         points = feature_matrix(found.values)
         if points.shape[0] > 1 and not abs(points).max():
             raise FileError("no column shows which rows are alike: each is constant, or holds names", arguments.graph)
+    elif isinstance(found.values, dict):
+        columns = list(found.values.values())
+        measured = [column for column in columns if column.dtype != object or not is_prose(column.tolist())]
+        points = np.column_stack(measured or columns)
     else:
-        points = np.column_stack(list(found.values.values())) if isinstance(found.values, dict) else found.values
+        points = found.values
     metric = {"metric": arguments.metric} if arguments.metric else {}
     graph = knn_graph(points, arguments.neighbors, n_jobs=arguments.n_jobs, **metric)
     graph = graph.with_ids(found.ids + arguments.first_id if found.numbered and arguments.first_id else found.ids)
