@@ -210,7 +210,7 @@ def _from_features(arguments: argparse.Namespace, may_have_labels: bool, must_ha
         found = read(False)
     if arguments.metric not in RAW_METRICS:
         points = feature_matrix(found.values)
-        if points.shape[0] > 1 and not abs(points).max():
+        if points.shape[0] > 1 and points.min() == points.max() == 0:
             raise FileError("no column shows which rows are alike: each is constant, or holds names", arguments.graph)
     elif isinstance(found.values, dict):
         columns = list(found.values.values())

@@ -374,7 +374,7 @@ class Learner:
     def _growing_mistake_bound(self, labels: Any, builds: growth.Builds) -> Bound:
         raise NotApplicable(f"no mistake bound is known for {type(self).__name__} on a graph that has grown")
 
-    # Hooks for saving
+    # Hooks for advice
 
     def _feature_vectors(self) -> Array | None:
         """For `suggest`: any features, in centred rows of length about 1."""
@@ -383,6 +383,8 @@ class Learner:
     def _held_out_chances(self) -> Array | None:
         """For `suspects`: what vertex data say of each labelled row, in ascending order, without its own label."""
         return None
+
+    # Hooks for saving
 
     def _own_state(self) -> dict[str, Array]:
         """Copies of what the graph, the parameters and the labels do not determine."""
